@@ -1,0 +1,1 @@
+//! The requests that every face sends, and the client that sends them.

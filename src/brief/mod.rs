@@ -1,0 +1,1 @@
+//! Briefs: Markdown in, typed values and problems out.

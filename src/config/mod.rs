@@ -1,0 +1,1 @@
+//! Settings: TOML in, typed values and diagnostics out.

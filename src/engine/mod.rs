@@ -1,0 +1,1 @@
+//! Scheduling, attempts, drafts and the landing queue: the only writer of state.

@@ -1,0 +1,1 @@
+//! Repositories, worktrees, snapshots and diffs.

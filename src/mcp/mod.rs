@@ -1,0 +1,1 @@
+//! The request API as tools for an outside Advisor.

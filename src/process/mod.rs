@@ -1,0 +1,1 @@
+//! Spawning, confining, logging and ending process trees.

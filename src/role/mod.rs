@@ -1,0 +1,1 @@
+//! Roles: a prompt, a tier and a permission.

@@ -1,0 +1,1 @@
+//! Current state and its history, in SQLite.

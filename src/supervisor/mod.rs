@@ -1,0 +1,1 @@
+//! The background process: socket, start, stop and recovery.

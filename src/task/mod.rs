@@ -1,0 +1,1 @@
+//! The task state machine, and the types for activity, evidence and verdicts.

@@ -1,0 +1,1 @@
+//! Plan, review, ship and the GitHub batches, composed of engine operations.
