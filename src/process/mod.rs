@@ -1,1 +1,5 @@
-//! Spawning, confining, logging and ending process trees.
+//! Spawning, confining, logging and ending process trees. Knows no task.
+
+mod env;
+
+pub use env::Env;
