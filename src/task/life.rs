@@ -1,0 +1,180 @@
+//! The state machine: which event may follow which state, and how attempts are counted.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Obstacle, Oid, Pause, Question, State, Verdict, Wait};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Life {
+    #[serde(flatten)]
+    pub state: State,
+    /// Counts from 1 for each brief.
+    pub attempt: u32,
+    /// Failed attempts before this one. This one's fate is in `verdict`, so a rerun cannot count it twice.
+    pub failures: u32,
+    pub max_attempts: u32,
+    /// Set only while it describes the work as it stands.
+    pub verdict: Option<Verdict>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    Wait(Wait),
+    Start,
+    /// The open permission request, or none once it is answered.
+    Ask(Option<Question>),
+    Pause(Pause),
+    Resume,
+    /// There is a snapshot to examine: the Worker ended, or a person asked for a rerun.
+    Verify,
+    Judge(Verdict),
+    /// A review finding or a ruling on one changed the verdict.
+    Rejudge(Verdict),
+    Redelegate,
+    /// The Worker goes on with the same attempt: after a conflict, or in a review's fix round.
+    Continue,
+    Escalate,
+    Revise,
+    Approve {
+        overridden: bool,
+    },
+    Refuse(Obstacle),
+    Land(Oid),
+    Undo(Oid),
+    Cancel,
+}
+
+/// Why an event cannot happen now. Each reads on from the task's number.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("is {state}, so it cannot be {action}")]
+    WrongState { state: &'static str, action: &'static str },
+    #[error("is escalated, so its brief is now the suspect: revise it, take over or cancel")]
+    Escalated,
+    #[error("is {0}, so approving it takes a reason (--override REASON)")]
+    NeedsReason(Verdict),
+    #[error("has no evidence yet: rerun it first")]
+    NoEvidence,
+    #[error("is already undone")]
+    AlreadyUndone,
+}
+
+impl Default for Life {
+    fn default() -> Self {
+        Self::new(2)
+    }
+}
+
+impl Life {
+    pub fn new(max_attempts: u32) -> Self {
+        Self { state: State::default(), attempt: 1, failures: 0, max_attempts, verdict: None }
+    }
+
+    /// The number of the attempt whose failure would escalate the task.
+    pub fn last_attempt(&self) -> u32 {
+        self.attempt + self.max_attempts.saturating_sub(self.failures + 1)
+    }
+
+    /// The life that follows `event`. Faces call this too, to say why a command is unavailable.
+    pub fn after(&self, event: Event) -> Result<Self, Refusal> {
+        use State::{
+            Cancelled, Escalated, Landed, Landing, Paused, Queued, Review, Verifying, Working,
+        };
+        let to = |state| Self { state, ..self.clone() };
+        let unjudged = |state| Self { state, verdict: None, ..self.clone() };
+        let action = event.action();
+        Ok(match (&self.state, event) {
+            (Queued { .. }, Event::Wait(wait)) => to(Queued { waiting: Some(wait) }),
+            (Queued { .. }, Event::Start) => to(Working { question: None }),
+            (Working { .. }, Event::Ask(question)) => to(Working { question }),
+            (
+                Queued { .. }
+                | Working { .. }
+                | Verifying
+                | Paused { .. }
+                | Review { .. }
+                | Escalated,
+                Event::Pause(pause),
+            ) => unjudged(Paused { pause }),
+            (Queued { .. } | Paused { .. }, Event::Resume) => to(State::default()),
+            (Working { .. } | Paused { .. } | Review { .. } | Escalated, Event::Verify) => {
+                unjudged(Verifying)
+            }
+            (Verifying, Event::Judge(verdict)) => {
+                let spent = verdict == Verdict::Failed && self.is_last();
+                Self {
+                    verdict: Some(verdict),
+                    ..to(if spent { Escalated } else { Review { obstacle: None } })
+                }
+            }
+            (Review { .. } | Escalated, Event::Rejudge(verdict)) if self.verdict.is_some() => {
+                Self { verdict: Some(verdict), ..self.clone() }
+            }
+            (Escalated, Event::Redelegate) => return Err(Refusal::Escalated),
+            (Review { .. }, Event::Redelegate) => match self.verdict != Some(Verdict::Verified) {
+                true if self.is_last() => to(Escalated),
+                failed => Self {
+                    attempt: self.attempt + 1,
+                    failures: self.failures + u32::from(failed),
+                    ..unjudged(State::default())
+                },
+            },
+            (Review { .. }, Event::Continue) => unjudged(State::default()),
+            (Review { .. } | Paused { .. }, Event::Escalate) => to(Escalated),
+            (Queued { .. } | Paused { .. } | Review { .. } | Escalated, Event::Revise) => {
+                Self::new(self.max_attempts)
+            }
+            (Review { .. } | Escalated, Event::Approve { overridden }) => match self.verdict {
+                None => return Err(Refusal::NoEvidence),
+                Some(verdict) if verdict != Verdict::Verified && !overridden => {
+                    return Err(Refusal::NeedsReason(verdict));
+                }
+                Some(_) => to(Landing),
+            },
+            (Landing, Event::Refuse(obstacle)) => to(Review { obstacle: Some(obstacle) }),
+            (Landing, Event::Land(commit)) => to(Landed { commit, undone_by: None }),
+            (Landed { undone_by: Some(_), .. }, Event::Undo(_)) => {
+                return Err(Refusal::AlreadyUndone);
+            }
+            (Landed { commit, .. }, Event::Undo(revert)) => {
+                to(Landed { commit: commit.clone(), undone_by: Some(revert) })
+            }
+            (state, Event::Cancel) if !state.is_finished() => to(Cancelled),
+            (state, _) => {
+                let state = if matches!(state, Review { .. }) { "in review" } else { state.name() };
+                return Err(Refusal::WrongState { state, action });
+            }
+        })
+    }
+
+    fn is_last(&self) -> bool {
+        self.failures + 1 >= self.max_attempts
+    }
+}
+
+impl Event {
+    fn action(&self) -> &'static str {
+        match self {
+            Self::Wait(_) => "held",
+            Self::Start => "started",
+            Self::Ask(_) => "answered",
+            Self::Pause(_) => "paused",
+            Self::Resume => "resumed",
+            Self::Verify => "rerun",
+            Self::Judge(_) => "judged",
+            Self::Rejudge(_) => "reviewed",
+            Self::Redelegate => "re-delegated",
+            Self::Continue => "updated",
+            Self::Escalate => "escalated",
+            Self::Revise => "revised",
+            Self::Approve { .. } => "approved",
+            Self::Refuse(_) => "sent back",
+            Self::Land(_) => "landed",
+            Self::Undo(_) => "undone",
+            Self::Cancel => "cancelled",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

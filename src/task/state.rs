@@ -1,0 +1,192 @@
+//! The states of a task, each with the facts that hold only in that state.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Oid, Question, TaskId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum State {
+    Queued {
+        waiting: Option<Wait>,
+    },
+    Working {
+        question: Option<Question>,
+    },
+    Paused {
+        pause: Pause,
+    },
+    Verifying,
+    /// `obstacle` is why the last landing was refused.
+    Review {
+        obstacle: Option<Obstacle>,
+    },
+    Escalated,
+    Landing,
+    Landed {
+        commit: Oid,
+        undone_by: Option<Oid>,
+    },
+    Cancelled,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self::Queued { waiting: None }
+    }
+}
+
+impl State {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Queued { .. } => "queued",
+            Self::Working { .. } => "working",
+            Self::Paused { .. } => "paused",
+            Self::Verifying => "verifying",
+            Self::Review { .. } => "review",
+            Self::Escalated => "escalated",
+            Self::Landing => "landing",
+            Self::Landed { .. } => "landed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self, Self::Landed { .. } | Self::Cancelled)
+    }
+
+    pub fn needs_person(&self) -> bool {
+        matches!(
+            self,
+            Self::Working { question: Some(_) }
+                | Self::Paused { .. }
+                | Self::Review { .. }
+                | Self::Escalated
+        )
+    }
+
+    /// Why the task stands where it does, when the state's name does not say it all.
+    pub fn reason(&self) -> Option<String> {
+        match self {
+            Self::Queued { waiting } => waiting.as_ref().map(Wait::to_string),
+            Self::Working { question } => question.as_ref().map(|question| question.text.clone()),
+            Self::Paused { pause } => Some(pause.message.clone()),
+            Self::Review { obstacle } => obstacle.as_ref().map(Obstacle::to_string),
+            Self::Landed { undone_by, .. } => {
+                undone_by.as_ref().map(|commit| format!("undone by {}", commit.short()))
+            }
+            Self::Verifying | Self::Escalated | Self::Landing | Self::Cancelled => None,
+        }
+    }
+}
+
+/// What a queued task waits for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "for", rename_all = "snake_case")]
+pub enum Wait {
+    Worker,
+    After { task: TaskId },
+    Overlap { task: TaskId, path: String },
+    RateLimit { agent: String, until: Timestamp },
+}
+
+impl Wait {
+    /// The task that stands in the way, if it is a task.
+    pub fn behind(&self) -> Option<TaskId> {
+        match self {
+            Self::After { task } | Self::Overlap { task, .. } => Some(*task),
+            Self::Worker | Self::RateLimit { .. } => None,
+        }
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Worker => write!(f, "waits for a free Worker"),
+            Self::After { task } => write!(f, "after {task}"),
+            Self::Overlap { task, path } => write!(f, "waits for {task}: both touch {path}"),
+            Self::RateLimit { agent, until } => {
+                write!(f, "{agent} is rate limited until {}", until.strftime("%H:%M UTC"))
+            }
+        }
+    }
+}
+
+/// A stop that is not the Worker's failure, and so spends no attempt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pause {
+    pub kind: PauseKind,
+    /// What happened and what to do.
+    pub message: String,
+    /// When a rate limit lifts, if the agent said.
+    pub until: Option<Timestamp>,
+}
+
+impl Pause {
+    pub fn new(kind: PauseKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), until: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PauseKind {
+    /// A role ended its turn with `BLOCKED:`.
+    Question,
+    /// A role that runs before the work blocked it.
+    Blocked,
+    RateLimit,
+    Login,
+    /// The model is unavailable, or another one answered.
+    Model,
+    /// The agent could not start, crashed, or its service failed.
+    Agent,
+    Setup,
+    Budget,
+    /// A task that this one comes after was cancelled.
+    Dependency,
+    /// A person has the worktree.
+    TakenOver,
+    /// The supervisor was stopped or killed, or the machine failed it.
+    Interrupted,
+}
+
+/// Why approved work did not land.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Obstacle {
+    /// The work does not merge with the target's tip.
+    Conflict { files: Vec<String> },
+    /// A check or the final gate fails on the merged tree.
+    Gate { command: String, output: String, held_out: bool },
+    /// A hook or the signer refused the commit.
+    Hook { output: String },
+    /// The target could not move, through no fault of the work.
+    Blocked { message: String },
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Conflict { files } => {
+                write!(
+                    f,
+                    "It conflicts with the target in {}. `update` has the Worker resolve that.",
+                    files.join(", ")
+                )
+            }
+            Self::Gate { held_out: true, .. } => {
+                write!(f, "A held-out check fails once the work is merged.")
+            }
+            Self::Gate { command, output, .. } => {
+                write!(f, "`{command}` fails once the work is merged:\n{output}")
+            }
+            Self::Hook { output } => write!(f, "git refused the commit:\n{output}"),
+            Self::Blocked { message } => f.write_str(message),
+        }
+    }
+}
