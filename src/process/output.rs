@@ -1,0 +1,88 @@
+//! Moving a child's output into a log, in batches.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use rustix::buffer::spare_capacity;
+use rustix::io::Errno;
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+use super::Log;
+
+/// A terminal hands over 4 KiB a read; gathering them saves most writes and wake-ups.
+const BATCH: usize = 64 * 1024;
+/// More batches than a pipe can hold, so that a writer outside the tree cannot keep us reading.
+const LAST_BATCHES: usize = 32;
+
+/// The reading end of a pipe or a terminal.
+#[derive(Debug)]
+pub(super) struct Output(AsyncFd<OwnedFd>);
+
+#[derive(PartialEq)]
+enum Flow {
+    More,
+    Dry,
+    Closed,
+}
+
+impl Output {
+    #[expect(unsafe_code, reason = "tokio has no safe way to watch a terminal's descriptor")]
+    pub fn new(fd: OwnedFd) -> io::Result<Self> {
+        rustix::io::ioctl_fionbio(&fd, true)?;
+        // SAFETY: an `OwnedFd` stays open and the same for as long as it is held.
+        Ok(Self(unsafe { AsyncFd::register(fd) }?))
+    }
+
+    /// Copies until `work` is done, and then what is left.
+    pub async fn log_during<T>(&self, log: &Log, work: impl Future<Output = T>) -> T {
+        let mut batch = Vec::with_capacity(BATCH);
+        let mut work = std::pin::pin!(work);
+        let done = tokio::select! {
+            done = &mut work => done,
+            () = self.copy(&mut batch, log) => work.await,
+        };
+        for _ in 0..LAST_BATCHES {
+            if self.copy_batch(&mut batch, log) != Flow::More {
+                break;
+            }
+        }
+        done
+    }
+
+    pub async fn write(&self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.async_io(Interest::WRITABLE, |fd| Ok(rustix::io::write(fd, bytes)?)).await
+    }
+
+    async fn copy(&self, batch: &mut Vec<u8>, log: &Log) {
+        while let Ok(mut ready) = self.0.readable().await {
+            match self.copy_batch(batch, log) {
+                Flow::More => tokio::task::yield_now().await,
+                // A hang-up stays ready for good, even if the terminal is opened again.
+                Flow::Dry if !ready.ready().is_read_closed() => ready.clear_ready(),
+                Flow::Dry | Flow::Closed => return,
+            }
+        }
+    }
+
+    fn copy_batch(&self, batch: &mut Vec<u8>, log: &Log) -> Flow {
+        batch.clear();
+        let flow = loop {
+            match rustix::io::read(&self.0, spare_capacity(batch)) {
+                Ok(1..) if batch.len() == batch.capacity() => break Flow::More,
+                Ok(1..) | Err(Errno::INTR) => {}
+                Err(Errno::AGAIN) => break Flow::Dry,
+                // A terminal that nobody holds open gives an error in place of an end.
+                Ok(0) | Err(_) => break Flow::Closed,
+            }
+        };
+        log.write(batch);
+        flow
+    }
+}
+
+impl AsFd for Output {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
