@@ -1,1 +1,29 @@
 //! Repositories, worktrees, snapshots and diffs.
+//!
+//! `git2` only reads, and those calls are synchronous. All that touches an index, a worktree or a
+//! ref runs the `git` program (2.40 or newer) and is `async`, because `git2` gives wrong answers
+//! under filters and sparse checkouts, and knows neither hooks nor signing.
+
+mod checkout;
+mod command;
+mod diff;
+mod disk;
+mod error;
+mod fast_forward;
+mod reader;
+mod renames;
+mod repo;
+mod status;
+mod trees;
+mod worktree;
+
+pub use checkout::CheckoutState;
+pub use diff::{
+    Change, FileDiff, Hunk, Line, LineKind, MAX_FILE_BYTES, MAX_PATCH_BYTES, Status, mode,
+};
+pub use error::{Error, Result};
+pub use fast_forward::Blocked;
+pub use reader::Reader;
+pub use repo::Repo;
+pub use trees::{Edit, Merge};
+pub use worktree::{Keep, Worktree};

@@ -1,0 +1,279 @@
+//! Running the `git` program: in a clean environment, with no terminal and no hook.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Output, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+use super::error::{At, Error, Result};
+use crate::process::Env;
+use crate::task::Oid;
+
+/// How long a fetch, a clone or a push may take.
+pub(super) const NETWORK_LIMIT: Duration = Duration::from_secs(600);
+
+/// How much of a hook's or a remote's output is kept.
+const OUTPUT_TAIL: u64 = 16 * 1024;
+
+/// Past this many paths, looking at everything is cheaper than matching each, and cannot overflow
+/// the command line.
+const MAX_PATHSPECS: usize = 200;
+
+/// Variables that would point git elsewhere, change how it reads paths, or offer it a terminal.
+const UNSET: &[&str] = &[
+    "GIT_DIR",
+    "GIT_COMMON_DIR",
+    "GIT_WORK_TREE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+    "GIT_CONFIG",
+    "GIT_OPTIONAL_LOCKS",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GPG_TTY",
+];
+
+/// Settings that keep git from starting anything that was not asked for.
+pub(super) const QUIET: &[&str] = &[
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+];
+
+/// A command for `program` in the environment that git gets.
+pub(super) fn command(program: &str, env: &Env, cwd: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(cwd).env_clear().envs(env.iter()).stdin(Stdio::null());
+    for name in UNSET {
+        command.env_remove(name);
+    }
+    command.env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
+    command
+}
+
+/// One run of git, being put together.
+pub(super) struct Git {
+    command: Command,
+    args: Vec<OsString>,
+    input: Option<Vec<u8>>,
+}
+
+impl Git {
+    pub fn new(env: &Env, cwd: &Path) -> Self {
+        Self::plain(env, cwd).settings(QUIET)
+    }
+
+    /// With no setting overridden, to ask what the user has configured.
+    pub fn plain(env: &Env, cwd: &Path) -> Self {
+        Self { command: command("git", env, cwd), args: Vec::new(), input: None }
+    }
+
+    pub fn with_hooks(self, folder: &Path) -> Self {
+        self.settings([joined("core.hooksPath=", folder)])
+    }
+
+    /// Overrides the configuration for this run. A later setting wins.
+    pub fn settings(mut self, settings: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        for setting in settings {
+            self.command.arg("-c").arg(setting);
+        }
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    /// Saves git from looking beyond `paths`. The caller must cope with hearing of others too.
+    pub fn narrowed_to(self, paths: &[PathBuf]) -> Self {
+        if paths.len() > MAX_PATHSPECS {
+            return self;
+        }
+        self.arg("--").args(paths.iter().map(|path| joined(":(literal)", path)))
+    }
+
+    pub fn input(mut self, bytes: Vec<u8>) -> Self {
+        self.input = Some(bytes);
+        self
+    }
+
+    /// Gives git these paths as its input, each ended by a NUL.
+    pub fn input_paths(self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
+        self.input(nul_separated(paths))
+    }
+
+    pub fn into_command(mut self) -> Command {
+        self.command.args(self.args);
+        self.command
+    }
+
+    /// Runs git, and returns its output if it exits with one of the codes in `expected`.
+    pub async fn run_expecting(mut self, expected: &[i32]) -> Result<Output> {
+        let (name, input) = (self.name(), self.input.take());
+        let mut command = self.into_command();
+        if input.is_some() {
+            command.stdin(Stdio::piped());
+        }
+        command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        let mut child = command.spawn().map_err(Error::Spawn)?;
+        let (group, stdin) = (Group::of(child.id()), child.stdin.take());
+        let feed = async {
+            if let (Some(mut stdin), Some(input)) = (stdin, input) {
+                // If git stops reading, its exit status says why.
+                let _ = stdin.write_all(&input).await;
+            }
+        };
+        let ((), output) = tokio::join!(feed, child.wait_with_output());
+        group.finished();
+        let output = output.map_err(Error::Spawn)?;
+        if output.status.code().is_some_and(|code| expected.contains(&code)) {
+            return Ok(output);
+        }
+        Err(Error::Failed { command: name, output: text(&output.stderr) })
+    }
+
+    pub async fn run(self) -> Result<Vec<u8>> {
+        Ok(self.run_expecting(&[0]).await?.stdout)
+    }
+
+    pub async fn oid(self) -> Result<Oid> {
+        Ok(Oid::new(text(&self.run().await?)))
+    }
+
+    /// The NUL-separated paths that git prints.
+    pub async fn paths(self) -> Result<Vec<PathBuf>> {
+        Ok(fields(&self.run().await?).map(path).collect())
+    }
+
+    /// Runs a command that starts other people's programs: hooks, a signer, ssh. They find no
+    /// terminal to ask on, and write to a file, since a daemon they leave would hold a pipe open.
+    pub async fn run_within(self, limit: Duration) -> Result<()> {
+        let name = self.name();
+        let log = scratch_file()?;
+        let mut command = self.into_command();
+        command.stdout(share(&log)?).stderr(share(&log)?);
+        let mut child = without_terminal(&mut command).spawn().map_err(Error::Spawn)?;
+        let group = Group::of(child.id());
+        let Ok(status) = tokio::time::timeout(limit, child.wait()).await else {
+            group.signal(Signal::KILL);
+            let seconds = limit.as_secs();
+            return Err(Error::TimedOut { command: name, seconds, output: tail(log) });
+        };
+        group.finished();
+        if status.map_err(Error::Spawn)?.success() {
+            return Ok(());
+        }
+        Err(Error::Failed { command: name, output: tail(log) })
+    }
+
+    fn name(&self) -> String {
+        self.args.first().map(|name| text(name.as_bytes())).unwrap_or_default()
+    }
+}
+
+/// Ends a command whose caller has lost interest, with a signal that lets git remove its locks.
+struct Group(Option<Pid>);
+
+impl Group {
+    fn of(leader: Option<u32>) -> Self {
+        Self(leader.and_then(|id| Pid::from_raw(id.cast_signed())))
+    }
+
+    fn signal(&self, signal: Signal) {
+        if let Some(leader) = self.0 {
+            let _ = kill_process_group(leader, signal);
+        }
+    }
+
+    fn finished(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.signal(Signal::TERM);
+    }
+}
+
+/// Starts the command in a session of its own.
+#[allow(unsafe_code)]
+pub(super) fn without_terminal(command: &mut Command) -> &mut Command {
+    // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
+    unsafe { command.pre_exec(|| rustix::process::setsid().map(drop).map_err(io::Error::from)) }
+}
+
+pub(super) fn scratch_file() -> Result<File> {
+    tempfile::tempfile().at(&std::env::temp_dir())
+}
+
+pub(super) fn share(file: &File) -> Result<File> {
+    file.try_clone().map_err(Error::Spawn)
+}
+
+/// The end of what a command wrote to `log`.
+pub(super) fn tail(mut log: File) -> String {
+    let start = log.metadata().map_or(0, |meta| meta.len().saturating_sub(OUTPUT_TAIL));
+    let mut bytes = if start > 0 { "[earlier output cut]\n".into() } else { Vec::new() };
+    let _ = log.seek(SeekFrom::Start(start));
+    let _ = log.take(OUTPUT_TAIL).read_to_end(&mut bytes);
+    text(&bytes)
+}
+
+pub(super) fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim().to_owned()
+}
+
+pub(super) fn fields(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split(|byte| *byte == 0).filter(|field| !field.is_empty())
+}
+
+pub(super) fn nul_separated(paths: impl IntoIterator<Item: AsRef<Path>>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for path in paths {
+        bytes.extend(path.as_ref().as_os_str().as_bytes());
+        bytes.push(0);
+    }
+    bytes
+}
+
+pub(super) fn path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+/// A path as people and other modules see it.
+pub(super) fn shown(path: &Path) -> String {
+    path.to_string_lossy().trim_end_matches('/').to_owned()
+}
+
+pub(super) fn joined(prefix: &str, path: &Path) -> OsString {
+    let mut joined = OsString::from(prefix);
+    joined.push(path);
+    joined
+}

@@ -1,0 +1,301 @@
+//! What differs between two trees: which files, and then, file by file, which lines.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use git2::{DiffOptions, Patch, Tree};
+use serde::{Deserialize, Serialize};
+
+use super::command::{path, shown};
+use super::error::Result;
+use super::reader::{Reader, mode_of, oid};
+use crate::task::Oid;
+
+/// A file larger than this is reported as changed, without its lines.
+pub const MAX_FILE_BYTES: usize = 16 << 20;
+
+/// A patch is cut, with a mark, at the first line that ends past this size.
+pub const MAX_PATCH_BYTES: usize = 32 << 20;
+
+/// The modes that git records.
+pub mod mode {
+    /// The mode of the side of a change on which the file does not exist.
+    pub const ABSENT: u32 = 0;
+    pub const FILE: u32 = 0o100_644;
+    pub const EXECUTABLE: u32 = 0o100_755;
+    pub const LINK: u32 = 0o120_000;
+    pub const SUBMODULE: u32 = 0o160_000;
+    pub const FOLDER: u32 = 0o040_000;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Added,
+    Modified,
+    Deleted,
+    Renamed,
+}
+
+/// One changed file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub path: String,
+    /// Where a renamed file was.
+    pub old_path: Option<String>,
+    pub status: Status,
+    pub old_mode: u32,
+    pub new_mode: u32,
+    pub old_blob: Option<Oid>,
+    pub new_blob: Option<Oid>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FileDiff {
+    pub binary: bool,
+    /// One side is over [`MAX_FILE_BYTES`].
+    pub too_large: bool,
+    pub added: usize,
+    pub removed: usize,
+    pub hunks: Vec<Hunk>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hunk {
+    /// `@@ -1,3 +1,4 @@ fn name`
+    pub header: String,
+    pub old_start: u32,
+    pub new_start: u32,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    pub kind: LineKind,
+    pub old: Option<u32>,
+    pub new: Option<u32>,
+    /// Without its line ending.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineKind {
+    Context,
+    Added,
+    Removed,
+}
+
+/// A file on one side of a [`Delta`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Side {
+    pub mode: u32,
+    pub id: git2::Oid,
+}
+
+/// A path that differs, with its exact bytes and before renames are looked for.
+pub(super) struct Delta {
+    pub path: PathBuf,
+    pub old: Option<Side>,
+    pub new: Option<Side>,
+}
+
+impl From<Delta> for Change {
+    fn from(Delta { path, old, new }: Delta) -> Self {
+        Self {
+            path: shown(&path),
+            old_path: None,
+            status: match (old, new) {
+                (None, _) => Status::Added,
+                (_, None) => Status::Deleted,
+                _ => Status::Modified,
+            },
+            old_mode: old.map_or(mode::ABSENT, |side| side.mode),
+            new_mode: new.map_or(mode::ABSENT, |side| side.mode),
+            old_blob: old.map(|side| oid(side.id)),
+            new_blob: new.map(|side| oid(side.id)),
+        }
+    }
+}
+
+impl Reader {
+    /// The files that differ, sorted by path. The cost follows the change and not the tree.
+    pub fn changes(&self, base: &Oid, new: &Oid) -> Result<Vec<Change>> {
+        let changes = self.deltas(base, new)?.into_iter().map(Change::from).collect();
+        let mut changes = self.pair_renames(changes);
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(changes)
+    }
+
+    /// The changed lines of one file. Attributes play no part, so a change cannot hide itself.
+    pub fn hunks(&self, change: &Change, context: u32) -> Result<FileDiff> {
+        let Some((old, new)) = self.contents(change)? else {
+            return Ok(FileDiff { too_large: true, ..FileDiff::default() });
+        };
+        let patch = compare(&old, &new, context)?;
+        let (_, added, removed) = patch.line_stats()?;
+        let hunks = (0..patch.num_hunks()).map(|at| hunk(&patch, at)).collect::<Result<_>>()?;
+        let binary = patch.delta().flags().is_binary();
+        Ok(FileDiff { binary, too_large: false, added, removed, hunks })
+    }
+
+    /// The whole difference as unified text, up to [`MAX_PATCH_BYTES`].
+    pub fn patch(&self, base: &Oid, new: &Oid) -> Result<String> {
+        let changes = self.changes(base, new)?;
+        let mut text = String::new();
+        for (done, change) in changes.iter().enumerate() {
+            self.write_patch(change, &mut text)?;
+            if text.len() > MAX_PATCH_BYTES {
+                let (limit, left) = (MAX_PATCH_BYTES >> 20, changes.len() - done - 1);
+                text += &format!("[diff cut at {limit} MiB; {left} more files are not shown]\n");
+                break;
+            }
+        }
+        Ok(text)
+    }
+
+    /// libgit2's own tree diff visits every file, so this one skips the folders that are equal.
+    pub(super) fn deltas(&self, base: &Oid, new: &Oid) -> Result<Vec<Delta>> {
+        let mut deltas = Vec::new();
+        self.descend([Some(self.tree(base)?), Some(self.tree(new)?)], Path::new(""), &mut deltas)?;
+        Ok(deltas)
+    }
+
+    fn descend(
+        &self,
+        trees: [Option<Tree<'_>>; 2],
+        folder: &Path,
+        deltas: &mut Vec<Delta>,
+    ) -> Result<()> {
+        let mut names = BTreeMap::<Vec<u8>, [Option<Side>; 2]>::new();
+        for (side, tree) in trees.iter().enumerate() {
+            for entry in tree.iter().flatten() {
+                let sides = names.entry(entry.name_bytes().to_vec()).or_default();
+                sides[side] = Some(Side { mode: mode_of(&entry), id: entry.id() });
+            }
+        }
+        for (name, sides) in names.into_iter().filter(|(_, [old, new])| old != new) {
+            let path = folder.join(path(&name));
+            let [old, new] = sides.map(|side| side.filter(|side| side.mode == mode::FOLDER));
+            if old.or(new).is_some() {
+                let open = |side: Option<Side>| side.map(|it| self.repository.find_tree(it.id));
+                self.descend([open(old).transpose()?, open(new).transpose()?], &path, deltas)?;
+            }
+            let [old, new] = sides.map(|side| side.filter(|side| side.mode != mode::FOLDER));
+            if old.or(new).is_some() {
+                deltas.push(Delta { path, old, new });
+            }
+        }
+        Ok(())
+    }
+
+    /// A blob's content, unless it is larger than `limit`.
+    pub(super) fn blob_within(&self, blob: &Oid, limit: usize) -> Result<Option<Vec<u8>>> {
+        let id = self.id(blob)?;
+        if self.repository.odb()?.read_header(id)?.0 > limit {
+            return Ok(None);
+        }
+        Ok(Some(self.repository.find_blob(id)?.content().to_vec()))
+    }
+
+    /// Both sides of a change, unless one is too large.
+    fn contents(&self, change: &Change) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
+        let side = |blob: &Option<Oid>, mode| match blob {
+            None => Ok(Some(Vec::new())),
+            Some(_) if change.old_blob == change.new_blob => Ok(Some(Vec::new())),
+            Some(id) if mode == mode::SUBMODULE => Ok(Some(format!("Subproject commit {id}\n").into())),
+            Some(id) => self.blob_within(id, MAX_FILE_BYTES),
+        };
+        Ok(side(&change.old_blob, change.old_mode)?.zip(side(&change.new_blob, change.new_mode)?))
+    }
+
+    fn write_patch(&self, change: &Change, text: &mut String) -> Result<()> {
+        *text += &file_header(change);
+        let name = |blob: &Option<Oid>, prefix, path| match blob {
+            Some(_) => label(prefix, path),
+            None => "/dev/null".to_owned(),
+        };
+        let from = name(&change.old_blob, "a/", change.old_path.as_ref().unwrap_or(&change.path));
+        let to = name(&change.new_blob, "b/", &change.path);
+        let Some((old, new)) = self.contents(change)? else {
+            let limit = MAX_FILE_BYTES >> 20;
+            *text += &format!("Files {from} and {to} differ [over {limit} MiB, not shown]\n");
+            return Ok(());
+        };
+        let mut patch = compare(&old, &new, 3)?;
+        if patch.delta().flags().is_binary() {
+            *text += &format!("Binary files {from} and {to} differ\n");
+        } else if patch.num_hunks() > 0 {
+            *text += &format!("--- {from}\n+++ {to}\n");
+            patch.print(&mut |_, _, line| {
+                if line.origin() != 'F' && text.len() <= MAX_PATCH_BYTES {
+                    text.extend(line_kind(line.origin()).map(|_| line.origin()));
+                    *text += &String::from_utf8_lossy(line.content());
+                }
+                true
+            })?;
+        }
+        Ok(())
+    }
+}
+
+fn compare<'a>(old: &'a [u8], new: &'a [u8], context: u32) -> Result<Patch<'a>> {
+    let mut options = DiffOptions::new();
+    options.context_lines(context).indent_heuristic(true);
+    Ok(Patch::from_buffers(old, None, new, None, Some(&mut options))?)
+}
+
+fn line_kind(origin: char) -> Option<LineKind> {
+    match origin {
+        ' ' => Some(LineKind::Context),
+        '+' => Some(LineKind::Added),
+        '-' => Some(LineKind::Removed),
+        _ => None,
+    }
+}
+
+fn hunk(patch: &Patch<'_>, at: usize) -> Result<Hunk> {
+    let one_line = |bytes| String::from_utf8_lossy(bytes).trim_end_matches(['\r', '\n']).to_owned();
+    let (hunk, count) = patch.hunk(at)?;
+    let mut lines = Vec::with_capacity(count);
+    for number in 0..count {
+        let line = patch.line_in_hunk(at, number)?;
+        if let Some(kind) = line_kind(line.origin()) {
+            let text = one_line(line.content());
+            lines.push(Line { kind, old: line.old_lineno(), new: line.new_lineno(), text });
+        }
+    }
+    let header = one_line(hunk.header());
+    Ok(Hunk { header, old_start: hunk.old_start(), new_start: hunk.new_start(), lines })
+}
+
+fn file_header(change: &Change) -> String {
+    let Change { path, old_path, old_mode, new_mode, .. } = change;
+    let was = old_path.as_ref().unwrap_or(path);
+    let modes = match change.status {
+        Status::Added => format!("new file mode {new_mode:o}\n"),
+        Status::Deleted => format!("deleted file mode {old_mode:o}\n"),
+        _ if old_mode != new_mode => format!("old mode {old_mode:o}\nnew mode {new_mode:o}\n"),
+        _ => String::new(),
+    };
+    let mut header = format!("diff --git {} {}\n{modes}", label("a/", was), label("b/", path));
+    if old_path.is_some() {
+        header += &format!("rename from {}\nrename to {}\n", label("", was), label("", path));
+    }
+    header
+}
+
+/// A path as it is, unless a control character in it could pass for part of the patch.
+fn label(prefix: &str, path: &str) -> String {
+    let label = format!("{prefix}{path}");
+    if path.contains(char::is_control) { quoted(&label) } else { label }
+}
+
+/// A path in git's C-style quotes.
+pub(super) fn quoted(path: &str) -> String {
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        _ if c.is_control() => c.to_string().bytes().map(|byte| format!("\\{byte:03o}")).collect(),
+        _ => c.to_string(),
+    };
+    format!("\"{}\"", path.chars().map(escape).collect::<String>())
+}

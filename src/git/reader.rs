@@ -1,0 +1,171 @@
+//! Reading commits, trees and blobs.
+
+use std::path::{Path, PathBuf};
+
+use git2::{Commit, ErrorCode, ObjectType, Repository, RepositoryOpenFlags, Sort, Tree, TreeEntry};
+
+use super::command::{path, shown};
+use super::error::{Error, Result};
+use super::repo::branch_ref;
+use crate::task::Oid;
+
+/// An opened repository. Wherever a method takes a commit for its files, a tree does as well.
+pub struct Reader {
+    pub(super) repository: Repository,
+}
+
+pub(super) fn oid(id: git2::Oid) -> Oid {
+    Oid::new(id.to_string())
+}
+
+pub(super) fn mode_of(entry: &TreeEntry<'_>) -> u32 {
+    entry.filemode().cast_unsigned()
+}
+
+/// Turns "not found" into `None`.
+fn found<T>(result: Result<T, git2::Error>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
+        other => Ok(Some(other?)),
+    }
+}
+
+impl Reader {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let no_ceilings: [&Path; 0] = [];
+        Ok(Self { repository: Repository::open_ext(path, RepositoryOpenFlags::NO_SEARCH, no_ceilings)? })
+    }
+
+    /// The commit that a local branch is at, if there is such a branch.
+    pub fn tip(&self, branch: &str) -> Result<Option<Oid>> {
+        Ok(found(self.repository.refname_to_id(&branch_ref(branch)?))?.map(oid))
+    }
+
+    /// The commit that a revision such as `HEAD~2` or `origin/main` names.
+    pub fn resolve(&self, revision: &str) -> Result<Oid> {
+        let commit = self.repository.revparse_single(revision).and_then(|it| it.peel_to_commit());
+        commit.map(|commit| oid(commit.id())).map_err(|_| Error::UnknownRevision(revision.into()))
+    }
+
+    pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {
+        Ok(oid(self.tree(commit)?.id()))
+    }
+
+    /// The first parent.
+    pub fn parent(&self, commit: &Oid) -> Result<Option<Oid>> {
+        Ok(self.commit(commit)?.parent_ids().next().map(oid))
+    }
+
+    pub fn message(&self, commit: &Oid) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.commit(commit)?.message_bytes()).into_owned())
+    }
+
+    /// A commit counts as its own ancestor.
+    pub fn is_ancestor(&self, ancestor: &Oid, descendant: &Oid) -> Result<bool> {
+        Ok(ancestor == descendant
+            || self.repository.graph_descendant_of(self.id(descendant)?, self.id(ancestor)?)?)
+    }
+
+    pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
+        Ok(found(self.repository.merge_base(self.id(one)?, self.id(other)?))?.map(oid))
+    }
+
+    /// The commits that `to` has and `from` lacks, oldest first.
+    pub fn commits_between(&self, from: &Oid, to: &Oid) -> Result<Vec<Oid>> {
+        let mut walk = self.repository.revwalk()?;
+        walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
+        walk.push(self.id(to)?)?;
+        walk.hide(self.id(from)?)?;
+        walk.map(|id| Ok(oid(id?))).collect()
+    }
+
+    /// The path of every file, link and submodule, in git's order.
+    pub fn files(&self, commit: &Oid) -> Result<Vec<String>> {
+        let mut files = Vec::new();
+        self.walk(&self.tree(commit)?, Path::new(""), &mut |folder, entry| {
+            if entry.kind() != Some(ObjectType::Tree) {
+                files.push(shown(&child(folder, entry)));
+            }
+            true
+        })?;
+        Ok(files)
+    }
+
+    /// Whether the commit has a file or a folder at `path`.
+    pub fn has_path(&self, commit: &Oid, path: &str) -> Result<bool> {
+        Ok(self.entry(commit, Path::new(path))?.is_some())
+    }
+
+    /// A file as git stores it, before any filter. `None` if `path` is no file there.
+    pub fn read(&self, commit: &Oid, path: &str) -> Result<Option<Vec<u8>>> {
+        let entry = self.entry(commit, Path::new(path))?;
+        let file = entry.filter(|entry| entry.kind() == Some(ObjectType::Blob));
+        file.map(|file| Ok(self.repository.find_blob(file.id())?.content().to_vec())).transpose()
+    }
+
+    pub(super) fn entry(&self, commit: &Oid, path: &Path) -> Result<Option<TreeEntry<'static>>> {
+        let path: PathBuf = path.strip_prefix(".").unwrap_or(path).components().collect();
+        if path.as_os_str().is_empty() || path.is_absolute() {
+            return Ok(None);
+        }
+        found(self.tree(commit)?.get_path(&path))
+    }
+
+    /// Shows `visit` each entry with the folder it is in, and enters the folders it approves.
+    pub(super) fn walk(
+        &self,
+        tree: &Tree<'_>,
+        folder: &Path,
+        visit: &mut impl FnMut(&Path, &TreeEntry<'_>) -> bool,
+    ) -> Result<()> {
+        for entry in tree {
+            if visit(folder, &entry) && entry.kind() == Some(ObjectType::Tree) {
+                self.walk(&self.repository.find_tree(entry.id())?, &child(folder, &entry), visit)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The branch that HEAD names, whether or not it has a commit.
+    pub(super) fn head_branch(&self) -> Result<Option<String>> {
+        let head = self.repository.find_reference("HEAD")?;
+        Ok(head.symbolic_target()?.and_then(|name| name.strip_prefix("refs/heads/")).map(Into::into))
+    }
+
+    pub(super) fn has_commit(&self, commit: &Oid) -> bool {
+        self.commit(commit).is_ok()
+    }
+
+    pub(super) fn setting(&self, name: &str) -> Option<String> {
+        self.repository.config().ok()?.get_string(name).ok()
+    }
+
+    /// `origin`, or else the first remote.
+    pub(super) fn remote(&self) -> Result<Option<String>> {
+        let names = self.repository.remotes()?;
+        let chosen = names.iter_bytes().min_by_key(|name| *name != b"origin");
+        Ok(chosen.map(super::command::text))
+    }
+
+    pub(super) fn is_partial(&self) -> Result<bool> {
+        let config = self.repository.config()?;
+        let mut promisors = config.entries(Some(r"^(remote\..*\.promisor|extensions\.partialclone)$"))?;
+        Ok(promisors.next().is_some())
+    }
+
+    pub(super) fn id(&self, oid: &Oid) -> Result<git2::Oid> {
+        Ok(git2::Oid::from_str_ext(oid.as_str(), self.repository.object_format())?)
+    }
+
+    pub(super) fn tree(&self, commit: &Oid) -> Result<Tree<'_>> {
+        Ok(self.repository.find_object(self.id(commit)?, None)?.peel_to_tree()?)
+    }
+
+    fn commit(&self, commit: &Oid) -> Result<Commit<'_>> {
+        Ok(self.repository.find_commit(self.id(commit)?)?)
+    }
+}
+
+pub(super) fn child(folder: &Path, entry: &TreeEntry<'_>) -> PathBuf {
+    folder.join(path(entry.name_bytes()))
+}

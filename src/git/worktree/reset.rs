@@ -1,0 +1,133 @@
+//! Bringing a used worktree back to exactly one commit.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Worktree;
+use crate::git::command::shown;
+use crate::git::diff::mode;
+use crate::git::reader::{child, mode_of, oid};
+use crate::git::{Result, disk};
+use crate::task::Oid;
+
+type Predicate = dyn Fn(&str) -> bool + Send + Sync;
+
+/// Which ignored files outlive a reset.
+#[derive(Clone)]
+pub struct Keep(Option<Arc<Predicate>>);
+
+impl Keep {
+    pub fn nothing() -> Self {
+        Self(None)
+    }
+
+    /// Keeps the ignored paths that `wanted` accepts. A folder that is ignored as a whole is
+    /// offered as one path, such as `web/node_modules`, with no slash at its end.
+    pub fn ignored(wanted: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(wanted)))
+    }
+
+    /// The same choice, for paths that are relative to `folder`.
+    pub(super) fn within(&self, folder: &Path) -> Self {
+        let (Some(wanted), folder) = (self.0.clone(), shown(folder)) else { return Self(None) };
+        Self::ignored(move |path| wanted(&format!("{folder}/{path}")))
+    }
+}
+
+impl Worktree {
+    /// Makes the worktree exactly `commit`, detached, whatever was done to it. Untracked files go,
+    /// and so do the ignored ones that `keep` does not want.
+    pub async fn reset(&self, commit: &Oid, keep: Keep) -> Result<()> {
+        self.ensure_ours()?;
+        let _lock = self.lock().await?;
+        self.check_out(commit, commit, &keep).await
+    }
+
+    /// Puts the files and the index at `tree`, and HEAD at `head`.
+    pub(super) async fn check_out(&self, head: &Oid, tree: &Oid, keep: &Keep) -> Result<()> {
+        let is_new = !disk::is_folder(&self.path);
+        disk::make_folder(&self.path)?;
+        self.write_private(head).await?;
+        self.read_tree(tree).await?;
+        let (this, wanted) = (self.clone(), tree.clone());
+        let (submodules, ()) = tokio::try_join!(disk::blocking(move || this.survey(&wanted)), async {
+            if is_new { Ok(()) } else { self.remove_strays(keep).await }
+        })?;
+        self.write_admin(head)?;
+        self.fill_submodules(tree, submodules, keep).await
+    }
+
+    async fn read_tree(&self, tree: &Oid) -> Result<()> {
+        let read = || self.git().args(["read-tree", "--reset", "-u", tree.as_str()]).run();
+        if read().await.is_ok() {
+            return Ok(());
+        }
+        // A folder was made read-only, or a crash tore the index.
+        let path = self.path.clone();
+        disk::blocking(move || {
+            disk::make_writable(&path);
+            Ok(())
+        })
+        .await?;
+        disk::remove(&self.index())?;
+        read().await.map(drop)
+    }
+
+    /// Finds the submodules of `tree`. On the way it removes any `.git` from a tracked folder,
+    /// which no git command would report.
+    fn survey(&self, tree: &Oid) -> Result<Vec<(PathBuf, Oid)>> {
+        let reader = self.repo.reader()?;
+        let (mut submodules, mut nested) = (Vec::new(), Vec::new());
+        reader.walk(&reader.tree(tree)?, Path::new(""), &mut |folder, entry| {
+            let kind = mode_of(entry);
+            if kind != mode::FOLDER && kind != mode::SUBMODULE {
+                return false;
+            }
+            let path = child(folder, entry);
+            let full = self.path.join(&path);
+            // In a sparse checkout the folder may be absent, or a link that someone put there.
+            let is_there = disk::is_folder(&full);
+            if is_there && kind == mode::SUBMODULE {
+                submodules.push((path, oid(entry.id())));
+            } else if is_there {
+                nested.extend(Some(full.join(".git")).filter(|it| disk::is_present(it)));
+            }
+            is_there
+        })?;
+        nested.iter().try_for_each(|path| disk::remove(path))?;
+        Ok(submodules)
+    }
+
+    async fn remove_strays(&self, keep: &Keep) -> Result<()> {
+        let others = || self.git().args(["ls-files", "-z", "--others", "--directory"]);
+        let strays = others().paths().await?;
+        if strays.is_empty() {
+            return Ok(());
+        }
+        let mut kept = HashSet::new();
+        if let Some(wanted) = &keep.0 {
+            let ignored = others().args(["--ignored", "--exclude-standard"]).narrowed_to(&strays);
+            let ignored = ignored.paths().await?.into_iter().filter(|path| wanted(&shown(path)));
+            kept.extend(ignored.map(|path| self.path.join(path)));
+        }
+        let root = self.path.clone();
+        disk::blocking(move || {
+            let parents = kept.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+            // Without the slash at its end, which would make a link count as its target.
+            let full = |stray: &PathBuf| root.join(stray).components().collect::<PathBuf>();
+            strays.iter().try_for_each(|stray| remove_except(&full(stray), &kept, &parents))
+        })
+        .await
+    }
+}
+
+fn remove_except(path: &Path, kept: &HashSet<PathBuf>, parents: &HashSet<&Path>) -> Result<()> {
+    if kept.contains(path) {
+        Ok(())
+    } else if parents.contains(path) {
+        disk::children(path).try_for_each(|child| remove_except(&child, kept, parents))
+    } else {
+        disk::remove(path)
+    }
+}

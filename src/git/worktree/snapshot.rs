@@ -1,0 +1,117 @@
+//! Recording all that is in a worktree, without touching the worktree or its git state.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use super::Worktree;
+use crate::git::command::Git;
+use crate::git::diff::mode;
+use crate::git::error::At;
+use crate::git::{Error, Result, disk};
+use crate::task::Oid;
+
+impl Worktree {
+    /// Commits the worktree's files as a child of `base`, under no ref. Ignored and included files
+    /// are left out. Edits inside a submodule cannot be part of it: they are kept in that
+    /// submodule's repository, as `refs/briefdeck/work/<snapshot>`.
+    pub async fn snapshot(&self, base: &Oid, message: &str) -> Result<Oid> {
+        if disk::is_folder(&self.path) && !self.index().exists() {
+            let _lock = self.lock().await?;
+            self.write_private(base).await?;
+            self.git().args(["read-tree", base.as_str()]).run().await?;
+            self.git().args(["sparse-checkout", "reapply"]).run_expecting(&[0, 128]).await?;
+        }
+        let snapshot = self.repo.commit_tree(&self.tree_now().await?, base, message).await?;
+        self.keep_submodule_work(&snapshot, message).await?;
+        Ok(snapshot)
+    }
+
+    /// The tree that a snapshot would have now. Safe beside a running Worker.
+    pub async fn tree_now(&self) -> Result<Oid> {
+        if !self.exists() {
+            return Err(Error::WorktreeGone(self.path.clone()));
+        }
+        let _lock = self.lock().await?;
+        // A file that shrinks or vanishes just as git reads it fails the try.
+        for _ in 0..2 {
+            if let Ok(tree) = self.write_tree().await {
+                return Ok(tree);
+            }
+        }
+        self.write_tree().await
+    }
+
+    async fn write_tree(&self) -> Result<Oid> {
+        let entries = self.git().status(true, &[]).await?;
+        if entries.is_empty() {
+            return self.repo.tree_of(&self.head()?);
+        }
+        // The private index stays as it is, so that a file which one snapshot took and which is
+        // ignored by the next does not linger. Git never writes an index in place: a link is a copy.
+        let draft = self.private.join("draft");
+        disk::remove(&draft)?;
+        disk::remove(&draft.with_extension("lock"))?;
+        fs::hard_link(self.index(), &draft).at(&draft)?;
+        let git = || self.git().env("GIT_INDEX_FILE", &draft);
+
+        let (mut gone, mut changed, mut nested) = (Vec::new(), BTreeSet::new(), Vec::new());
+        for entry in entries.into_iter().filter(|entry| entry.unstaged) {
+            let was_submodule = entry.staged.is_some_and(|(mode, _)| mode == mode::SUBMODULE);
+            match entry.mode {
+                _ if is_repository(&entry.path) => nested.push(entry.path),
+                mode::SUBMODULE if was_submodule => {
+                    if self.is_published(&entry.path).await? {
+                        changed.insert(entry.path);
+                    }
+                }
+                mode::SUBMODULE => nested.push(entry.path),
+                mode::ABSENT if !entry.untracked => gone.push(entry.path),
+                _ => drop(changed.insert(entry.path)),
+            }
+        }
+        // A file that gave way to a folder, or a folder to a link, is one that `--remove` refuses.
+        let (replaced, gone): (Vec<_>, Vec<_>) = gone.into_iter().partition(|path| {
+            disk::is_present(&self.path.join(path)) || disk::blocking_parent(&self.path, path).is_some()
+        });
+        if !replaced.is_empty() {
+            let remove = git().args(["update-index", "--force-remove", "-z", "--stdin"]);
+            remove.input_paths(&replaced).run().await?;
+            nested.extend(replaced.into_iter().filter(|path| {
+                disk::blocking_parent(&self.path, path).is_none() && disk::is_present(&self.path.join(path).join(".git"))
+            }));
+        }
+        changed.extend(self.open_nested(&git, nested).await?);
+
+        let included = self.included();
+        let paths = gone.iter().chain(changed.iter().filter(|path| !included.contains(*path)));
+        let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+        git().args(update).input_paths(paths).run().await?;
+        git().args(["write-tree", "--missing-ok"]).oid().await
+    }
+
+    /// Lists the files of repositories that were made or cloned inside the worktree. Git would
+    /// record each as a pointer to a commit that exists nowhere else, but it does look inside a
+    /// folder of which the index has an entry. So each gets one, which is among the paths returned
+    /// and goes again because there is no such file.
+    async fn open_nested(&self, git: &impl Fn() -> Git, mut nested: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        let mut paths = Vec::new();
+        while !nested.is_empty() {
+            let blob = git().args(["hash-object", "-w", "--stdin"]).oid().await?;
+            let markers: Vec<_> = nested.iter().map(|it| it.join(".briefdeck-nested")).collect();
+            let entries = markers.iter().map(|it| crate::git::command::joined(&format!("100644 {blob}\t"), it));
+            git().args(["update-index", "--replace", "-z", "--index-info"]).input_paths(entries).run().await?;
+            let others = git().args(["ls-files", "-z", "--others", "--exclude-standard"]);
+            let files: Vec<_>;
+            (nested, files) = others.paths().await?.into_iter().partition(|it| is_repository(it));
+            paths.extend(markers.into_iter().chain(files));
+        }
+        Ok(paths)
+    }
+}
+
+/// Where git lists untracked files one by one, a folder in the list is a repository.
+fn is_repository(path: &std::path::Path) -> bool {
+    path.as_os_str().as_bytes().ends_with(b"/")
+}
