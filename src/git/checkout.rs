@@ -32,7 +32,9 @@ impl CheckoutState {
     /// The files written, made or deleted since `earlier`. Ignored files do not count, nor does
     /// what a commit, a landing or a switch of branch did to files that had no edits.
     pub fn changed_since(&self, earlier: &Self) -> Vec<String> {
-        let now = |path: &PathBuf| self.files.get(path).copied().unwrap_or_else(|| stamp(&self.root.join(path)));
+        let now = |path: &PathBuf| {
+            self.files.get(path).copied().unwrap_or_else(|| stamp(&self.root.join(path)))
+        };
         let paths: BTreeSet<_> = self.files.keys().chain(earlier.files.keys()).collect();
         let changed = paths.into_iter().filter(|path| earlier.files.get(*path) != Some(&now(path)));
         changed.map(|path| shown(path)).collect()
@@ -48,7 +50,8 @@ impl Repo {
     pub async fn checkout_state(&self) -> Result<CheckoutState> {
         let root = self.checkout().to_owned();
         let entries = self.peek(true, &[]).await?.into_iter();
-        let files = entries.map(|Entry { path, .. }| (path.clone(), stamp(&root.join(path)))).collect();
+        let files =
+            entries.map(|Entry { path, .. }| (path.clone(), stamp(&root.join(path)))).collect();
         Ok(CheckoutState { root, files })
     }
 

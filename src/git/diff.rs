@@ -202,7 +202,9 @@ impl Reader {
         let side = |blob: &Option<Oid>, mode| match blob {
             None => Ok(Some(Vec::new())),
             Some(_) if change.old_blob == change.new_blob => Ok(Some(Vec::new())),
-            Some(id) if mode == mode::SUBMODULE => Ok(Some(format!("Subproject commit {id}\n").into())),
+            Some(id) if mode == mode::SUBMODULE => {
+                Ok(Some(format!("Subproject commit {id}\n").into()))
+            }
             Some(id) => self.blob_within(id, MAX_FILE_BYTES),
         };
         Ok(side(&change.old_blob, change.old_mode)?.zip(side(&change.new_blob, change.new_mode)?))

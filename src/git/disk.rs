@@ -25,9 +25,11 @@ pub(super) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 /// The first leading part of `path` that under `root` is a file or a link.
 pub(super) fn blocking_parent<'a>(root: &Path, path: &'a Path) -> Option<&'a Path> {
     let parents: Vec<_> = path.ancestors().skip(1).collect();
-    parents.into_iter().rev().skip(1).find(|parent| {
-        root.join(parent).symlink_metadata().is_ok_and(|meta| !meta.is_dir())
-    })
+    parents
+        .into_iter()
+        .rev()
+        .skip(1)
+        .find(|parent| root.join(parent).symlink_metadata().is_ok_and(|meta| !meta.is_dir()))
 }
 
 /// Removes whatever is at `path`, following no link.
@@ -51,7 +53,8 @@ pub(super) fn make_writable(path: &Path) {
     if let Ok(meta) = path.symlink_metadata()
         && meta.is_dir()
     {
-        let _ = fs::set_permissions(path, Permissions::from_mode(meta.permissions().mode() | 0o700));
+        let _ =
+            fs::set_permissions(path, Permissions::from_mode(meta.permissions().mode() | 0o700));
         children(path).for_each(|child| make_writable(&child));
     }
 }
@@ -68,7 +71,8 @@ pub(super) fn make_folder(path: &Path) -> Result<()> {
 /// Puts a file in place of whatever is at `path`, so that no reader sees half of it.
 pub(super) fn replace(path: &Path, content: &[u8]) -> Result<()> {
     let same_size = |meta: fs::Metadata| meta.is_file() && meta.len() == content.len() as u64;
-    if path.symlink_metadata().is_ok_and(same_size) && fs::read(path).is_ok_and(|old| old == content)
+    if path.symlink_metadata().is_ok_and(same_size)
+        && fs::read(path).is_ok_and(|old| old == content)
     {
         return Ok(());
     }

@@ -7,7 +7,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{0} is not in a git repository. Change to your project, or run `git init` and commit.")]
+    #[error(
+        "{0} is not in a git repository. Change to your project, or run `git init` and commit."
+    )]
     NotARepository(PathBuf),
     #[error("{0} is a bare repository. Change to one of its worktrees, or run `git worktree add`.")]
     Bare(PathBuf),

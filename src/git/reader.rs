@@ -33,7 +33,9 @@ fn found<T>(result: Result<T, git2::Error>) -> Result<Option<T>> {
 impl Reader {
     pub(super) fn open(path: &Path) -> Result<Self> {
         let no_ceilings: [&Path; 0] = [];
-        Ok(Self { repository: Repository::open_ext(path, RepositoryOpenFlags::NO_SEARCH, no_ceilings)? })
+        Ok(Self {
+            repository: Repository::open_ext(path, RepositoryOpenFlags::NO_SEARCH, no_ceilings)?,
+        })
     }
 
     /// The commit that a local branch is at, if there is such a branch.
@@ -129,7 +131,10 @@ impl Reader {
     /// The branch that HEAD names, whether or not it has a commit.
     pub(super) fn head_branch(&self) -> Result<Option<String>> {
         let head = self.repository.find_reference("HEAD")?;
-        Ok(head.symbolic_target()?.and_then(|name| name.strip_prefix("refs/heads/")).map(Into::into))
+        Ok(head
+            .symbolic_target()?
+            .and_then(|name| name.strip_prefix("refs/heads/"))
+            .map(Into::into))
     }
 
     pub(super) fn has_commit(&self, commit: &Oid) -> bool {
@@ -149,7 +154,8 @@ impl Reader {
 
     pub(super) fn is_partial(&self) -> Result<bool> {
         let config = self.repository.config()?;
-        let mut promisors = config.entries(Some(r"^(remote\..*\.promisor|extensions\.partialclone)$"))?;
+        let mut promisors =
+            config.entries(Some(r"^(remote\..*\.promisor|extensions\.partialclone)$"))?;
         Ok(promisors.next().is_some())
     }
 

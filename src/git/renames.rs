@@ -34,7 +34,8 @@ impl Fingerprint {
     }
 
     fn percent_shared(&self, other: &Self) -> usize {
-        let shared = |(line, bytes): (_, &usize)| other.lines.get(line).map_or(0, |it| *it.min(bytes));
+        let shared =
+            |(line, bytes): (_, &usize)| other.lines.get(line).map_or(0, |it| *it.min(bytes));
         self.lines.iter().map(shared).sum::<usize>() * 100 / self.size.max(other.size).max(1)
     }
 }
@@ -101,7 +102,8 @@ fn fingerprints(
     positions: Vec<usize>,
 ) -> impl Iterator<Item = (usize, Fingerprint)> {
     positions.into_iter().filter_map(|at| {
-        let content = reader.blob_within(blob(changes[at].as_ref()?)?, MAX_COMPARED_BYTES).ok()??;
+        let content =
+            reader.blob_within(blob(changes[at].as_ref()?)?, MAX_COMPARED_BYTES).ok()??;
         Some((at, Fingerprint::of(&content)))
     })
 }
@@ -122,7 +124,8 @@ impl Reader {
         let empty = empty.ok().map(super::reader::oid);
         let mut pairing = Pairing { deleted: Vec::new(), added: Vec::new(), settled: Vec::new() };
         for change in changes {
-            let is_file = matches!(change.old_mode.max(change.new_mode), mode::FILE | mode::EXECUTABLE);
+            let is_file =
+                matches!(change.old_mode.max(change.new_mode), mode::FILE | mode::EXECUTABLE);
             match change.status {
                 _ if !is_file || blob(&change) == empty.as_ref() => pairing.settled.push(change),
                 Status::Deleted => pairing.deleted.push(Some(change)),

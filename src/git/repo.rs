@@ -56,7 +56,8 @@ impl Repo {
     /// Finds the repository that `cwd` is in, running nothing. From inside a Worker's worktree it
     /// finds the user's checkout, which is where settings must come from.
     pub fn discover(cwd: &Path, env: Env) -> Result<Self> {
-        let ceilings = env.get("GIT_CEILING_DIRECTORIES").into_iter().flat_map(std::env::split_paths);
+        let ceilings =
+            env.get("GIT_CEILING_DIRECTORIES").into_iter().flat_map(std::env::split_paths);
         let found = Repository::open_ext(cwd, RepositoryOpenFlags::empty(), ceilings);
         let repository = found.map_err(|error| match error.code() {
             ErrorCode::NotFound => Error::NotARepository(cwd.to_owned()),
@@ -158,10 +159,9 @@ impl Repo {
     }
 
     pub(super) fn fetch_command(&self) -> Git {
-        self.git().args(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"]).args([
-            "--no-recurse-submodules",
-            "--no-prune",
-        ])
+        self.git()
+            .args(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"])
+            .args(["--no-recurse-submodules", "--no-prune"])
     }
 
     /// The user's hooks. A relative `core.hooksPath` is taken from the checkout: there it has its

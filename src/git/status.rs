@@ -36,7 +36,13 @@ impl Git {
 fn parse(record: &[u8]) -> Option<Entry> {
     let columns = |count| record.splitn(count, |byte| *byte == b' ').collect::<Vec<_>>();
     let octal = |digits| u32::from_str_radix(&text(digits), 8).unwrap_or_default();
-    let other = |name, untracked| Entry { path: path(name), untracked, unstaged: true, mode: 0, staged: None };
+    let other = |name, untracked| Entry {
+        path: path(name),
+        untracked,
+        unstaged: true,
+        mode: 0,
+        staged: None,
+    };
     match record.first()? {
         b'?' => Some(other(record.get(2..)?, true)),
         b'u' => Some(other(columns(11).last()?, false)),

@@ -26,7 +26,10 @@ pub enum Edit {
 pub enum Merge {
     Clean(Oid),
     /// `tree` has conflict markers in `files`.
-    Conflict { files: Vec<String>, tree: Oid },
+    Conflict {
+        files: Vec<String>,
+        tree: Oid,
+    },
 }
 
 impl Repo {
@@ -49,13 +52,17 @@ impl Repo {
                 Edit::Remove => {}
                 Edit::From(other) => {
                     if let Some(entry) = entry_in(other)? {
-                        writes.extend(format!("M {:06o} {} {name}\n", mode_of(&entry), entry.id()).bytes());
+                        writes.extend(
+                            format!("M {:06o} {} {name}\n", mode_of(&entry), entry.id()).bytes(),
+                        );
                     }
                 }
                 Edit::Content(content) => {
                     let old = entry_in(commit)?.map(|entry| mode_of(&entry));
                     let mode = old.filter(|old| *old == mode::EXECUTABLE).unwrap_or(mode::FILE);
-                    writes.extend(format!("M {mode:o} inline {name}\ndata {}\n", content.len()).bytes());
+                    writes.extend(
+                        format!("M {mode:o} inline {name}\ndata {}\n", content.len()).bytes(),
+                    );
                     writes.extend(content.iter().chain(b"\n"));
                 }
             }

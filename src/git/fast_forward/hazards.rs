@@ -24,8 +24,12 @@ const OPERATIONS: &[(&str, &str)] = &[
 ];
 
 /// The files that name the branches which an operation on a detached HEAD will come back to.
-const RETURNS_TO: &[&str] =
-    &["rebase-merge/head-name", "rebase-merge/update-refs", "rebase-apply/head-name", "BISECT_START"];
+const RETURNS_TO: &[&str] = &[
+    "rebase-merge/head-name",
+    "rebase-merge/update-refs",
+    "rebase-apply/head-name",
+    "BISECT_START",
+];
 
 /// The checkout that is on `branch`, if there is one and it is at rest.
 pub(super) fn holder(repo: &Repo, branch: &str) -> Result<Option<Repo>, Blocked> {
@@ -42,18 +46,23 @@ pub(super) fn holder(repo: &Repo, branch: &str) -> Result<Option<Repo>, Blocked>
         }
         let place = checkout.checkout().display();
         let busy = |what: String| Err(Blocked::Busy(format!("{what}, then approve again.")));
-        let is_marked = |mark| git_dir.join(mark).exists() || reader.repository.find_reference(mark).is_ok();
+        let is_marked =
+            |mark| git_dir.join(mark).exists() || reader.repository.find_reference(mark).is_ok();
         if let Some((_, operation)) = OPERATIONS.iter().find(|(mark, _)| is_marked(*mark)) {
             return busy(format!("{operation} is under way in {place}. Finish or abort it"));
         }
         let lock = git_dir.join("index.lock");
         if lock.exists() {
             let lock = lock.display();
-            return busy(format!("A git command holds {lock}. Let it end, or delete the file if none runs"));
+            return busy(format!(
+                "A git command holds {lock}. Let it end, or delete the file if none runs"
+            ));
         }
         if let Some(first) = &holder {
             let first = first.checkout().display();
-            return busy(format!("`{branch}` is checked out in both {first} and {place}. Switch one away"));
+            return busy(format!(
+                "`{branch}` is checked out in both {first} and {place}. Switch one away"
+            ));
         }
         holder = is_on_it.then(|| checkout.clone());
     }
@@ -67,7 +76,8 @@ pub(super) async fn files_in_the_way(repo: &Repo, from: &Oid, to: &Oid) -> Resul
         return Ok(Vec::new());
     }
     let by_path: HashMap<&Path, &Delta> = deltas.iter().map(|it| (it.path.as_path(), it)).collect();
-    let folders: HashSet<&Path> = deltas.iter().flat_map(|it| it.path.ancestors().skip(1)).collect();
+    let folders: HashSet<&Path> =
+        deltas.iter().flat_map(|it| it.path.ancestors().skip(1)).collect();
     let (mut in_the_way, mut arrived) = (BTreeSet::new(), HashSet::new());
 
     let roots = roots(repo, from, &deltas)?;
@@ -76,25 +86,37 @@ pub(super) async fn files_in_the_way(repo: &Repo, from: &Oid, to: &Oid) -> Resul
             // Only the recorded commit changes; the submodule's own files are left alone.
             Some(delta) if is_submodule(delta.old) && is_submodule(delta.new) => false,
             // Already as it will be, as after a power cut half-way through.
-            Some(delta) if !entry.unstaged && entry.staged == delta.new.map(|new| (new.mode, new.id.to_string())) => {
+            Some(delta)
+                if !entry.unstaged
+                    && entry.staged == delta.new.map(|new| (new.mode, new.id.to_string())) =>
+            {
                 // A file that is to go, and is gone from the index only, is now the user's own.
                 arrived.insert(&delta.path);
                 delta.new.is_none() && is_file(&repo.checkout().join(&delta.path))
             }
             Some(_) => true,
-            None => folders.contains(entry.path.as_path()) || entry.path.ancestors().any(|it| by_path.contains_key(it)),
+            None => {
+                folders.contains(entry.path.as_path())
+                    || entry.path.ancestors().any(|it| by_path.contains_key(it))
+            }
         };
         in_the_way.extend(clashes.then_some(entry.path));
     }
 
     // Git itself would overwrite what is ignored, so look at the disk wherever a file is to appear.
-    let disk = Disk { root: repo.checkout(), leaving: deltas.iter().filter(|it| it.new.is_none()).map(|it| it.path.as_path()).collect() };
-    for delta in deltas.iter().filter(|delta| delta.new.is_some() && !arrived.contains(&delta.path)) {
+    let disk = Disk {
+        root: repo.checkout(),
+        leaving: deltas.iter().filter(|it| it.new.is_none()).map(|it| it.path.as_path()).collect(),
+    };
+    for delta in deltas.iter().filter(|delta| delta.new.is_some() && !arrived.contains(&delta.path))
+    {
         match disk::blocking_parent(disk.root, &delta.path) {
             Some(parent) if disk.leaving.contains(parent) => {}
             Some(parent) => drop(in_the_way.insert(parent.to_owned())),
             None if is_submodule(delta.new) && disk::is_folder(&disk.root.join(&delta.path)) => {}
-            None if delta.old.is_none() || is_submodule(delta.old) => disk.collect(&delta.path, &mut in_the_way),
+            None if delta.old.is_none() || is_submodule(delta.old) => {
+                disk.collect(&delta.path, &mut in_the_way)
+            }
             None => {}
         }
     }
@@ -135,7 +157,9 @@ impl Disk<'_> {
     /// Adds the files at or under `path` that are not about to leave.
     fn collect(&self, path: &Path, found: &mut BTreeSet<PathBuf>) {
         let full = self.root.join(path);
-        if disk::is_folder(&full) && !self.leaving.iter().any(|it| it.starts_with(path) && *it != path) {
+        if disk::is_folder(&full)
+            && !self.leaving.iter().any(|it| it.starts_with(path) && *it != path)
+        {
             found.extend(disk::children(&full).next().map(|_| path.to_owned()));
         } else if disk::is_folder(&full) {
             for child in disk::children(&full) {
@@ -148,8 +172,11 @@ impl Disk<'_> {
 
     /// Also under another name, which is how a rename of case alone looks on macOS.
     fn is_leaving(&self, path: &Path) -> bool {
-        let inode = |path: &Path| self.root.join(path).symlink_metadata().ok().map(|meta| meta.ino());
-        let same = |other: &&Path| other.as_os_str().eq_ignore_ascii_case(path) && inode(other) == inode(path);
+        let inode =
+            |path: &Path| self.root.join(path).symlink_metadata().ok().map(|meta| meta.ino());
+        let same = |other: &&Path| {
+            other.as_os_str().eq_ignore_ascii_case(path) && inode(other) == inode(path)
+        };
         self.leaving.contains(path) || self.leaving.iter().any(same)
     }
 }

@@ -101,7 +101,8 @@ impl Repo {
         // that lock for as long as it lives.
         turn.set_len(0).map_err(Error::Spawn)?;
         let update = ["update-ref", "-m", "briefdeck: fast-forward", "--stdin"];
-        let mut update = holder.unwrap_or(self).git().args(update).env("LC_ALL", "C").into_command();
+        let mut update =
+            holder.unwrap_or(self).git().args(update).env("LC_ALL", "C").into_command();
         update.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(share(&turn)?);
         let mut update = without_terminal(&mut update).spawn().map_err(Error::Spawn)?;
         let (Some(mut orders), Some(replies)) = (update.stdin.take(), update.stdout.take()) else {

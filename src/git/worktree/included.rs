@@ -20,7 +20,8 @@ impl Worktree {
         let git = || Git::new(self.repo.env(), checkout);
         let list = git().args(["ls-files", "-z", "--others", "--ignored"]);
         let matched = list.arg(joined("--exclude-from=", &patterns)).paths().await?;
-        let check = git().args(["check-ignore", "--no-index", "-z", "--stdin"]).input_paths(matched);
+        let check =
+            git().args(["check-ignore", "--no-index", "-z", "--stdin"]).input_paths(matched);
         let ignored = check.run_expecting(&[0, 1]).await?.stdout;
         let (this, checkout) = (self.clone(), checkout.to_owned());
         disk::blocking(move || this.copy_all(&checkout, fields(&ignored).map(path))).await
@@ -31,7 +32,9 @@ impl Worktree {
         let mut wanted = BTreeSet::new();
         for file in files {
             // Never over a tracked file, and never through a link that the commit has.
-            if reader.entry(&head, &file)?.is_none() && disk::blocking_parent(&self.path, &file).is_none() {
+            if reader.entry(&head, &file)?.is_none()
+                && disk::blocking_parent(&self.path, &file).is_none()
+            {
                 wanted.insert(file);
             }
         }

@@ -110,11 +110,10 @@ fn copy_index(from: &Path, to: &Path) -> Result<()> {
     fs::copy(from, to).and_then(|_| File::open(to)?.set_modified(written)).at(to)
 }
 
-    fn copy_settings(from: &Path, to: &Path) -> Result<()> {
-        disk::make_folder(&to.join("info"))?;
-        INHERITED.iter().try_for_each(|name| match fs::read(from.join(name)) {
-            Ok(content) => disk::replace(&to.join(name), &content),
-            Err(_) => disk::remove(&to.join(name)),
-        })
-    }
-
+fn copy_settings(from: &Path, to: &Path) -> Result<()> {
+    disk::make_folder(&to.join("info"))?;
+    INHERITED.iter().try_for_each(|name| match fs::read(from.join(name)) {
+        Ok(content) => disk::replace(&to.join(name), &content),
+        Err(_) => disk::remove(&to.join(name)),
+    })
+}

@@ -87,7 +87,9 @@ impl Worktree {
         let this = self.clone();
         disk::blocking(move || {
             // The private folder goes last, as the proof that what is left is ours.
-            [&this.index(), &this.admin, &this.path, &this.private].into_iter().try_for_each(|it| disk::remove(it))?;
+            [&this.index(), &this.admin, &this.path, &this.private]
+                .into_iter()
+                .try_for_each(|it| disk::remove(it))?;
             this.private.parent().map(std::fs::remove_dir);
             Ok(())
         })
@@ -95,7 +97,10 @@ impl Worktree {
     }
 
     fn ensure_ours(&self) -> Result<()> {
-        if self.private.exists() || self.admin.exists() || disk::children(&self.path).next().is_none() {
+        if self.private.exists()
+            || self.admin.exists()
+            || disk::children(&self.path).next().is_none()
+        {
             return Ok(());
         }
         Err(Error::NotOurs(self.path.clone()))

@@ -51,9 +51,10 @@ impl Worktree {
         self.write_private(head).await?;
         self.read_tree(tree).await?;
         let (this, wanted) = (self.clone(), tree.clone());
-        let (submodules, ()) = tokio::try_join!(disk::blocking(move || this.survey(&wanted)), async {
-            if is_new { Ok(()) } else { self.remove_strays(keep).await }
-        })?;
+        let (submodules, ()) =
+            tokio::try_join!(disk::blocking(move || this.survey(&wanted)), async {
+                if is_new { Ok(()) } else { self.remove_strays(keep).await }
+            })?;
         self.write_admin(head)?;
         self.fill_submodules(tree, submodules, keep).await
     }

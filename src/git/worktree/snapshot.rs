@@ -73,13 +73,15 @@ impl Worktree {
         }
         // A file that gave way to a folder, or a folder to a link, is one that `--remove` refuses.
         let (replaced, gone): (Vec<_>, Vec<_>) = gone.into_iter().partition(|path| {
-            disk::is_present(&self.path.join(path)) || disk::blocking_parent(&self.path, path).is_some()
+            disk::is_present(&self.path.join(path))
+                || disk::blocking_parent(&self.path, path).is_some()
         });
         if !replaced.is_empty() {
             let remove = git().args(["update-index", "--force-remove", "-z", "--stdin"]);
             remove.input_paths(&replaced).run().await?;
             nested.extend(replaced.into_iter().filter(|path| {
-                disk::blocking_parent(&self.path, path).is_none() && disk::is_present(&self.path.join(path).join(".git"))
+                disk::blocking_parent(&self.path, path).is_none()
+                    && disk::is_present(&self.path.join(path).join(".git"))
             }));
         }
         changed.extend(self.open_nested(&git, nested).await?);
@@ -95,13 +97,23 @@ impl Worktree {
     /// record each as a pointer to a commit that exists nowhere else, but it does look inside a
     /// folder of which the index has an entry. So each gets one, which is among the paths returned
     /// and goes again because there is no such file.
-    async fn open_nested(&self, git: &impl Fn() -> Git, mut nested: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    async fn open_nested(
+        &self,
+        git: &impl Fn() -> Git,
+        mut nested: Vec<PathBuf>,
+    ) -> Result<Vec<PathBuf>> {
         let mut paths = Vec::new();
         while !nested.is_empty() {
             let blob = git().args(["hash-object", "-w", "--stdin"]).oid().await?;
             let markers: Vec<_> = nested.iter().map(|it| it.join(".briefdeck-nested")).collect();
-            let entries = markers.iter().map(|it| crate::git::command::joined(&format!("100644 {blob}\t"), it));
-            git().args(["update-index", "--replace", "-z", "--index-info"]).input_paths(entries).run().await?;
+            let entries = markers
+                .iter()
+                .map(|it| crate::git::command::joined(&format!("100644 {blob}\t"), it));
+            git()
+                .args(["update-index", "--replace", "-z", "--index-info"])
+                .input_paths(entries)
+                .run()
+                .await?;
             let others = git().args(["ls-files", "-z", "--others", "--exclude-standard"]);
             let files: Vec<_>;
             (nested, files) = others.paths().await?.into_iter().partition(|it| is_repository(it));

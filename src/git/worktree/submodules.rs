@@ -59,7 +59,8 @@ impl Worktree {
         if !self.repo.reader()?.has_commit(&head) {
             return Ok(None);
         }
-        let refs = ["for-each-ref", "--count=1", "--contains", head.as_str(), "refs/remotes", "refs/tags"];
+        let refs =
+            ["for-each-ref", "--count=1", "--contains", head.as_str(), "refs/remotes", "refs/tags"];
         Ok((!self.repo.git().args(refs).run().await?.is_empty()).then_some(head))
     }
 
@@ -78,7 +79,10 @@ impl Worktree {
                 for work in inner.submodule_work().await? {
                     all.push(Work { path: format!("{path}/{}", work.path), ..work });
                 }
-                let moved = Reader::open(&folder).and_then(|it| it.resolve("HEAD")).ok().is_some_and(|head| head != submodule.commit);
+                let moved = Reader::open(&folder)
+                    .and_then(|it| it.resolve("HEAD"))
+                    .ok()
+                    .is_some_and(|head| head != submodule.commit);
                 let published = if moved { inner.published_head().await? } else { None };
                 let (base, tree) = (published.unwrap_or(submodule.commit), inner.tree_now().await?);
                 if tree != inner.repo.tree_of(&base)? {
@@ -109,9 +113,12 @@ impl Worktree {
                 match self.inner(&submodule) {
                     Some(inner) => {
                         let _lock = inner.lock().await?;
-                        inner.check_out(&submodule.commit, &submodule.commit, &keep.within(&path)).await?;
+                        inner
+                            .check_out(&submodule.commit, &submodule.commit, &keep.within(&path))
+                            .await?;
                     }
-                    None => disk::children(&self.path.join(path)).try_for_each(|it| disk::remove(&it))?,
+                    None => disk::children(&self.path.join(path))
+                        .try_for_each(|it| disk::remove(&it))?,
                 }
                 filled.push(submodule);
             }
@@ -140,7 +147,8 @@ impl Worktree {
         }
         // The user does without this submodule, so work goes on without it if it cannot be had.
         // That is remembered, or every reset would wait for the network again.
-        let failure = self.private.join(format!("unreachable-{}", name_for(format!("{name} {commit}"))));
+        let failure =
+            self.private.join(format!("unreachable-{}", name_for(format!("{name} {commit}"))));
         if failure.exists() {
             return Ok(None);
         }
@@ -156,7 +164,9 @@ impl Worktree {
         if gitmodules(repo, "HEAD", "update").await?.get(name).is_some_and(|it| it == "none") {
             return Ok(None);
         }
-        let Some(url) = gitmodules(repo, "HEAD", "url").await?.remove(name) else { return Ok(None) };
+        let Some(url) = gitmodules(repo, "HEAD", "url").await?.remove(name) else {
+            return Ok(None);
+        };
         let url = absolute_url(&repo.remote_url()?.unwrap_or_else(|| shown(repo.checkout())), &url);
         let clones = repo.common_dir().join("briefdeck-modules");
         fs::create_dir_all(&clones).at(&clones)?;
@@ -167,7 +177,8 @@ impl Worktree {
             disk::remove(&partial)?;
             let track = "--config=remote.origin.fetch=+refs/heads/*:refs/remotes/origin/*";
             let git = as_for_a_submodule(Git::new(repo.env(), &clones));
-            let git = git.args(["clone", "--quiet", "--bare", "--origin=origin", track, "--", &url]);
+            let git =
+                git.args(["clone", "--quiet", "--bare", "--origin=origin", track, "--", &url]);
             git.arg(&partial).run_within(NETWORK_LIMIT).await?;
             fs::rename(&partial, &clone).at(&clone)?;
         }
@@ -208,7 +219,8 @@ struct Work {
 
 /// Each submodule's value for `key` in the `.gitmodules` of `revision`, by name.
 async fn gitmodules(repo: &Repo, revision: &str, key: &str) -> Result<HashMap<String, String>> {
-    let list = ["config", "-z", "--no-includes", "--list", "--blob", &format!("{revision}:.gitmodules")];
+    let list =
+        ["config", "-z", "--no-includes", "--list", "--blob", &format!("{revision}:.gitmodules")];
     // A missing or broken file names no submodule.
     let output = repo.git().args(list).run_expecting(&[0, 1, 128]).await?;
     let entry = |entry| {
@@ -236,7 +248,11 @@ fn absolute_url(outer: &str, url: &str) -> String {
         absolute_url(&outer[..outer.rfind(['/', ':']).map_or(0, |at| at + 1)], &format!("./{rest}"))
     } else if let Some(rest) = url.strip_prefix("./") {
         let separator = if outer.ends_with(['/', ':']) { "" } else { "/" };
-        if rest.starts_with("../") { absolute_url(outer, rest) } else { format!("{outer}{separator}{rest}") }
+        if rest.starts_with("../") {
+            absolute_url(outer, rest)
+        } else {
+            format!("{outer}{separator}{rest}")
+        }
     } else {
         url.to_owned()
     }
