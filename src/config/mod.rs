@@ -1,1 +1,206 @@
-//! Settings: TOML in, typed values and diagnostics out.
+//! Settings: the repository's file over the user's, and what follows from them.
+
+mod forge;
+mod launch;
+mod load;
+mod propose;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use forge::*;
+pub use launch::{Choice, Launch};
+pub use propose::{Proposal, propose};
+
+/// Where a repository keeps its settings, from the top of the checkout.
+pub const PATH: &str = ".briefdeck/config.toml";
+
+/// Briefdeck's settings. Every key is optional.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The agent that tiers use unless they name one. By default the first installed of `claude`,
+    /// `codex`, `gemini` and `opencode`.
+    pub agent: Option<String>,
+    /// How many Workers run at a time.
+    #[serde(deserialize_with = "values::at_least_one")]
+    #[schemars(range(min = 1))]
+    pub max_workers: u32,
+    /// How many checks run at a time.
+    #[serde(deserialize_with = "values::at_least_one")]
+    #[schemars(range(min = 1))]
+    pub max_checks: u32,
+    /// How many idle worktrees are kept warm for reuse.
+    pub max_worktrees: u32,
+    /// How many failed attempts escalate a task.
+    #[serde(deserialize_with = "values::at_least_one")]
+    #[schemars(range(min = 1))]
+    pub max_attempts: u32,
+    /// The final gate: commands that must pass before work lands. Workers are told of them and do
+    /// not run them.
+    #[serde(deserialize_with = "values::list")]
+    #[schemars(with = "values::List")]
+    pub gate: Vec<String>,
+    /// Commands that prepare a new worktree, run again when a lockfile changes.
+    #[serde(deserialize_with = "values::list")]
+    #[schemars(with = "values::List")]
+    pub setup: Vec<String>,
+    /// Paths and globs that count as tests or runner settings, besides those found by convention.
+    #[serde(deserialize_with = "values::list")]
+    #[schemars(with = "values::List")]
+    pub protected: Vec<String>,
+    /// Folders outside the worktree that Workers and checks may write to.
+    #[serde(deserialize_with = "values::list")]
+    #[schemars(with = "values::List")]
+    pub writable: Vec<String>,
+    /// Whether Workers' commands may use the network. Checks always may.
+    pub network: bool,
+    /// How long one turn of a Worker may take, such as `"45m"` or `"1h 30m"`.
+    #[serde(with = "values::duration")]
+    #[schemars(with = "String")]
+    pub worker_timeout: Duration,
+    /// How long one check may take, such as `"90s"` or `"10m"`.
+    #[serde(with = "values::duration")]
+    #[schemars(with = "String")]
+    pub check_timeout: Duration,
+    /// A shell command to run when a task needs you.
+    pub notify: Option<String>,
+    /// The name of the interface's theme.
+    pub theme: Option<String>,
+    /// Key bindings: a command's name, and the chord or chords that run it.
+    #[serde(deserialize_with = "values::lists")]
+    #[schemars(with = "BTreeMap<String, values::List>")]
+    pub keys: BTreeMap<String, Vec<String>>,
+    /// Roles that run on every task, such as `reviewer`.
+    #[serde(deserialize_with = "values::list")]
+    #[schemars(with = "values::List")]
+    pub roles: Vec<String>,
+    /// Spending limits, which pause the work when they are reached.
+    pub budget: Budget,
+    /// The end-to-end command that the `smoke` batch runs.
+    pub smoke: Option<String>,
+    /// Tiers by name. `primary`, `lightweight` and `fast` always exist.
+    pub tiers: BTreeMap<String, Tier>,
+    /// Agents by name. `claude`, `codex`, `gemini` and `opencode` always exist.
+    pub agents: BTreeMap<String, Agent>,
+    /// The GitHub repository, and the labels that the batches work by.
+    pub github: Github,
+    /// The Jira site that `ship` reads issues from.
+    pub jira: Jira,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            agent: None,
+            max_workers: 4,
+            max_checks: 2,
+            max_worktrees: 8,
+            max_attempts: 2,
+            gate: Vec::new(),
+            setup: Vec::new(),
+            protected: Vec::new(),
+            writable: Vec::new(),
+            network: false,
+            worker_timeout: Duration::from_mins(45),
+            check_timeout: Duration::from_mins(10),
+            notify: None,
+            theme: None,
+            keys: BTreeMap::new(),
+            roles: Vec::new(),
+            budget: Budget::default(),
+            smoke: None,
+            tiers: launch::built_in_tiers(),
+            agents: launch::built_in_agents(),
+            github: Github::default(),
+            jira: Jira::default(),
+        }
+    }
+}
+
+/// Spending limits in US dollars.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    /// The most that one task may cost, in US dollars.
+    #[serde(deserialize_with = "values::dollars")]
+    pub task: Option<f64>,
+    /// The most that all tasks may cost in a day, in US dollars.
+    #[serde(deserialize_with = "values::dollars")]
+    pub day: Option<f64>,
+}
+
+/// An agent, a model and an effort under one name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tier {
+    /// The tier's agent. By default the top-level `agent`.
+    pub agent: Option<String>,
+    /// A model of that agent, by alias or full id.
+    pub model: Option<String>,
+    /// The reasoning effort, such as `low`, `medium` or `high`.
+    pub effort: Option<String>,
+}
+
+/// How a model is run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Agent {
+    /// The protocol that the program speaks.
+    pub kind: AgentKind,
+    /// The program and its arguments.
+    #[serde(default, deserialize_with = "values::words")]
+    #[schemars(with = "values::List")]
+    pub command: Vec<String>,
+    /// Whether a `command` agent goes on reading its terminal after the prompt.
+    #[serde(default)]
+    pub interactive: bool,
+}
+
+/// The protocol that an agent's program speaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum AgentKind {
+    /// Claude Code's stream-json.
+    Claude,
+    /// Codex's app-server.
+    Codex,
+    /// The Agent Client Protocol.
+    Acp,
+    /// Any program that takes its prompt on standard input.
+    Command,
+}
+
+/// A setting that cannot be used. The message says what to do.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {reason}", path.display())]
+    Unreadable { path: PathBuf, reason: String },
+    #[error("{}:{line}: {message}", path.display())]
+    Invalid { path: PathBuf, line: usize, message: String },
+    #[error("there is no {what} named `{name}`; use one of {}, or add [{what}s.{name}] to {PATH}", known.join(", "))]
+    Unknown { what: &'static str, name: String, known: Vec<String> },
+    #[error("the agent `{0}` has no program; set `command` under [agents.{0}] in {PATH}")]
+    NoCommand(String),
+    #[error(
+        "the agent `{name}` needs `{program}`, which is not on PATH; install it, or set `agent` in {PATH}"
+    )]
+    NotInstalled { name: String, program: String },
+    #[error(
+        "no agent is installed; install Claude Code (claude), Codex (codex), Gemini CLI (gemini) or \
+         opencode, or name your own under [agents.NAME] in {PATH}. `briefdeck demo` needs none"
+    )]
+    NoAgent,
+}
+
+/// The JSON Schema of a settings file.
+pub fn schema() -> String {
+    format!("{:#}\n", schemars::schema_for!(Settings).as_value())
+}

@@ -1,0 +1,107 @@
+//! Settings for GitHub and Jira.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The GitHub repository, and the labels that the batches work by.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Github {
+    /// The repository as `owner/name`. By default it is read from the remote.
+    pub repo: Option<String>,
+    /// A ready-made set of label names and agents. Other keys override it.
+    pub preset: Option<Preset>,
+    /// Your own names for the labels.
+    pub labels: BTreeMap<Label, String>,
+    /// Your own words for the dated line that starts each kind of comment.
+    pub markers: BTreeMap<Marker, String>,
+    /// The agent that refines issues and reviews pull requests.
+    pub reviewing_agent: Option<String>,
+    /// The agent that implements issues and revises pull requests.
+    pub implementing_agent: Option<String>,
+    /// Set this if the repository has no CI. Otherwise a pull request without checks is never merged.
+    pub no_ci: bool,
+}
+
+/// A ready-made set of label names and agents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Preset {
+    /// Codex refines and reviews, and Claude Code implements.
+    CodexClaude,
+}
+
+/// A stage of the pipeline.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Label {
+    NeedsRefinement,
+    ReadyForImplementation,
+    Implementing,
+    NeedsReview,
+    ReadyForRevision,
+    NeedsUserReview,
+}
+
+/// A kind of comment that a batch writes.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Marker {
+    Refinement,
+    Review,
+    Revision,
+    Smoke,
+}
+
+impl Github {
+    /// The name that a stage's label has on GitHub.
+    pub fn label(&self, label: Label) -> &str {
+        let (plain, codex_claude) = match label {
+            Label::NeedsRefinement => ("needs-refinement", "needs-codex-refinement"),
+            Label::ReadyForImplementation => {
+                ("ready-for-implementation", "ready-for-cc-implementation")
+            }
+            Label::Implementing => ("implementing", "cc-implementing"),
+            Label::NeedsReview => ("needs-review", "needs-codex-review"),
+            Label::ReadyForRevision => ("ready-for-revision", "ready-for-cc-revision"),
+            Label::NeedsUserReview => ("needs-user-review", "needs-user-review"),
+        };
+        let default = self.preset.map_or(plain, |Preset::CodexClaude| codex_claude);
+        self.labels.get(&label).map_or(default, String::as_str)
+    }
+
+    /// The words that start a kind of comment.
+    pub fn marker(&self, marker: Marker) -> &str {
+        let default = match marker {
+            Marker::Refinement => "Briefdeck refinement",
+            Marker::Review => "Briefdeck review",
+            Marker::Revision => "Briefdeck revision",
+            Marker::Smoke => "Briefdeck smoke test",
+        };
+        self.markers.get(&marker).map_or(default, String::as_str)
+    }
+
+    /// The agent that refines and reviews, if it is not left to the tier.
+    pub fn reviewer(&self) -> Option<&str> {
+        self.reviewing_agent.as_deref().or(self.preset.map(|Preset::CodexClaude| "codex"))
+    }
+
+    /// The agent that implements and revises, if it is not left to the tier.
+    pub fn implementer(&self) -> Option<&str> {
+        self.implementing_agent.as_deref().or(self.preset.map(|Preset::CodexClaude| "claude"))
+    }
+}
+
+/// The Jira site that `ship` reads issues from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Jira {
+    /// The site's address, such as `https://example.atlassian.net`.
+    pub url: Option<String>,
+}

@@ -1,0 +1,110 @@
+//! From a tier and its overrides to the agent, model and effort that will run.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Agent, AgentKind, Error, Settings, Tier};
+
+/// Name, kind and command, in the order in which an installed one is looked for.
+const AGENTS: [(&str, AgentKind, &[&str]); 4] = [
+    ("claude", AgentKind::Claude, &["claude"]),
+    ("codex", AgentKind::Codex, &["codex"]),
+    ("gemini", AgentKind::Acp, &["gemini", "--acp", "--skip-trust"]),
+    ("opencode", AgentKind::Acp, &["opencode", "acp"]),
+];
+
+/// Name, Claude's model, and the effort for agents whose tiers share one model.
+const TIERS: [(&str, &str, &str); 3] =
+    [("primary", "opus", "high"), ("lightweight", "sonnet", "medium"), ("fast", "haiku", "low")];
+
+/// A tier, and what a role, a brief or a flag puts over it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    pub tier: String,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+}
+
+/// What will run. With no model or effort the agent uses its own default.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub tier: String,
+    pub agent_name: String,
+    /// Its `command` is never empty.
+    pub agent: Agent,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+}
+
+impl Settings {
+    /// Resolves a choice. `installed` says whether a program can be found.
+    pub fn launch(
+        &self,
+        choice: &Choice,
+        installed: impl Fn(&str) -> bool,
+    ) -> Result<Launch, Error> {
+        let tier = named("tier", &choice.tier, &self.tiers)?;
+        let tier_agent = tier.agent.as_deref().or(self.agent.as_deref()).or_else(|| {
+            AGENTS.iter().map(|(name, ..)| *name).find(|name| {
+                let program = self.agents.get(*name).and_then(|agent| agent.command.first());
+                program.is_some_and(|program| installed(program))
+            })
+        });
+        let name = choice.agent.as_deref().or(tier_agent).ok_or(Error::NoAgent)?;
+        let mut agent = named("agent", name, &self.agents)?.clone();
+        if agent.command.is_empty() {
+            agent.command.push(match agent.kind {
+                AgentKind::Claude => "claude".into(),
+                AgentKind::Codex => "codex".into(),
+                AgentKind::Acp | AgentKind::Command => return Err(Error::NoCommand(name.into())),
+            });
+        }
+        // A `command` agent may be a script of the repository, which only a worktree can find.
+        if agent.kind != AgentKind::Command && !installed(&agent.command[0]) {
+            return Err(Error::NotInstalled {
+                name: name.into(),
+                program: agent.command.remove(0),
+            });
+        }
+
+        let own = if tier_agent == Some(name) { tier.clone() } else { Tier::default() };
+        let built_in = TIERS.iter().find(|(name, ..)| *name == choice.tier);
+        let (model, effort) = match (agent.kind, built_in) {
+            (AgentKind::Claude, Some((_, model, _))) => (Some(model.to_string()), None),
+            (AgentKind::Codex | AgentKind::Acp, Some((.., effort))) => {
+                (None, Some(effort.to_string()))
+            }
+            _ => (None, None),
+        };
+        Ok(Launch {
+            tier: choice.tier.clone(),
+            agent_name: name.into(),
+            agent,
+            model: choice.model.clone().or(own.model).or(model),
+            effort: choice.effort.clone().or(own.effort).or(effort),
+        })
+    }
+}
+
+fn named<'a, T>(
+    what: &'static str,
+    name: &str,
+    all: &'a BTreeMap<String, T>,
+) -> Result<&'a T, Error> {
+    let known = || all.keys().cloned().collect();
+    all.get(name).ok_or_else(|| Error::Unknown { what, name: name.into(), known: known() })
+}
+
+pub(super) fn built_in_tiers() -> BTreeMap<String, Tier> {
+    TIERS.map(|(name, ..)| (name.into(), Tier::default())).into()
+}
+
+pub(super) fn built_in_agents() -> BTreeMap<String, Agent> {
+    let agent = |(name, kind, command): (&str, _, &[&str])| {
+        let command = command.iter().map(|word| word.to_string()).collect();
+        (name.into(), Agent { kind, command, interactive: false })
+    };
+    AGENTS.map(agent).into()
+}

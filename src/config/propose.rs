@@ -1,0 +1,199 @@
+//! Proposing `setup` and `gate` from a project's files.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+/// Commands that a project's files suggest. Nothing was run to find them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Proposal {
+    pub setup: Vec<String>,
+    pub gate: Vec<String>,
+    /// The project's known test commands, to complete a brief's checks from.
+    pub checks: Vec<String>,
+}
+
+/// Looks at the top of a checkout for Rust, Go, Node, Python and make.
+pub fn propose(checkout: &Path) -> Proposal {
+    let project = Project(checkout);
+    let mut proposal = Proposal::default();
+    for language in [rust, go, node, python, make] {
+        language(&project, &mut proposal);
+    }
+    proposal.checks.splice(0..0, proposal.gate.clone());
+    proposal
+}
+
+impl Proposal {
+    /// A settings file that holds this proposal.
+    pub fn to_toml(&self) -> String {
+        let list = |commands: &[String]| toml::Value::from(commands.to_vec());
+        format!(
+            "# Runs in each new worktree, and again when a lockfile changes.\nsetup = {}\n\n\
+             # The final gate: it must pass before any work lands.\ngate = {}\n",
+            list(&self.setup),
+            list(&self.gate),
+        )
+    }
+}
+
+struct Project<'a>(&'a Path);
+
+impl Project<'_> {
+    fn has(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.0.join(name).exists())
+    }
+
+    /// The text of those of the files that exist.
+    fn text(&self, names: &[&str]) -> String {
+        let files = names.iter().filter_map(|name| std::fs::read(self.0.join(name)).ok());
+        files.map(|bytes| format!("{}\n", encoding_rs::UTF_8.decode(&bytes).0)).collect()
+    }
+
+    /// The names of the Python test files directly in a folder.
+    fn python_tests(&self, folder: &str) -> Vec<String> {
+        let entries = std::fs::read_dir(self.0.join(folder)).into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        names
+            .filter(|name| name.ends_with(".py") && name.contains("test"))
+            .map(|name| format!("{folder}/{name}"))
+            .collect()
+    }
+}
+
+fn rust(project: &Project, proposal: &mut Proposal) {
+    if !project.has(&["Cargo.toml"]) {
+        return;
+    }
+    let all =
+        if project.text(&["Cargo.toml"]).contains("[workspace") { " --workspace" } else { "" };
+    // Fetched up front, since Workers have no network unless the settings give it.
+    proposal.setup.push("cargo fetch".into());
+    if project.has(&["rustfmt.toml", ".rustfmt.toml"]) {
+        proposal.gate.push("cargo fmt --all --check".into());
+    }
+    if project.has(&["clippy.toml", ".clippy.toml"]) {
+        proposal.gate.push(format!("cargo clippy{all} --all-targets -- -D warnings"));
+    }
+    proposal.gate.push(format!("cargo test{all}"));
+}
+
+fn go(project: &Project, proposal: &mut Proposal) {
+    if !project.has(&["go.mod"]) {
+        return;
+    }
+    proposal.setup.push("go mod download".into());
+    proposal.gate.extend(["go vet ./...".into(), "go test -race ./...".into()]);
+    if project.has(&[".golangci.yml", ".golangci.yaml", ".golangci.toml", ".golangci.json"]) {
+        proposal.gate.push("golangci-lint run".into());
+    }
+    proposal.checks.push("go test ./...".into());
+}
+
+fn node(project: &Project, proposal: &mut Proposal) {
+    let Ok(package) = serde_json::from_str::<serde_json::Value>(&project.text(&["package.json"]))
+    else {
+        return;
+    };
+    let managers: [(_, &[_], _); 5] = [
+        ("pnpm", &["pnpm-lock.yaml"], "pnpm install --frozen-lockfile"),
+        ("bun", &["bun.lock", "bun.lockb"], "bun install --frozen-lockfile"),
+        ("yarn", &[".yarnrc.yml"], "yarn install --immutable"),
+        ("yarn", &["yarn.lock"], "yarn install --frozen-lockfile"),
+        ("npm", &["package-lock.json", "npm-shrinkwrap.json"], "npm ci"),
+    ];
+    let declared = package["packageManager"].as_str().and_then(|name| name.split('@').next());
+    let locked = managers.iter().find(|(name, lockfiles, _)| {
+        project.has(lockfiles) && declared.is_none_or(|declared| declared == *name)
+    });
+    let named = managers.iter().find(|(name, ..)| declared == Some(name));
+    let manager = locked.or(named).map_or("npm", |(name, ..)| name);
+    if let Some((.., install)) = locked {
+        proposal.setup.push(install.to_string());
+    } else if ["dependencies", "devDependencies"].iter().any(|key| package[key].is_object()) {
+        // A lockfile that the project does not keep would show in every diff.
+        let flag = if manager == "npm" { " --no-package-lock" } else { "" };
+        proposal.setup.push(format!("{manager} install{flag}"));
+    }
+
+    let scripts = package["scripts"].as_object().into_iter().flatten();
+    for (name, script) in scripts {
+        let script = script.as_str().unwrap_or_default();
+        let unfit = ["no test specified", "--watch", "--fix", "--write"];
+        if name.contains("watch") || unfit.iter().any(|sign| script.contains(sign)) {
+            continue;
+        }
+        // `bun test` is Bun's own runner, not the project's script.
+        let run = if name == "test" && manager != "bun" { "" } else { "run " };
+        let command = format!("{manager} {run}{name}");
+        if ["lint", "typecheck", "type-check", "test"].contains(&name.as_str()) {
+            proposal.gate.push(command);
+        } else if name.starts_with("test:") || ["build", "check"].contains(&name.as_str()) {
+            proposal.checks.push(command);
+        }
+    }
+}
+
+fn python(project: &Project, proposal: &mut Proposal) {
+    let lists = ["requirements.txt", "requirements-dev.txt", "requirements-test.txt"];
+    let tests: Vec<_> =
+        ["tests", "test", "."].iter().flat_map(|f| project.python_tests(f)).collect();
+    let packaged = project.has(&["pyproject.toml", "setup.py"]);
+    if !packaged && !project.has(&lists) && tests.is_empty() {
+        return;
+    }
+    let settings =
+        project.text(&["pyproject.toml", "setup.cfg", "tox.ini"]) + &project.text(&lists);
+    let sample = project.text(&tests.iter().take(20).map(String::as_str).collect::<Vec<_>>());
+    let pytest = settings.contains("pytest")
+        || project.has(&["pytest.ini", "conftest.py", "tests/conftest.py"])
+        || sample.contains("\ndef test")
+        || sample.starts_with("def test");
+    let ruff = settings.contains("[tool.ruff") || project.has(&["ruff.toml", ".ruff.toml"]);
+
+    let interpreter = if project.has(&["uv.lock"]) {
+        proposal.setup.push("uv sync --frozen".into());
+        "uv run python"
+    } else if project.has(&["poetry.lock"]) {
+        proposal.setup.push("poetry install".into());
+        "poetry run python"
+    } else {
+        let lists = lists.iter().filter(|list| project.has(&[list]));
+        let mut wanted: Vec<_> = lists.map(|list| format!("-r {list}")).collect();
+        if project.has(&["setup.py"]) || settings.contains("[project]") {
+            wanted.push("-e .".into());
+        }
+        if wanted.is_empty() {
+            "python3"
+        } else {
+            wanted.extend(pytest.then(|| "pytest".into()));
+            wanted.extend(ruff.then(|| "ruff".into()));
+            // The environment ignores itself, so that it stays out of every snapshot.
+            proposal.setup.push("python3 -m venv .venv && echo '*' > .venv/.gitignore".into());
+            proposal.setup.push(format!(".venv/bin/pip install {}", wanted.join(" ")));
+            ".venv/bin/python"
+        }
+    };
+    if ruff && interpreter != "python3" {
+        proposal.gate.push(format!("{interpreter} -m ruff check"));
+    }
+    if pytest {
+        proposal.gate.push(format!("{interpreter} -m pytest"));
+    } else if let Some((folder, _)) = tests.first().and_then(|test| test.split_once('/')) {
+        // Discovery from the top finds nothing in a folder that is not a package.
+        let found = folder == "." || project.has(&[&format!("{folder}/__init__.py")]);
+        let start = if found { String::new() } else { format!(" discover -s {folder}") };
+        proposal.gate.push(format!("{interpreter} -m unittest{start}"));
+    }
+}
+
+fn make(project: &Project, proposal: &mut Proposal) {
+    let rules = project.text(&["GNUmakefile", "Makefile", "makefile"]);
+    let defined = |target: &&str| {
+        let mut heads = rules.lines().filter_map(|line| line.split_once(':'));
+        heads.any(|(head, rest)| !rest.starts_with('=') && head.split(' ').any(|n| n == *target))
+    };
+    // Beside a language's own commands, these targets mostly repeat them.
+    let list = if proposal.gate.is_empty() { &mut proposal.gate } else { &mut proposal.checks };
+    list.extend(["lint", "check", "test"].into_iter().filter(defined).map(|t| format!("make {t}")));
+}
