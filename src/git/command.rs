@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
@@ -56,10 +56,11 @@ pub(super) const QUIET: &[&str] = &[
     "submodule.recurse=false",
 ];
 
-/// A command for `program` in the environment that git gets.
+/// A command for `program` in the environment that git gets. In a process group of its own it
+/// cannot read a terminal, and a signal meant for us does not stop it half-way.
 pub(super) fn command(program: &str, env: &Env, cwd: &Path) -> Command {
     let mut command = Command::new(program);
-    command.current_dir(cwd).env_clear().envs(env.iter()).stdin(Stdio::null());
+    command.current_dir(cwd).env_clear().envs(env.iter()).stdin(Stdio::null()).process_group(0);
     for name in UNSET {
         command.env_remove(name);
     }
@@ -128,6 +129,13 @@ impl Git {
         self.input(nul_separated(paths))
     }
 
+    /// Puts blobs in the index, each with a mode and a path, in place of whatever clashes.
+    pub async fn add_entries(self, entries: Vec<(u32, Oid, &Path)>) -> Result<()> {
+        let line = |(mode, blob, path)| joined(&format!("{mode:o} {blob}\t"), path);
+        let add = self.args(["update-index", "--replace", "-z", "--index-info"]);
+        add.input_paths(entries.into_iter().map(line)).run().await.map(drop)
+    }
+
     pub fn into_command(mut self) -> Command {
         self.command.args(self.args);
         self.command
@@ -140,7 +148,7 @@ impl Git {
         if input.is_some() {
             command.stdin(Stdio::piped());
         }
-        command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(Error::Spawn)?;
         let (group, stdin) = (Group::of(child.id()), child.stdin.take());
         let feed = async {
@@ -171,14 +179,14 @@ impl Git {
         Ok(fields(&self.run().await?).map(path).collect())
     }
 
-    /// Runs a command that starts other people's programs: hooks, a signer, ssh. They find no
-    /// terminal to ask on, and write to a file, since a daemon they leave would hold a pipe open.
+    /// Runs a command that starts other people's programs: hooks, a signer, ssh. They write to a
+    /// file, since a daemon that they leave behind would hold a pipe open.
     pub async fn run_within(self, limit: Duration) -> Result<()> {
         let name = self.name();
         let log = scratch_file()?;
         let mut command = self.into_command();
         command.stdout(share(&log)?).stderr(share(&log)?);
-        let mut child = without_terminal(&mut command).spawn().map_err(Error::Spawn)?;
+        let mut child = command.spawn().map_err(Error::Spawn)?;
         let group = Group::of(child.id());
         let Ok(status) = tokio::time::timeout(limit, child.wait()).await else {
             group.signal(Signal::KILL);
@@ -220,13 +228,6 @@ impl Drop for Group {
     fn drop(&mut self) {
         self.signal(Signal::TERM);
     }
-}
-
-/// Starts the command in a session of its own.
-#[allow(unsafe_code)]
-pub(super) fn without_terminal(command: &mut Command) -> &mut Command {
-    // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
-    unsafe { command.pre_exec(|| rustix::process::setsid().map(drop).map_err(io::Error::from)) }
 }
 
 pub(super) fn scratch_file() -> Result<File> {

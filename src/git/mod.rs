@@ -14,6 +14,8 @@ mod reader;
 mod renames;
 mod repo;
 mod status;
+#[cfg(test)]
+mod tests;
 mod trees;
 mod worktree;
 

@@ -1,6 +1,6 @@
 //! Reading commits, trees and blobs.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use git2::{Commit, ErrorCode, ObjectType, Repository, RepositoryOpenFlags, Sort, Tree, TreeEntry};
 
@@ -107,7 +107,9 @@ impl Reader {
 
     pub(super) fn entry(&self, commit: &Oid, path: &Path) -> Result<Option<TreeEntry<'static>>> {
         let path: PathBuf = path.strip_prefix(".").unwrap_or(path).components().collect();
-        if path.as_os_str().is_empty() || path.is_absolute() {
+        if !matches!(path.components().next(), Some(Component::Normal(_)))
+            || path.as_os_str().as_encoded_bytes().contains(&0)
+        {
             return Ok(None);
         }
         found(self.tree(commit)?.get_path(&path))

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use super::Blocked;
 use crate::git::command::shown;
-use crate::git::diff::{Delta, mode};
+use crate::git::diff::{Delta, Side, mode};
 use crate::git::reader::mode_of;
+use crate::git::status::Entry;
 use crate::git::{Repo, Result, disk};
 use crate::task::Oid;
 
@@ -69,66 +70,30 @@ pub(super) fn holder(repo: &Repo, branch: &str) -> Result<Option<Repo>, Blocked>
     Ok(holder)
 }
 
-/// The user's files that going from `from` to `to` would overwrite or remove, sorted.
-pub(super) async fn files_in_the_way(repo: &Repo, from: &Oid, to: &Oid) -> Result<Vec<String>> {
+/// Refuses if going from `from` to `to` would overwrite or remove files of the user's. Otherwise
+/// says whether any file has yet to change.
+pub(super) async fn check_files(repo: &Repo, from: &Oid, to: &Oid) -> Result<bool, Blocked> {
     let deltas = repo.reader()?.deltas(from, to)?;
     if deltas.is_empty() {
-        return Ok(Vec::new());
+        return Ok(false);
     }
-    let by_path: HashMap<&Path, &Delta> = deltas.iter().map(|it| (it.path.as_path(), it)).collect();
-    let folders: HashSet<&Path> =
-        deltas.iter().flat_map(|it| it.path.ancestors().skip(1)).collect();
-    let (mut in_the_way, mut arrived) = (BTreeSet::new(), HashSet::new());
-
-    let roots = roots(repo, from, &deltas)?;
-    for entry in repo.peek(false, &roots).await? {
-        let clashes = match by_path.get(entry.path.as_path()) {
-            // Only the recorded commit changes; the submodule's own files are left alone.
-            Some(delta) if is_submodule(delta.old) && is_submodule(delta.new) => false,
-            // Already as it will be, as after a power cut half-way through.
-            Some(delta)
-                if !entry.unstaged
-                    && entry.staged == delta.new.map(|new| (new.mode, new.id.to_string())) =>
-            {
-                // A file that is to go, and is gone from the index only, is now the user's own.
-                arrived.insert(&delta.path);
-                delta.new.is_none() && is_file(&repo.checkout().join(&delta.path))
-            }
-            Some(_) => true,
-            None => {
-                folders.contains(entry.path.as_path())
-                    || entry.path.ancestors().any(|it| by_path.contains_key(it))
-            }
-        };
-        in_the_way.extend(clashes.then_some(entry.path));
-    }
-
-    // Git itself would overwrite what is ignored, so look at the disk wherever a file is to appear.
-    let disk = Disk {
-        root: repo.checkout(),
-        leaving: deltas.iter().filter(|it| it.new.is_none()).map(|it| it.path.as_path()).collect(),
-    };
-    for delta in deltas.iter().filter(|delta| delta.new.is_some() && !arrived.contains(&delta.path))
-    {
-        match disk::blocking_parent(disk.root, &delta.path) {
-            Some(parent) if disk.leaving.contains(parent) => {}
-            Some(parent) => drop(in_the_way.insert(parent.to_owned())),
-            None if is_submodule(delta.new) && disk::is_folder(&disk.root.join(&delta.path)) => {}
-            None if delta.old.is_none() || is_submodule(delta.old) => {
-                disk.collect(&delta.path, &mut in_the_way)
-            }
-            None => {}
+    let incoming = Incoming::new(repo.checkout(), &deltas);
+    let (mut found, mut arrived) = (BTreeSet::new(), HashSet::new());
+    for entry in repo.peek(false, &roots(repo, from, &deltas)?).await? {
+        if incoming.has_arrived(&entry) {
+            arrived.insert(entry.path);
+        } else if incoming.clashes_with(&entry.path) {
+            found.insert(entry.path);
         }
     }
-    Ok(in_the_way.iter().map(|path| shown(path)).collect())
-}
-
-fn is_submodule(side: Option<crate::git::diff::Side>) -> bool {
-    side.is_some_and(|side| side.mode == mode::SUBMODULE)
-}
-
-fn is_file(path: &Path) -> bool {
-    disk::is_present(path) && !disk::is_folder(path)
+    // Git itself would overwrite what is ignored, so look at the disk wherever a file is to appear.
+    for delta in deltas.iter().filter(|it| it.new.is_some() && !arrived.contains(&it.path)) {
+        incoming.find_obstacles(delta, &mut found);
+    }
+    if !found.is_empty() {
+        return Err(Blocked::Files(found.iter().map(|path| shown(path)).collect()));
+    }
+    Ok(arrived.len() < deltas.len())
 }
 
 /// Each changed path, cut short at its first folder that is new: a staged file may have that name.
@@ -147,36 +112,78 @@ fn roots(repo: &Repo, from: &Oid, deltas: &[Delta]) -> Result<Vec<PathBuf>> {
     Ok(roots.into_iter().collect())
 }
 
-struct Disk<'a> {
-    root: &'a Path,
-    /// The tracked files that the fast-forward removes.
-    leaving: HashSet<&'a Path>,
+fn is_submodule(side: Option<Side>) -> bool {
+    side.is_some_and(|side| side.mode == mode::SUBMODULE)
 }
 
-impl Disk<'_> {
-    /// Adds the files at or under `path` that are not about to leave.
-    fn collect(&self, path: &Path, found: &mut BTreeSet<PathBuf>) {
-        let full = self.root.join(path);
-        if disk::is_folder(&full)
-            && !self.leaving.iter().any(|it| it.starts_with(path) && *it != path)
-        {
-            found.extend(disk::children(&full).next().map(|_| path.to_owned()));
-        } else if disk::is_folder(&full) {
-            for child in disk::children(&full) {
-                self.collect(child.strip_prefix(self.root).unwrap_or(&child), found);
+/// The changes that a fast-forward brings to the checkout at `root`.
+struct Incoming<'a> {
+    root: &'a Path,
+    deltas: HashMap<&'a Path, &'a Delta>,
+    /// The folders that hold a change.
+    folders: HashSet<&'a Path>,
+}
+
+impl<'a> Incoming<'a> {
+    fn new(root: &'a Path, deltas: &'a [Delta]) -> Self {
+        let folders = deltas.iter().flat_map(|delta| delta.path.ancestors().skip(1)).collect();
+        Self { root, deltas: deltas.iter().map(|it| (it.path.as_path(), it)).collect(), folders }
+    }
+
+    /// Whether an uncommitted change is the incoming one, as after a power cut half-way.
+    fn has_arrived(&self, entry: &Entry) -> bool {
+        let Some(delta) = self.deltas.get(entry.path.as_path()) else { return false };
+        let full = self.root.join(&entry.path);
+        match delta.new {
+            Some(new) => !entry.unstaged && entry.staged == Some((new.mode, new.id.to_string())),
+            // A file that is gone from the index only is now the user's own.
+            None => entry.staged.is_none() && (disk::is_folder(&full) || !disk::is_present(&full)),
+        }
+    }
+
+    /// Whether an uncommitted change at `path` meets an incoming one, also as file against folder.
+    fn clashes_with(&self, path: &Path) -> bool {
+        match self.deltas.get(path) {
+            // Where only a submodule's recorded commit changes, its files are left alone.
+            Some(delta) => !(is_submodule(delta.old) && is_submodule(delta.new)),
+            None => {
+                self.folders.contains(path)
+                    || path.ancestors().any(|it| self.deltas.contains_key(it))
             }
-        } else if disk::is_present(&full) && !self.is_leaving(path) {
+        }
+    }
+
+    fn find_obstacles(&self, delta: &Delta, found: &mut BTreeSet<PathBuf>) {
+        let is_folder = disk::is_folder(&self.root.join(&delta.path));
+        if let Some(parent) = disk::blocking_parent(self.root, &delta.path) {
+            let is_in_the_way = !self.is_leaving(parent);
+            found.extend(is_in_the_way.then(|| parent.to_owned()));
+        } else if (is_folder && !is_submodule(delta.new)) || (!is_folder && delta.old.is_none()) {
+            self.find_staying(&delta.path, found);
+        }
+    }
+
+    /// Adds what is at or under `path` and is not about to leave.
+    fn find_staying(&self, path: &Path, found: &mut BTreeSet<PathBuf>) {
+        let full = self.root.join(path);
+        if !disk::is_folder(&full) {
+            found.extend((disk::is_present(&full) && !self.is_leaving(path)).then(|| path.into()));
+        } else if self.folders.contains(path) {
+            for child in disk::children(&full) {
+                self.find_staying(child.strip_prefix(self.root).unwrap_or(&child), found);
+            }
+        } else if disk::children(&full).next().is_some() {
             found.insert(path.to_owned());
         }
     }
 
     /// Also under another name, which is how a rename of case alone looks on macOS.
     fn is_leaving(&self, path: &Path) -> bool {
-        let inode =
-            |path: &Path| self.root.join(path).symlink_metadata().ok().map(|meta| meta.ino());
-        let same = |other: &&Path| {
+        let inode = |path: &Path| self.root.join(path).symlink_metadata().ok().map(|it| it.ino());
+        let is_same = |other: &Path| {
             other.as_os_str().eq_ignore_ascii_case(path) && inode(other) == inode(path)
         };
-        self.leaving.contains(path) || self.leaving.iter().any(same)
+        self.deltas.get(path).is_some_and(|delta| delta.new.is_none())
+            || self.deltas.values().any(|delta| delta.new.is_none() && is_same(&delta.path))
     }
 }

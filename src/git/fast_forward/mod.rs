@@ -5,6 +5,7 @@
 //! and only then is the lock turned into the move.
 
 mod hazards;
+mod repair;
 
 use std::fs::File;
 use std::process::Stdio;
@@ -12,7 +13,7 @@ use std::process::Stdio;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::ChildStdin;
 
-use super::command::{QUIET, command, scratch_file, share, shown, tail, without_terminal};
+use super::command::{QUIET, command, scratch_file, share, tail};
 use super::disk;
 use super::error::{Error, Result};
 use super::repo::{Repo, branch_ref};
@@ -40,10 +41,13 @@ pub enum Blocked {
 /// was only touched for a changed one, hence the second try.
 const FOLLOW: &str = r#"
 from=$1 to=$2; shift 2
-{ git "$@" read-tree -m -u "$from" "$to" 2>/dev/null || {
-    git "$@" update-index -q --ignore-submodules --refresh
-    git "$@" read-tree -m -u "$from" "$to"
-}; } >&2 && echo commit
+said=$(git "$@" read-tree -m -u "$from" "$to" 2>&1) || case $said in
+    *"not uptodate"*)
+        git "$@" update-index -q --ignore-submodules --refresh >&2
+        git "$@" read-tree -m -u "$from" "$to" >&2 || exit ;;
+    *) printf '%s\n' "$said" >&2; exit 1 ;;
+esac
+echo commit
 "#;
 
 impl Repo {
@@ -55,28 +59,15 @@ impl Repo {
             return Err(Blocked::Moved);
         }
         let holder = hazards::holder(self, branch)?;
-        if let Some(holder) = &holder {
-            let files = hazards::files_in_the_way(holder, from, to).await?;
-            if !files.is_empty() {
-                return Err(Blocked::Files(files));
-            }
-        }
-        let Err(error) = self.swap(holder.as_ref(), branch, from, to, turn).await else {
-            return Ok(());
+        let files_change = match &holder {
+            Some(holder) => hazards::check_files(holder, from, to).await?,
+            None => false,
         };
-        if self.tip(branch)?.as_ref() != Some(from) {
+        let moved = Move { repo: self, holder, files_change, branch, from, to }.make(turn).await;
+        if moved.is_err() && self.tip(branch)?.as_ref() != Some(from) {
             return Err(Blocked::Moved);
         }
-        // Git checks again as it writes. It sees what happened since we looked, and the edits that
-        // `status` was told to overlook.
-        hazards::holder(self, branch)?;
-        let Blocked::Git(Error::Failed { output, .. }) = &error else { return Err(error) };
-        if output.contains(".lock") || output.contains("cannot lock") {
-            return Err(Blocked::Busy(format!("Another git command holds a lock: {output}")));
-        }
-        let paths = self.reader()?.deltas(from, to)?.into_iter().map(|delta| shown(&delta.path));
-        let named: Vec<_> = paths.filter(|path| output.contains(&format!("'{path}'"))).collect();
-        Err(if named.is_empty() { error } else { Blocked::Files(named) })
+        moved
     }
 
     /// Waits until no fast-forward is under way, not even one whose caller was killed. After a
@@ -88,23 +79,30 @@ impl Repo {
     async fn landing_turn(&self) -> Result<File> {
         disk::lock(self.common_dir().join("briefdeck-landing")).await
     }
+}
 
-    async fn swap(
-        &self,
-        holder: Option<&Self>,
-        branch: &str,
-        from: &Oid,
-        to: &Oid,
-        turn: File,
-    ) -> Result<(), Blocked> {
+/// A fast-forward that nothing was found to stand in the way of.
+struct Move<'a> {
+    repo: &'a Repo,
+    /// The checkout that is on the branch.
+    holder: Option<Repo>,
+    files_change: bool,
+    branch: &'a str,
+    from: &'a Oid,
+    to: &'a Oid,
+}
+
+impl Move<'_> {
+    async fn make(&self, turn: File) -> Result<(), Blocked> {
+        let Self { repo, holder, branch, from, to, .. } = self;
         // Run in the holder, `update-ref` locks its HEAD too. It reports into `turn`, and so holds
         // that lock for as long as it lives.
         turn.set_len(0).map_err(Error::Spawn)?;
         let update = ["update-ref", "-m", "briefdeck: fast-forward", "--stdin"];
         let mut update =
-            holder.unwrap_or(self).git().args(update).env("LC_ALL", "C").into_command();
+            holder.as_ref().unwrap_or(repo).git().args(update).env("LC_ALL", "C").into_command();
         update.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(share(&turn)?);
-        let mut update = without_terminal(&mut update).spawn().map_err(Error::Spawn)?;
+        let mut update = update.spawn().map_err(Error::Spawn)?;
         let (Some(mut orders), Some(replies)) = (update.stdin.take(), update.stdout.take()) else {
             return Err(failed("update-ref", turn));
         };
@@ -116,7 +114,7 @@ impl Repo {
                 return Err(failed("update-ref", turn));
             }
         }
-        let followed = self.follow(holder, branch, from, to, orders).await;
+        let followed = self.follow(orders).await;
         let moved = update.wait().await.map_err(Error::Spawn)?.success();
         followed?;
         if moved { Ok(()) } else { Err(failed("update-ref", turn)) }
@@ -124,30 +122,52 @@ impl Repo {
 
     /// With the ref locked, brings the holder's files to `to` and orders the move. Returning
     /// without that order closes `orders`, which gives the move up.
-    async fn follow(
-        &self,
-        holder: Option<&Self>,
-        branch: &str,
-        from: &Oid,
-        to: &Oid,
-        mut orders: ChildStdin,
-    ) -> Result<(), Blocked> {
-        if hazards::holder(self, branch)?.as_ref().map(Self::git_dir) != holder.map(Self::git_dir) {
+    async fn follow(&self, mut orders: ChildStdin) -> Result<(), Blocked> {
+        let Self { repo, holder, branch, from, to, .. } = self;
+        let holder_now = hazards::holder(repo, branch)?;
+        if holder_now.as_ref().map(Repo::git_dir) != holder.as_ref().map(Repo::git_dir) {
             return Err(Blocked::Moved);
         }
-        let Some(holder) = holder else {
+        let Some(holder) = holder.as_ref().filter(|_| self.files_change) else {
             return Ok(orders.write_all(b"commit\n").await.map_err(Error::Spawn)?);
         };
         let log = scratch_file()?;
         let mut follow = command("/bin/sh", holder.env(), holder.checkout());
-        follow.args(["-c", FOLLOW, "sh", from.as_str(), to.as_str()]);
+        follow.env("LC_ALL", "C").args(["-c", FOLLOW, "sh", from.as_str(), to.as_str()]);
         follow.args(QUIET.iter().flat_map(|setting| ["-c", setting]));
         follow.stdout(orders.into_owned_fd().map_err(Error::Spawn)?).stderr(share(&log)?);
-        let status = without_terminal(&mut follow).status().await.map_err(Error::Spawn)?;
-        if status.success() { Ok(()) } else { Err(failed("read-tree", log)) }
+        let status = follow.status().await.map_err(Error::Spawn)?;
+        if status.success() {
+            return Ok(());
+        }
+        let blocked = failed("read-tree", log);
+        let Blocked::Git(Error::Failed { output, .. }) = &blocked else { return Err(blocked) };
+        // Git checks again before it writes. It sees what happened since we looked, and the edits
+        // that `status` was told to overlook.
+        if let Some(file) = refused_file(output) {
+            return Err(Blocked::Files(vec![file.to_owned()]));
+        }
+        let deltas = repo.reader()?.deltas(from, to)?;
+        // The first failure is the one to report. What stays behind is named at the next try.
+        let _ = repair::put_back(holder, &deltas).await;
+        Err(blocked)
     }
 }
 
+/// The file in a refusal of `read-tree`, such as "Entry 'a' not uptodate. Cannot merge."
+fn refused_file(output: &str) -> Option<&str> {
+    let (before, _) =
+        ["' not uptodate", "' would "].iter().find_map(|end| output.split_once(end))?;
+    Some(before.split_once('\'')?.1)
+}
+
 fn failed(command: &str, log: File) -> Blocked {
-    Error::Failed { command: command.to_owned(), output: tail(log) }.into()
+    let output = tail(log);
+    if output.contains("cannot lock") || output.contains(".lock': File exists") {
+        let reason = output.lines().next().unwrap_or_default();
+        return Blocked::Busy(format!(
+            "Another git command holds a lock ({reason}). Let it end, or delete the lock if none runs, then approve again."
+        ));
+    }
+    Error::Failed { command: command.to_owned(), output }.into()
 }

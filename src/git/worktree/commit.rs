@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Keep, Worktree};
 use crate::git::command::{Git, joined};
 use crate::git::trees::message_bytes;
-use crate::git::{Error, Result, disk};
+use crate::git::{Error, Reader, Result, disk};
 use crate::task::Oid;
 
 /// The hooks that `git commit` runs.
@@ -54,7 +54,7 @@ impl Worktree {
             other => other,
         })?;
 
-        let made = crate::git::Reader::open(&self.admin)?.resolve("HEAD")?;
+        let made = Reader::open(&self.admin)?.resolve("HEAD")?;
         if made == *onto || !self.repo.is_ancestor(onto, &made)? {
             return Err(Error::CommitRefused("a hook moved HEAD away from the new commit".into()));
         }

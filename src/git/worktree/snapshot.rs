@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Worktree;
 use crate::git::command::Git;
@@ -106,14 +106,8 @@ impl Worktree {
         while !nested.is_empty() {
             let blob = git().args(["hash-object", "-w", "--stdin"]).oid().await?;
             let markers: Vec<_> = nested.iter().map(|it| it.join(".briefdeck-nested")).collect();
-            let entries = markers
-                .iter()
-                .map(|it| crate::git::command::joined(&format!("100644 {blob}\t"), it));
-            git()
-                .args(["update-index", "--replace", "-z", "--index-info"])
-                .input_paths(entries)
-                .run()
-                .await?;
+            let entries = markers.iter().map(|path| (mode::FILE, blob.clone(), path.as_path()));
+            git().add_entries(entries.collect()).await?;
             let others = git().args(["ls-files", "-z", "--others", "--exclude-standard"]);
             let files: Vec<_>;
             (nested, files) = others.paths().await?.into_iter().partition(|it| is_repository(it));
@@ -124,6 +118,6 @@ impl Worktree {
 }
 
 /// Where git lists untracked files one by one, a folder in the list is a repository.
-fn is_repository(path: &std::path::Path) -> bool {
+fn is_repository(path: &Path) -> bool {
     path.as_os_str().as_bytes().ends_with(b"/")
 }

@@ -244,7 +244,7 @@ fn as_for_a_submodule(git: Git) -> Git {
 /// Resolves an address such as `../lib.git` against that of the repository around it.
 fn absolute_url(outer: &str, url: &str) -> String {
     if let Some(rest) = url.strip_prefix("../") {
-        let outer = outer.trim_end_matches('/');
+        let outer = outer.trim_end_matches("/.").trim_end_matches('/');
         absolute_url(&outer[..outer.rfind(['/', ':']).map_or(0, |at| at + 1)], &format!("./{rest}"))
     } else if let Some(rest) = url.strip_prefix("./") {
         let separator = if outer.ends_with(['/', ':']) { "" } else { "/" };

@@ -1,0 +1,106 @@
+//! The git module against real repositories.
+
+mod kinds;
+mod landing;
+mod reading;
+mod submodules;
+mod worktrees;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::*;
+use crate::process::Env;
+use crate::task::Oid;
+
+const SETTINGS: &str = "[user]\nname = Test\nemail = test@example.com\n\
+    [init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n";
+
+const PROJECT: &str = "mkdir src docs; echo one > src/a.txt; echo two > src/b.txt
+    echo guide > docs/guide.md; echo readme > README.md
+    printf '.env\\nbuild/\\nnode_modules/\\n*.log\\n' > .gitignore
+    git add -A; git commit -qm Start";
+
+/// A scratch home with a small project in it.
+struct World {
+    root: PathBuf,
+    /// Where the user stands.
+    cwd: PathBuf,
+    env: Env,
+    _guard: tempfile::TempDir,
+}
+
+impl World {
+    fn new() -> Self {
+        Self::with_init("")
+    }
+
+    fn with_init(options: &str) -> Self {
+        let guard = tempfile::tempdir().unwrap();
+        let root = guard.path().canonicalize().unwrap().join("내 home");
+        let cwd = root.join("repo");
+        std::fs::create_dir_all(&cwd).unwrap();
+        std::fs::write(root.join(".gitconfig"), SETTINGS).unwrap();
+        let mut env = Env::current();
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name != "PATH") {
+            env.remove(name);
+        }
+        env.set("HOME", &root);
+        env.set("GIT_CONFIG_NOSYSTEM", "1");
+        let world = Self { root, cwd, env, _guard: guard };
+        world.sh(&format!("git init -q {options}; {PROJECT}"));
+        world
+    }
+
+    fn sh(&self, script: &str) -> String {
+        self.sh_in(&self.cwd, script)
+    }
+
+    fn sh_in(&self, cwd: &Path, script: &str) -> String {
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", script]).current_dir(cwd).env_clear().envs(self.env.iter());
+        let output = shell.output().unwrap();
+        assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
+    }
+
+    fn repo(&self) -> Repo {
+        Repo::discover(&self.cwd, self.env.clone()).unwrap()
+    }
+
+    fn head(&self) -> Oid {
+        Oid::new(self.sh("git rev-parse HEAD"))
+    }
+
+    async fn worktree(&self, name: &str) -> Worktree {
+        let (path, private) =
+            (self.root.join("pool").join(name), self.root.join("state").join(name));
+        Worktree::create(&self.repo(), path, private, &self.head()).await.unwrap()
+    }
+
+    /// A child of HEAD with what `script` does to a fresh worktree, ignored files included.
+    fn commit_of(&self, script: &str) -> Oid {
+        Oid::new(self.sh(&format!(
+            "git worktree add -q --detach ~/side; cd ~/side; {script}
+            git add -Af; git commit -qm Change; git rev-parse HEAD; cd - >/dev/null; git worktree remove -f ~/side"
+        )))
+    }
+
+    /// What a snapshot changes against HEAD, as `M path` and the like.
+    async fn work_in(&self, worktree: &Worktree) -> Vec<String> {
+        let snapshot = worktree.snapshot(&self.head(), "Work").await.unwrap();
+        let list =
+            format!("git -c core.quotePath=false diff --no-renames --name-status HEAD {snapshot}");
+        self.sh(&list).lines().map(|line| line.replace('\t', " ")).collect()
+    }
+}
+
+/// Waits for something that another process brings about.
+async fn until(condition: impl Fn() -> bool) {
+    let wait = async {
+        while !condition() {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(std::time::Duration::from_secs(60), wait).await.unwrap();
+}

@@ -1,0 +1,153 @@
+//! Discovery, refs, diffs, and trees made without a worktree.
+
+use super::*;
+
+#[tokio::test]
+async fn discovery_finds_the_users_checkout_or_says_what_is_wrong() {
+    let w = World::new();
+    let discover = |path: &Path| Repo::discover(path, w.env.clone());
+    assert_eq!(discover(&w.cwd.join("src")).unwrap().checkout(), w.cwd);
+    assert_eq!(discover(w.worktree("a").await.path()).unwrap().checkout(), w.cwd);
+    assert!(matches!(discover(&w.root), Err(Error::NotARepository(_))));
+    w.sh("git switch -q --detach");
+    assert!(matches!(w.repo().current_branch(), Err(Error::Detached)));
+    w.sh("git switch -q --orphan empty");
+    assert!(matches!(w.repo().current_branch(), Err(Error::NoCommit)));
+}
+
+#[tokio::test]
+async fn branches_are_validated_fetched_and_never_forced() {
+    let w = World::new();
+    let (repo, start) = (w.repo(), w.head());
+    for name in ["", "-x", "a..b", "HEAD", "@", "a b", "x.lock", "a\nb"] {
+        assert!(
+            matches!(repo.create_branch(name, &start).await, Err(Error::BadBranchName(_))),
+            "{name}"
+        );
+    }
+    assert!(matches!(repo.create_branch("main", &start).await, Err(Error::BranchExists(_))));
+    assert!(matches!(repo.push("main").await, Err(Error::NoRemote)));
+    assert_eq!(repo.remote_url().unwrap(), None);
+
+    w.sh("git init -q --bare ~/remote; git remote add origin ../remote");
+    let (one, other) = (w.commit_of("touch one"), w.commit_of("touch other"));
+    repo.create_branch("기능/x", &one).await.unwrap();
+    repo.push("기능/x").await.unwrap();
+    w.sh(&format!("git branch -f 기능/x {other}"));
+    assert!(repo.push("기능/x").await.unwrap_err().to_string().contains("rejected"));
+    assert_eq!(repo.fetch("기능/x").await.unwrap(), one);
+    assert_eq!(repo.tip("기능/x").unwrap(), Some(other.clone()));
+    assert_eq!(repo.merge_base(&one, &other).unwrap(), Some(start));
+    assert_eq!(repo.remote_url().unwrap().unwrap(), "../remote");
+}
+
+#[test]
+fn paths_are_read_from_a_commit() {
+    let w = World::new();
+    let (repo, head) = (w.repo(), w.head());
+    let files = [".gitignore", "README.md", "docs/guide.md", "src/a.txt", "src/b.txt"];
+    assert_eq!(repo.files(&head).unwrap(), files);
+    assert_eq!(repo.read(&head, "./src/a.txt").unwrap().unwrap(), b"one\n");
+    assert!(repo.has_path(&head, "src/").unwrap());
+    for path in ["src", "src/a.txt/x", "", ".", "/etc/passwd", "../x", "a\0b"] {
+        assert_eq!(repo.read(&head, path).unwrap(), None, "{path}");
+    }
+}
+
+#[test]
+fn a_patch_is_one_that_git_can_apply() {
+    let w = World::new();
+    w.sh("seq 100 > long; seq 500 600 > same; git add -A; git commit -qm More");
+    let new = w.commit_of(
+        "mv long longer; echo 101 >> longer; mv same docs/; chmod +x README.md; ln -s src link
+        rm src/b.txt; mkdir src/b.txt; echo in > src/b.txt/in; printf bare > src/a.txt
+        echo x > '한글 파일'; echo y > \"$(printf 'new\\nline')\"; touch empty",
+    );
+    let (repo, base) = (w.repo(), w.head());
+    let changes = repo.changes(&base, &new).unwrap();
+    let renames = changes.iter().filter_map(|it| Some((it.old_path.as_deref()?, it.path.as_str())));
+    assert_eq!(renames.collect::<Vec<_>>(), [("same", "docs/same"), ("long", "longer")]);
+    std::fs::write(w.root.join("patch"), repo.patch(&base, &new).unwrap()).unwrap();
+    assert_eq!(
+        w.sh("git apply --cached ~/patch; git write-tree"),
+        repo.tree_of(&new).unwrap().as_str()
+    );
+}
+
+#[test]
+fn hunks_have_line_numbers_and_limits() {
+    let w = World::new();
+    let new = w.commit_of(&format!(
+        "echo '* -diff' > .gitattributes; printf 'a\\0b' > binary; head -c {} /dev/zero > large
+        printf 'one\\nadded\\r\\n' > src/a.txt",
+        MAX_FILE_BYTES + 1
+    ));
+    let repo = w.repo();
+    let changes = repo.changes(&w.head(), &new).unwrap();
+    let [_, binary, large, text] = [0, 1, 2, 3].map(|at| repo.hunks(&changes[at], 3).unwrap());
+    assert!(binary.binary && large.too_large);
+    assert_eq!((text.added, text.removed, text.hunks[0].header.as_str()), (1, 0, "@@ -1 +1,2 @@"));
+    let added = Line { kind: LineKind::Added, old: None, new: Some(2), text: "added".into() };
+    assert_eq!(text.hunks[0].lines[1], added);
+}
+
+#[test]
+fn a_huge_patch_is_cut_with_a_mark() {
+    let w = World::new();
+    let new =
+        w.commit_of("for n in 1 2 3 4; do yes $(printf %0999d $n) | head -n 12000 > $n; done");
+    let patch = w.repo().patch(&w.head(), &new).unwrap();
+    assert!(patch.len() < MAX_PATCH_BYTES + 2000);
+    assert!(patch.ends_with("[diff cut at 32 MiB; 1 more files are not shown]\n"));
+}
+
+#[tokio::test]
+async fn an_overlay_edits_paths_and_leaves_no_ref() {
+    let w = World::new();
+    let new =
+        w.commit_of("rm -r docs; echo file > docs; chmod +x README.md src/b.txt; touch added");
+    let from_base = || Edit::From(w.head());
+    let edits = [
+        ("docs/guide.md", from_base()),
+        ("added", from_base()),
+        ("src/b.txt", from_base()),
+        ("src/a.txt", Edit::Remove),
+        ("README.md", Edit::Content(b"done\n".into())),
+        ("a \"b\"/한", Edit::Content(Vec::new())),
+    ]
+    .map(|(path, edit)| (path.to_owned(), edit));
+    let overlay = w.repo().overlay(&new, &edits).await.unwrap();
+    let list = format!(
+        "git ls-tree -rz {overlay} | tr '\\0' '\\n' | sed 's/ blob.*\t/ /'; git for-each-ref refs/briefdeck"
+    );
+    let files = "100644 .gitignore\n100755 README.md\n100644 a \"b\"/한\n100644 docs/guide.md\n100644 src/b.txt";
+    assert_eq!(w.sh(&list), files);
+    assert_eq!(w.repo().overlay(&new, &edits).await.unwrap(), overlay);
+}
+
+#[tokio::test]
+async fn a_conflict_names_its_files_and_has_markers() {
+    let w = World::new();
+    let (ours, theirs) =
+        (w.commit_of("echo x > src/a.txt"), w.commit_of("echo y > src/a.txt; touch z"));
+    let repo = w.repo();
+    let Merge::Conflict { files, tree } = repo.apply(&w.head(), &theirs, &ours).await.unwrap()
+    else {
+        panic!()
+    };
+    assert_eq!(files, ["src/a.txt"]);
+    assert!(repo.read(&tree, "src/a.txt").unwrap().unwrap().starts_with(b"<<<<<<<"));
+    assert!(repo.apply(&w.head(), &Oid::new("1".repeat(40)), &ours).await.is_err());
+}
+
+#[tokio::test]
+async fn writes_to_the_checkout_are_noticed_and_the_index_is_left_alone() {
+    let w = World::new();
+    w.sh("echo mine >> src/a.txt; echo mine >> src/b.txt; echo mine > notes; touch -t 202001010000 README.md");
+    let (repo, index) = (w.repo(), w.sh("cksum .git/index"));
+    let before = repo.checkout_state().await.unwrap();
+    assert_eq!(w.sh("cksum .git/index"), index);
+    w.sh("git add notes; git commit -qm Notes; echo stray >> src/a.txt; git checkout -q src/b.txt; rm docs/guide.md; touch new x.log");
+    let changed = repo.checkout_state().await.unwrap().changed_since(&before);
+    assert_eq!(changed, ["docs/guide.md", "new", "src/a.txt", "src/b.txt"]);
+}

@@ -1,0 +1,199 @@
+//! Snapshots, resets and commits, whatever was done in the worktree.
+
+use std::time::Duration;
+
+use super::*;
+
+/// What a Worker may do to its own git state.
+const MISCHIEF: &[&str] = &[
+    "git switch -qc own; git commit -qam Mine",
+    "git update-index --assume-unchanged src/a.txt",
+    "git update-index --skip-worktree src/a.txt",
+    "git rm -rq --cached .; echo secret > .env; git add -f .env",
+    "echo junk > \"$(git rev-parse --git-path index)\"; touch \"$(git rev-parse --git-path index.lock)\"",
+    "rm .git",
+    "rm .git; git init -q",
+    "rm -r \"$(git rev-parse --git-dir)\"",
+    "git init -q src",
+    "git rev-parse HEAD > \"$(git rev-parse --git-path MERGE_HEAD)\"",
+    "git bisect start",
+    "chmod a-w src",
+    "git config --worktree core.fsmonitor 'touch ~/ran'; git config --worktree filter.x.clean 'touch ~/ran'
+    echo '*.txt filter=x' > .gitattributes; echo .gitattributes >> .gitignore",
+];
+
+#[tokio::test]
+async fn nothing_done_to_git_reaches_a_snapshot_or_outlives_a_reset() {
+    let w = World::new();
+    w.sh("git config extensions.worktreeConfig true");
+    let tree = w.worktree("a").await;
+    let state = "find . -type f | sort; cat src/a.txt; git status; git ls-files -v; git config -l";
+    let fresh = w.sh_in(tree.path(), state);
+    for mischief in MISCHIEF {
+        w.sh_in(tree.path(), &format!("echo uno > src/a.txt; {mischief}"));
+        let mut work = w.work_in(&tree).await;
+        work.retain(|line| line != "M .gitignore");
+        assert_eq!(work, ["M src/a.txt"], "{mischief}");
+        tree.reset(&w.head(), Keep::nothing()).await.unwrap();
+        assert_eq!(w.sh_in(tree.path(), state), fresh, "{mischief}");
+    }
+    assert!(!w.root.join("ran").exists());
+}
+
+#[tokio::test]
+async fn a_snapshot_has_every_kind_of_change() {
+    let w = World::new();
+    let tree = w.worktree("a").await;
+    let cases: &[(&str, &[&str])] = &[
+        ("chmod +x README.md; ln -s nowhere link", &["M README.md", "A link"]),
+        ("rm README.md; mkdir README.md; touch README.md/in", &["D README.md", "A README.md/in"]),
+        ("rm -r docs; touch docs", &["A docs", "D docs/guide.md"]),
+        ("rm -r docs; ln -s ~/repo/docs docs", &["A docs", "D docs/guide.md"]),
+        ("touch ./-n ':(top)x' '*'; mkfifo pipe; mkdir empty", &["A *", "A -n", "A :(top)x"]),
+        ("git init -q a; touch a/x a/x.log; git init -q a/b; touch a/b/y", &["A a/b/y", "A a/x"]),
+        ("git init -q a; cd a; touch x; git add x; git commit -qm X", &["A a/x"]),
+        (
+            "rm README.md; git init -q README.md; touch README.md/x",
+            &["D README.md", "A README.md/x"],
+        ),
+        (
+            "rm README.md; git init -q README.md; cd README.md; touch x; git add x; git commit -qm X",
+            &["D README.md", "A README.md/x"],
+        ),
+    ];
+    for (script, expected) in cases {
+        w.sh_in(tree.path(), script);
+        assert_eq!(w.work_in(&tree).await, *expected, "{script}");
+        tree.reset(&w.head(), Keep::nothing()).await.unwrap();
+        assert_eq!(w.work_in(&tree).await, [""; 0], "{script}");
+    }
+    assert_eq!(w.sh("git status --porcelain"), "");
+}
+
+#[tokio::test]
+async fn a_file_ignored_later_is_not_in_the_later_snapshot() {
+    let w = World::new();
+    let tree = w.worktree("a").await;
+    w.sh_in(tree.path(), "mkdir out; touch out/big");
+    assert_eq!(w.work_in(&tree).await, ["A out/big"]);
+    w.sh_in(tree.path(), "echo out >> .gitignore");
+    assert_eq!(w.work_in(&tree).await, ["M .gitignore"]);
+}
+
+#[tokio::test]
+async fn a_snapshot_needs_no_identity_and_runs_no_hook_or_signer() {
+    let w = World::new();
+    w.sh("rm ~/.gitconfig; git config user.useConfigOnly true; git config commit.gpgSign true
+        for hook in post-checkout post-index-change reference-transaction pre-commit; do
+            printf '#!/bin/sh\\ntouch ~/ran\\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook
+        done");
+    let tree = w.worktree("a").await;
+    w.sh_in(tree.path(), "touch new");
+    let snapshot = tree.snapshot(&w.head(), "Work").await.unwrap();
+    w.repo().keep("1", &snapshot).await.unwrap();
+    assert_eq!(w.repo().parent(&snapshot).unwrap(), Some(w.head()));
+    assert!(!w.root.join("ran").exists());
+}
+
+#[tokio::test]
+async fn a_reset_keeps_only_the_ignored_files_that_are_wanted() {
+    let w = World::new();
+    let tree = w.worktree("a").await;
+    w.sh_in(
+        tree.path(),
+        "mkdir -p build node_modules/x web/node_modules src/node_modules .venv empty; ln -s ~/repo/src link
+        touch build/o node_modules/x/y web/node_modules/z web/app.js src/node_modules/w src/x.log stray
+        echo '*' > .venv/.gitignore; git init -q nested",
+    );
+    let keep = Keep::ignored(|path| {
+        ["node_modules", ".venv", "stray"].iter().any(|it| path.ends_with(it))
+    });
+    tree.reset(&w.head(), keep).await.unwrap();
+    let left =
+        w.sh_in(tree.path(), "git ls-files --others; test ! -e empty; test -e ~/repo/src/a.txt");
+    assert_eq!(left, ".venv/.gitignore\nnode_modules/x/y\nsrc/node_modules/w\nweb/node_modules/z");
+}
+
+#[tokio::test]
+async fn included_files_are_copied_and_never_snapshotted() {
+    let w = World::new();
+    w.sh("printf '.env\\nnotes\\nbuild/\\n' > .worktreeinclude; mkdir build; echo KEY=1 > .env; touch notes x.log build/key");
+    let tree = w.worktree("a").await;
+    w.sh_in(tree.path(), "mkdir ~/outside; ln -s ~/outside build");
+    tree.copy_included(&w.cwd).await.unwrap();
+    assert_eq!(w.sh_in(tree.path(), "rm build; ls ~/outside; git ls-files --others"), ".env");
+    w.sh_in(tree.path(), ": > .gitignore");
+    assert_eq!(w.work_in(&tree).await, ["M .gitignore"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn many_are_made_at_once_and_a_deleted_one_is_made_again() {
+    let w = World::new();
+    w.sh("git worktree add -q ~/theirs; rm -r ~/theirs; mkdir -p ~/pool/taken; touch ~/pool/taken/mine");
+    let names: Vec<_> = (0..12).map(|n| n.to_string()).collect();
+    let trees = futures_util::future::join_all(names.iter().map(|name| w.worktree(name))).await;
+    w.sh("rm -r ~/pool/0");
+    assert!(!trees[0].exists() && trees[1].exists());
+    assert!(matches!(trees[0].tree_now().await, Err(Error::WorktreeGone(_))));
+    assert_eq!(
+        w.sh_in(w.worktree("0").await.path(), "git status --porcelain; cat src/a.txt"),
+        "one"
+    );
+    assert_eq!(w.sh("git worktree list").lines().count(), 14);
+
+    let taken = Worktree::open(&w.repo(), w.root.join("pool/taken"), w.root.join("state/taken"));
+    assert!(matches!(taken.reset(&w.head(), Keep::nothing()).await, Err(Error::NotOurs(_))));
+    assert!(matches!(taken.remove().await, Err(Error::NotOurs(_))));
+}
+
+/// A worktree, and a tree to commit in it, under a `pre-commit` hook in `folder`.
+async fn with_hook(w: &World, folder: &str, hook: &str) -> (Worktree, Oid) {
+    let tree = w.repo().tree_of(&w.commit_of("echo new > src/a.txt")).unwrap();
+    w.sh(&format!("mkdir -p {folder}; printf '#!/bin/sh\\n{hook}\\n' > {folder}/pre-commit; chmod +x {folder}/pre-commit"));
+    (w.worktree("a").await, tree)
+}
+
+#[tokio::test]
+async fn a_hook_in_a_relative_folder_refuses_in_its_own_words() {
+    let w = World::new();
+    w.sh("git config core.hooksPath .husky/_");
+    let (worktree, tree) = with_hook(&w, ".husky/_", "git diff --cached --name-only; exit 1").await;
+    let refusal = worktree.commit(&w.head(), &tree, "Land").await;
+    assert!(
+        matches!(&refusal, Err(Error::CommitRefused(words)) if words == "src/a.txt"),
+        "{refusal:?}"
+    );
+}
+
+#[tokio::test]
+async fn what_a_hook_rewrites_is_returned_and_what_it_leaves_is_removed() {
+    let w = World::new();
+    let hook = "echo formatted > src/a.txt; git add src/a.txt; echo left > src/b.txt; touch stray";
+    let (worktree, tree) = with_hook(&w, ".git/hooks", hook).await;
+    let commit = worktree.commit(&w.head(), &tree, "# Title\n\nBody").await.unwrap();
+    assert_eq!(w.repo().message(&commit).unwrap(), "# Title\n\nBody\n");
+    assert_eq!(w.sh_in(worktree.path(), "git status --porcelain; cat src/*"), "formatted\ntwo");
+    assert_eq!(worktree.tree_now().await.unwrap(), w.repo().tree_of(&commit).unwrap());
+}
+
+#[tokio::test]
+async fn a_signer_is_asked_and_may_fail_or_hang() {
+    let w = World::new();
+    let (worktree, tree) = with_hook(&w, ".git/hooks", "true").await;
+    w.sh("git config commit.gpgSign true; git config gpg.program ~/signer; touch ~/signer; chmod +x ~/signer");
+    let signer =
+        |body| std::fs::write(w.root.join("signer"), format!("#!/bin/sh\n{body}\n")).unwrap();
+
+    signer("cat >/dev/null; echo no card >&2; exit 2");
+    let refusal = worktree.commit(&w.head(), &tree, "Land").await.unwrap_err();
+    assert!(refusal.to_string().contains("sign"), "{refusal}");
+
+    signer("exec sleep 600");
+    let (hooks, limit) = (w.cwd.join(".git/hooks"), Duration::from_millis(300));
+    let stopped = worktree.commit_within(&hooks, limit, &w.head(), &tree, "Land").await;
+    assert!(matches!(stopped, Err(Error::TimedOut { .. })));
+
+    signer("cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo signed");
+    let commit = worktree.commit(&w.head(), &tree, "Land").await.unwrap();
+    assert!(w.sh(&format!("git cat-file -p {commit}")).contains("gpgsig signed"));
+}
