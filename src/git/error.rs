@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::task::Oid;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +25,8 @@ pub enum Error {
     BadBranchName(String),
     #[error("The branch `{0}` exists already. Choose another name.")]
     BranchExists(String),
+    #[error("Moving a branch from {from} to {to} would drop commits.")]
+    NotADescendant { from: Oid, to: Oid },
     #[error("This repository has no remote. Add one with `git remote add origin URL`.")]
     NoRemote,
     #[error("The worktree {0} is gone.")]

@@ -1,6 +1,7 @@
 //! Reading commits, trees and blobs.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Once;
 
 use git2::{Commit, ErrorCode, ObjectType, Repository, RepositoryOpenFlags, Sort, Tree, TreeEntry};
 
@@ -32,10 +33,20 @@ fn found<T>(result: Result<T, git2::Error>) -> Result<Option<T>> {
 
 impl Reader {
     pub(super) fn open(path: &Path) -> Result<Self> {
-        let no_ceilings: [&Path; 0] = [];
-        Ok(Self {
-            repository: Repository::open_ext(path, RepositoryOpenFlags::NO_SEARCH, no_ceilings)?,
-        })
+        Ok(Self::find(path, RepositoryOpenFlags::NO_SEARCH, Vec::new())?)
+    }
+
+    #[allow(unsafe_code)]
+    pub(super) fn find(
+        from: &Path,
+        flags: RepositoryOpenFlags,
+        ceilings: Vec<PathBuf>,
+    ) -> Result<Self, git2::Error> {
+        // Some partial clones declare this extension. libgit2 reads them well, but must be told so.
+        static EXTENSIONS: Once = Once::new();
+        // SAFETY: libgit2 reads the list only to open a repository, which is done only below.
+        EXTENSIONS.call_once(|| drop(unsafe { git2::opts::set_extensions(&["partialclone"]) }));
+        Ok(Self { repository: Repository::open_ext(from, flags, ceilings)? })
     }
 
     /// The commit that a local branch is at, if there is such a branch.

@@ -58,12 +58,12 @@ impl Repo {
     pub fn discover(cwd: &Path, env: Env) -> Result<Self> {
         let ceilings =
             env.get("GIT_CEILING_DIRECTORIES").into_iter().flat_map(std::env::split_paths);
-        let found = Repository::open_ext(cwd, RepositoryOpenFlags::empty(), ceilings);
-        let repository = found.map_err(|error| match error.code() {
+        let found = Reader::find(cwd, RepositoryOpenFlags::empty(), ceilings.collect());
+        let reader = found.map_err(|error| match error.code() {
             ErrorCode::NotFound => Error::NotARepository(cwd.to_owned()),
             _ => error.into(),
         })?;
-        let mut place = Place::of(&repository)?;
+        let mut place = Place::of(&reader.repository)?;
         if is_ours(&place.git_dir) {
             let first = checkouts(&place.common_dir).next();
             place = first.ok_or(Error::Bare(place.common_dir))?;
@@ -118,6 +118,12 @@ impl Repo {
         self.git().args(["update-ref", &full, commit.as_str(), ""]).run().await.map(drop)
     }
 
+    /// Deletes a branch, merged or not, unless it is checked out.
+    pub async fn delete_branch(&self, name: &str) -> Result<()> {
+        branch_ref(name)?;
+        self.git().args(["branch", "--quiet", "-D", "--", name]).run().await.map(drop)
+    }
+
     /// The address of `origin`, or else of the first remote, as it is configured.
     pub fn remote_url(&self) -> Result<Option<String>> {
         let reader = self.reader()?;
@@ -126,7 +132,8 @@ impl Repo {
 
     /// Fetches a branch of the remote and returns its tip. None of the user's branches moves.
     pub async fn fetch(&self, branch: &str) -> Result<Oid> {
-        let (remote, local) = (self.remote()?, format!("refs/briefdeck/fetched/{branch}"));
+        let (remote, local) =
+            (self.remote()?, format!("refs/briefdeck/fetched/{}", branch.replace('/', "%2F")));
         self.fetch_command()
             .args(["--", &remote, &format!("+{}:{local}", branch_ref(branch)?)])
             .run_within(NETWORK_LIMIT)
@@ -136,10 +143,15 @@ impl Repo {
 
     /// Pushes a branch under its own name, through the user's hooks and never by force.
     pub async fn push(&self, branch: &str) -> Result<()> {
-        let (remote, full) = (self.remote()?, branch_ref(branch)?);
+        self.push_as(branch, branch).await
+    }
+
+    /// Like [`Self::push`], to a branch of the remote that has another name.
+    pub async fn push_as(&self, branch: &str, remote_branch: &str) -> Result<()> {
+        let (remote, from, to) = (self.remote()?, branch_ref(branch)?, branch_ref(remote_branch)?);
         self.git()
             .with_hooks(&self.hooks_dir().await?)
-            .args(["push", "--quiet", "--", &remote, &format!("{full}:{full}")])
+            .args(["push", "--quiet", "--", &remote, &format!("{from}:{to}")])
             .run_within(NETWORK_LIMIT)
             .await
     }

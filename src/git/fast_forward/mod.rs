@@ -55,8 +55,11 @@ impl Repo {
     /// files follow, and all else in that checkout stays as it is.
     pub async fn fast_forward(&self, branch: &str, from: &Oid, to: &Oid) -> Result<(), Blocked> {
         let turn = self.landing_turn().await?;
-        if self.tip(branch)?.as_ref() != Some(from) || !self.is_ancestor(from, to)? {
+        if self.tip(branch)?.as_ref() != Some(from) {
             return Err(Blocked::Moved);
+        }
+        if !self.is_ancestor(from, to)? {
+            return Err(Error::NotADescendant { from: from.clone(), to: to.clone() }.into());
         }
         let holder = hazards::holder(self, branch)?;
         let files_change = match &holder {

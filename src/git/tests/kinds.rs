@@ -69,7 +69,12 @@ async fn reftable() {
         .output()
         .is_ok_and(|it| String::from_utf8_lossy(&it.stdout).contains("ref-format"))
     {
-        lands(&World::with_init("--ref-format=reftable")).await;
+        let w = World::with_init("--ref-format=reftable");
+        lands(&w).await;
+        let (clash, from) = (w.commit_of("echo x > src/b.txt"), w.head());
+        w.sh(&format!("git revert -n {clash} || true"));
+        let blocked = w.repo().fast_forward("main", &from, &clash).await;
+        assert!(matches!(blocked, Err(Blocked::Busy(_))), "{blocked:?}");
     }
 }
 
@@ -107,7 +112,8 @@ async fn partial_clones() {
     for filter in ["blob:none", "tree:0"] {
         let w = elsewhere(&format!(
             "git config uploadpack.allowFilter true; echo newer > docs/guide.md; git commit -qam Newer
-            git clone -q --filter={filter} --sparse \"file://$PWD\" ~/other; git -C ~/other sparse-checkout set src"
+            git clone -q --filter={filter} --sparse \"file://$PWD\" ~/other; git -C ~/other sparse-checkout set src
+            git -C ~/other config extensions.partialClone origin"
         ));
         lands(&w).await;
         let (repo, first) = (w.repo(), Oid::new(w.sh("git rev-list --max-parents=0 HEAD")));

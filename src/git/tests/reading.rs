@@ -39,6 +39,12 @@ async fn branches_are_validated_fetched_and_never_forced() {
     assert_eq!(repo.tip("기능/x").unwrap(), Some(other.clone()));
     assert_eq!(repo.merge_base(&one, &other).unwrap(), Some(start));
     assert_eq!(repo.remote_url().unwrap().unwrap(), "../remote");
+
+    repo.push_as("main", "renamed").await.unwrap();
+    assert_eq!(repo.fetch("renamed").await.unwrap(), w.head());
+    repo.delete_branch("기능/x").await.unwrap();
+    assert!(repo.delete_branch("main").await.is_err());
+    assert_eq!(w.sh("git branch"), "* main");
 }
 
 #[test]

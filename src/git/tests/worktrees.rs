@@ -146,6 +146,40 @@ async fn many_are_made_at_once_and_a_deleted_one_is_made_again() {
     assert!(matches!(taken.remove().await, Err(Error::NotOurs(_))));
 }
 
+#[tokio::test]
+async fn a_confined_worker_can_commit_but_not_move_a_branch() {
+    use crate::process::{self, Confinement, Log, Owner, Pulse, Spec};
+    if !process::sandbox().in_force() {
+        return;
+    }
+    let w = World::new();
+    let (tree, start) = (w.worktree("a").await, w.head());
+    let writable = [tree.writable_git_paths(), vec![tree.path().to_owned()]].concat();
+    let script = "touch new; git add new; git commit -qm Mine; git update-ref refs/heads/main HEAD; git config a.b c";
+    let spec = Spec {
+        argv: ["sh", "-c", script].map(Into::into).into(),
+        cwd: tree.path().to_owned(),
+        env: w.env.clone(),
+        owner: Owner::of(&w.root),
+        confinement: Some(Confinement { writable, protected: vec![w.cwd.clone()], network: true }),
+    };
+    let log = Log::create(w.root.join("log"), Pulse::default()).unwrap();
+    process::run(spec, &log, Duration::from_secs(60)).await.unwrap();
+
+    assert_eq!(w.sh_in(tree.path(), "git log -1 --format=%s"), "Mine");
+    assert_eq!((w.head(), w.sh("git config a.b || true")), (start, String::new()));
+}
+
+#[tokio::test]
+async fn a_reset_puts_tracked_files_over_untracked_and_ignored_ones() {
+    let w = World::new();
+    let (tree, next) =
+        (w.worktree("a").await, w.commit_of("echo theirs > added; echo theirs > build"));
+    w.sh_in(tree.path(), "echo left > added; mkdir build; touch build/o");
+    tree.reset(&next, Keep::ignored(|_| true)).await.unwrap();
+    assert_eq!(w.sh_in(tree.path(), "git status --porcelain; cat added build"), "theirs\ntheirs");
+}
+
 /// A worktree, and a tree to commit in it, under a `pre-commit` hook in `folder`.
 async fn with_hook(w: &World, folder: &str, hook: &str) -> (Worktree, Oid) {
     let tree = w.repo().tree_of(&w.commit_of("echo new > src/a.txt")).unwrap();

@@ -52,12 +52,12 @@ impl Worktree {
             }
         }
         self.write_links(&self.private, head)?;
-        disk::replace(&self.private.join("commit"), head.as_str().as_bytes())?;
+
         if self.uses_reftable() {
             disk::remove(&self.private.join("reftable/tables.list.lock"))?;
             self.git().args(["update-ref", "--no-deref", "HEAD", head.as_str()]).run().await?;
         }
-        Ok(())
+        disk::replace(&self.private.join("commit"), head.as_str().as_bytes())
     }
 
     /// The commit of the last reset.
@@ -97,6 +97,10 @@ impl Worktree {
             head = REFTABLE_HEAD;
         }
         disk::replace(&git_dir.join("HEAD"), format!("{head}\n").as_bytes())
+    }
+
+    pub(super) fn is_sparse(&self) -> bool {
+        [self.repo.git_dir(), &self.private].iter().any(|dir| dir.join(INHERITED[1]).exists())
     }
 
     fn uses_reftable(&self) -> bool {

@@ -48,8 +48,11 @@ impl Worktree {
     pub(super) async fn check_out(&self, head: &Oid, tree: &Oid, keep: &Keep) -> Result<()> {
         let is_new = !disk::is_folder(&self.path);
         disk::make_folder(&self.path)?;
+        let intact = self.intact_tree().await;
         self.write_private(head).await?;
-        self.read_tree(tree).await?;
+        if intact.is_none() || intact != self.repo.tree_of(tree).ok() {
+            self.read_tree(tree, intact.is_some()).await?;
+        }
         let (this, wanted) = (self.clone(), tree.clone());
         let (submodules, ()) =
             tokio::try_join!(disk::blocking(move || this.survey(&wanted)), async {
@@ -59,9 +62,19 @@ impl Worktree {
         self.fill_submodules(tree, submodules, keep).await
     }
 
-    async fn read_tree(&self, tree: &Oid) -> Result<()> {
-        let read = || self.git().args(["read-tree", "--reset", "-u", tree.as_str()]).run();
-        if read().await.is_ok() {
+    /// The tree of the last reset, if no tracked file has changed since. `status` looks on every
+    /// core where `read-tree --reset` uses one, and most worktrees are found intact.
+    async fn intact_tree(&self) -> Option<Oid> {
+        if self.is_sparse() || !self.exists() {
+            return None;
+        }
+        let changes = self.git().status(false, &[]).await.ok()?;
+        self.repo.tree_of(&self.head().ok()?).ok().filter(|_| changes.is_empty())
+    }
+
+    async fn read_tree(&self, tree: &Oid, is_intact: bool) -> Result<()> {
+        let read = |how| self.git().args(["read-tree", how, "-u", tree.as_str()]).run();
+        if (is_intact && read("-m").await.is_ok()) || read("--reset").await.is_ok() {
             return Ok(());
         }
         // A folder was made read-only, or a crash tore the index.
@@ -72,7 +85,7 @@ impl Worktree {
         })
         .await?;
         disk::remove(&self.index())?;
-        read().await.map(drop)
+        read("--reset").await.map(drop)
     }
 
     /// Finds the submodules of `tree`. On the way it removes any `.git` from a tracked folder,

@@ -48,8 +48,8 @@ impl Worktree {
         if entries.is_empty() {
             return self.repo.tree_of(&self.head()?);
         }
-        // The private index stays as it is, so that a file which one snapshot took and which is
-        // ignored by the next does not linger. Git never writes an index in place: a link is a copy.
+        // The private index stays as it is, so that a file which one snapshot took and which
+        // the next ignores does not linger. Git never writes an index in place, so a link will do.
         let draft = self.private.join("draft");
         disk::remove(&draft)?;
         disk::remove(&draft.with_extension("lock"))?;
