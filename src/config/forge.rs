@@ -1,12 +1,15 @@
 //! Settings for GitHub and Jira.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::values;
+
 /// The GitHub repository, and the labels that the batches work by.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Github {
     /// The repository as `owner/name`. By default it is read from the remote.
@@ -23,6 +26,25 @@ pub struct Github {
     pub implementing_agent: Option<String>,
     /// Set this if the repository has no CI. Otherwise a pull request without checks is never merged.
     pub no_ci: bool,
+    /// The least time between two writes to GitHub, which asks for a second.
+    #[serde(with = "values::duration")]
+    #[schemars(with = "String")]
+    pub write_pause: Duration,
+}
+
+impl Default for Github {
+    fn default() -> Self {
+        Self {
+            repo: None,
+            preset: None,
+            labels: BTreeMap::new(),
+            markers: BTreeMap::new(),
+            reviewing_agent: None,
+            implementing_agent: None,
+            no_ci: false,
+            write_pause: Duration::from_secs(1),
+        }
+    }
 }
 
 /// A ready-made set of label names and agents.
@@ -54,9 +76,11 @@ pub enum Label {
 #[serde(rename_all = "snake_case")]
 pub enum Marker {
     Refinement,
+    Implementation,
     Review,
     Revision,
     Smoke,
+    Hearing,
 }
 
 impl Github {
@@ -80,9 +104,11 @@ impl Github {
     pub fn marker(&self, marker: Marker) -> &str {
         let default = match marker {
             Marker::Refinement => "Briefdeck refinement",
+            Marker::Implementation => "Briefdeck implementation",
             Marker::Review => "Briefdeck review",
             Marker::Revision => "Briefdeck revision",
             Marker::Smoke => "Briefdeck smoke test",
+            Marker::Hearing => "Briefdeck hearing",
         };
         self.markers.get(&marker).map_or(default, String::as_str)
     }

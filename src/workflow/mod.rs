@@ -1,1 +1,5 @@
-//! Plan, review, ship and the GitHub batches, composed of engine operations.
+//! Plan, ship and the GitHub batches, composed of the engine's operations.
+
+mod schedule;
+
+pub use schedule::{Schedule, Scheduler, schedule};

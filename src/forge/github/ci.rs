@@ -1,0 +1,154 @@
+//! What CI says of a commit, from both check runs and commit statuses.
+
+use serde::Deserialize;
+
+use super::{Github, Result};
+use crate::process::plain;
+
+/// How much of the end of a job's log is kept.
+const LOG_TAIL: usize = 12 * 1024;
+
+#[derive(Debug, PartialEq)]
+pub enum Ci {
+    /// This looks the same before CI starts as where there is none.
+    Silent,
+    Pending,
+    Green,
+    Red(Vec<Failure>),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Failure {
+    pub name: String,
+    pub summary: String,
+    /// The job on GitHub Actions, which has a log.
+    job: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Runs {
+    check_runs: Vec<Run>,
+}
+
+#[derive(Deserialize)]
+struct Run {
+    id: u64,
+    name: String,
+    status: String,
+    conclusion: Option<String>,
+    output: Output,
+    app: Option<App>,
+}
+
+#[derive(Deserialize)]
+struct Output {
+    title: Option<String>,
+    summary: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct App {
+    slug: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Statuses {
+    statuses: Vec<Status>,
+}
+
+#[derive(Deserialize)]
+struct Status {
+    context: String,
+    state: String,
+    description: Option<String>,
+}
+
+impl Github {
+    pub async fn ci(&self, commit: &str) -> Result<Ci> {
+        let path = |part| self.path(format_args!("commits/{commit}/{part}"));
+        let runs: Vec<Runs> = self.http.pages(&path("check-runs")).await?;
+        let statuses: Vec<Statuses> = self.http.pages(&path("status")).await?;
+        let runs = runs.into_iter().flat_map(|page| page.check_runs).map(Run::outcome);
+        let statuses = statuses.into_iter().flat_map(|page| page.statuses).map(Status::outcome);
+        Ok(runs.chain(statuses).fold(Ci::Silent, Ci::and))
+    }
+
+    /// The end of a failed job's log. Logs expire, and other kinds of CI keep theirs elsewhere.
+    pub async fn log(&self, failure: &Failure) -> Option<String> {
+        let path = self.path(format_args!("actions/jobs/{}/logs", failure.job?));
+        let log = self.http.send("GET", &path, None).await.ok()?.body;
+        Some(plain(&log.as_bytes()[log.len().saturating_sub(LOG_TAIL)..]))
+    }
+}
+
+impl Ci {
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Red(mut failures), Self::Red(more)) => {
+                failures.extend(more);
+                Self::Red(failures)
+            }
+            (red @ Self::Red(_), _) | (_, red @ Self::Red(_)) => red,
+            (Self::Pending, _) | (_, Self::Pending) => Self::Pending,
+            (Self::Green, _) | (_, Self::Green) => Self::Green,
+            (Self::Silent, Self::Silent) => Self::Silent,
+        }
+    }
+}
+
+impl Run {
+    fn outcome(self) -> Ci {
+        match self.conclusion.as_deref() {
+            _ if self.status != "completed" => Ci::Pending,
+            Some("success" | "neutral" | "skipped") => Ci::Green,
+            _ => {
+                let words = [self.conclusion, self.output.title, self.output.summary];
+                let summary = words.into_iter().flatten().collect::<Vec<_>>().join("\n");
+                let slug = self.app.and_then(|app| app.slug);
+                let job = (slug.as_deref() == Some("github-actions")).then_some(self.id);
+                Ci::Red(vec![Failure { name: self.name, summary, job }])
+            }
+        }
+    }
+}
+
+impl Status {
+    fn outcome(self) -> Ci {
+        match self.state.as_str() {
+            "success" => Ci::Green,
+            "pending" => Ci::Pending,
+            _ => {
+                let summary = self.description.unwrap_or(self.state);
+                Ci::Red(vec![Failure { name: self.context, summary, job: None }])
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(runs: &[(&str, Option<&str>)]) -> Ci {
+        let run = |(status, conclusion): &(&str, Option<&str>)| Run {
+            id: 1,
+            name: "test".into(),
+            status: (*status).into(),
+            conclusion: conclusion.map(Into::into),
+            output: Output { title: None, summary: None },
+            app: None,
+        };
+        runs.iter().map(run).map(Run::outcome).fold(Ci::Silent, Ci::and)
+    }
+
+    #[test]
+    fn green_takes_a_check_and_no_doubt() {
+        let (passed, queued) = (("completed", Some("success")), ("queued", None));
+        assert_eq!(of(&[]), Ci::Silent);
+        assert_eq!(of(&[passed, ("completed", Some("skipped"))]), Ci::Green);
+        assert_eq!(of(&[passed, queued]), Ci::Pending);
+        for conclusion in [Some("failure"), Some("cancelled"), Some("a new word"), None] {
+            assert!(matches!(of(&[passed, ("completed", conclusion), queued]), Ci::Red(_)));
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Opening, reading and merging pull requests.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{Github, Pull, Result, defused};
+use crate::forge::Error;
+
+/// How often to ask about something that GitHub works out in the background, a second apart.
+const POLLS: u32 = 10;
+
+#[derive(Debug)]
+pub struct NewPull<'a> {
+    pub title: &'a str,
+    pub head: &'a str,
+    pub base: &'a str,
+    /// The only issues that it closes, whatever `title` and `body` say.
+    pub closes: &'a [u64],
+    pub body: &'a str,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Merge {
+    Merged,
+    /// It is in a merge queue, which may yet turn it down.
+    Queued,
+    HeadMoved,
+    Refused(String),
+}
+
+impl Github {
+    pub async fn open_pulls(&self) -> Result<Vec<Pull>> {
+        self.http.list(&self.path("pulls?state=open")).await
+    }
+
+    /// The pull request, once GitHub knows whether it is mergeable or has been waited for enough.
+    pub async fn pull(&self, number: u64) -> Result<Pull> {
+        let path = self.path(format_args!("pulls/{number}"));
+        self.poll(&path, |pull: &Pull| pull.mergeable.is_some()).await
+    }
+
+    /// Opens a pull request, unless its branch has one already.
+    pub async fn open_pull(&self, new: NewPull<'_>) -> Result<Pull> {
+        let is_ours = |pull: &Pull| pull.head.name == new.head && !pull.is_from_fork();
+        if let Some(pull) = self.open_pulls().await?.into_iter().find(is_ours) {
+            return Ok(pull);
+        }
+        let closes: String = new.closes.iter().map(|it| format!("Closes #{it}\n")).collect();
+        let body = self.publishable(format!("{closes}\n{}", defused(new.body)).trim_start());
+        let title = self.title(&defused(new.title));
+        let pull = json!({ "title": title, "head": new.head, "base": new.base, "body": body });
+        self.http.write("POST", &self.path("pulls"), Some(pull)).await?.json()
+    }
+
+    /// Makes a merge commit, if the pull request's head is still `head`.
+    pub async fn merge(&self, number: u64, head: &str) -> Result<Merge> {
+        let path = self.path(format_args!("pulls/{number}/merge"));
+        let request = json!({ "merge_method": "merge", "sha": head });
+        match self.http.write("PUT", &path, Some(request)).await {
+            Ok(_) => Ok(Merge::Merged),
+            Err(Error::Refused { status: 409, .. }) => Ok(Merge::HeadMoved),
+            Err(Error::Refused { status: 405, message, .. }) if message.contains("merge queue") => {
+                self.enqueue(&format!("{path}-async"), head).await
+            }
+            Err(Error::Refused { status: 403 | 405 | 422, message, .. }) => {
+                Ok(Merge::Refused(message))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn enqueue(&self, path: &str, head: &str) -> Result<Merge> {
+        let request = json!({ "merge_action": "merge_queue", "sha": head });
+        let mut result: Value = self.http.write("PUT", path, Some(request)).await?.json()?;
+        if let Some(uuid) = result["details"]["uuid"].as_str() {
+            let path = format!("{path}/{uuid}");
+            result = self.poll(&path, |result: &Value| result["status"] != "pending").await?;
+        }
+        let message = result["details"]["message"].as_str().unwrap_or_default();
+        Ok(match result["status"].as_str() {
+            Some("merged") => Merge::Merged,
+            Some("enqueued" | "pending") => Merge::Queued,
+            _ => Merge::Refused(message.to_owned()),
+        })
+    }
+
+    async fn poll<T>(&self, path: &str, is_settled: fn(&T) -> bool) -> Result<T>
+    where
+        T: serde::de::DeserializeOwned,
+    {
+        for _ in 1..POLLS {
+            let found = self.http.get(path).await?;
+            if is_settled(&found) {
+                return Ok(found);
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        self.http.get(path).await
+    }
+}
