@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
 use minijinja::Environment;
 use minijinja::value::Serde;
 use serde::Serialize;
 use serde_json::json;
 use uuid::Uuid;
-
-use crate::api::{Error, Result};
 
 const CRONTAB: &str = include_str!("../../assets/workflows/schedule/crontab");
 const SERVICE: &str = include_str!("../../assets/workflows/schedule/service");
@@ -108,11 +107,11 @@ fn slots(program: &str, checkout: &str) -> Vec<Slot> {
 /// A path as one word of a shell command.
 fn word(path: &Path) -> Result<String> {
     let text = path.to_str().filter(|text| !text.contains(char::is_control));
-    text.map(quoted).ok_or_else(|| {
-        Error::input(format!(
+    text.map(quoted).with_context(|| {
+        format!(
             "{path:?} has a line break or bytes that are not text, which a scheduler cannot \
              carry. Rename it."
-        ))
+        )
     })
 }
 
@@ -123,7 +122,7 @@ fn quoted(text: &str) -> String {
 fn render(template: &str, values: serde_json::Value) -> Result<String> {
     let mut templates = Environment::new();
     templates.add_filter("shell", |text: &str| quoted(text));
-    Ok(templates.render_str(template, Serde(values)).map_err(Error::refused)? + "\n")
+    Ok(templates.render_str(template, Serde(values))? + "\n")
 }
 
 #[cfg(test)]
@@ -146,6 +145,6 @@ mod tests {
     #[test]
     fn a_line_break_in_a_path_is_refused() {
         let error = schedule(Scheduler::Cron, Path::new("/b"), Path::new("/a\nb")).unwrap_err();
-        assert!(error.message.contains("line break"));
+        assert!(error.to_string().contains("line break"));
     }
 }

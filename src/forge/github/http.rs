@@ -42,7 +42,9 @@ impl Http {
     pub fn new(env: &Env, write_pause: Duration, notice: Notice) -> Self {
         let mut env = env.clone();
         // These would colour or page the reply, or print every request.
-        ["GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG"].iter().for_each(|it| env.remove(it));
+        ["GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG"]
+            .iter()
+            .for_each(|it| env.remove(it));
         Self { env, write_pause, next_write: Mutex::new(Instant::now()), notice }
     }
 
@@ -139,7 +141,9 @@ impl Reply {
         match self.status {
             200..300 => Ok(self),
             401 => Err(no_login()),
-            status => Err(Error::Refused { message: self.message(), request: self.request, status }),
+            status => {
+                Err(Error::Refused { message: self.message(), request: self.request, status })
+            }
         }
     }
 

@@ -77,7 +77,10 @@ mod tests {
             ("Fixes #12, and CLOSED: #3", "Fixes issue #12, and CLOSED issue: #3"),
             ("resolve\nacme/shop#4", "resolve issue\nacme/shop#4"),
             ("**fix** [GH-5]", "fix issue** [GH-5]"),
-            ("closes https://github.com/a/b/issues/6", "closes issue https://github.com/a/b/issues/6"),
+            (
+                "closes https://github.com/a/b/issues/6",
+                "closes issue https://github.com/a/b/issues/6",
+            ),
             ("[#7] Fix the prefix #8", "[#7] Fix the prefix #8"),
         ] {
             assert!(defused(text).ends_with(after), "{}", defused(text));
