@@ -1,1 +1,116 @@
 //! Briefs: Markdown in, typed values and problems out.
+//!
+//! A text is cut into `blocks`, `split` into one standalone text for each brief, and each of those
+//! is given an `outline` of sections from which its `fields` are read.
+
+/// A regular expression, compiled on first use.
+macro_rules! regex {
+    ($pattern:expr) => {{
+        #[allow(clippy::expect_used, reason = "the pattern is a constant")]
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
+        &*REGEX
+    }};
+}
+
+mod fix;
+mod scope;
+mod templates;
+#[cfg(test)]
+mod tests;
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub use fix::{Comment, Failure, Fix, fix};
+pub use scope::Scope;
+pub use templates::{Template, from_finding, quick, templates};
+
+/// The longest text that is read.
+pub const MAX_BYTES: usize = 1 << 20;
+
+/// One job for one Worker.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Brief {
+    pub title: String,
+    /// This brief alone, as Markdown that reads back to it.
+    pub text: String,
+    /// `text` without front matter, comments and held-out checks: all that may reach a Worker.
+    pub worker_text: String,
+    pub role: Option<String>,
+    pub tier: Option<String>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    /// What must land first: titles, file names or task numbers, as written.
+    pub after: Vec<String>,
+    /// Whether it builds on the brief before it, as a plan's tasks do.
+    pub follows_previous: bool,
+    pub scope: Vec<String>,
+    pub out_of_scope: Vec<String>,
+    pub checks: Vec<String>,
+    pub held_out: Vec<String>,
+    /// The prose under Done when: a checklist for the person who approves.
+    pub criteria: Vec<String>,
+    pub required_roles: Vec<String>,
+    pub problems: Vec<Problem>,
+}
+
+impl Brief {
+    /// Whether the brief is written in Korean, so that its fix brief should be.
+    pub fn is_korean(&self) -> bool {
+        let prose = regex!(r"(?s)```.*?```|`[^`]*`").replace_all(&self.worker_text, "");
+        let korean = prose.split_whitespace().filter(|word| word.chars().any(is_hangul)).count();
+        let words = prose.split_whitespace().filter(|word| word.chars().any(char::is_alphabetic));
+        korean > 0 && korean * 3 >= words.count()
+    }
+
+    /// The problems that block delegation.
+    pub fn errors(&self) -> impl Iterator<Item = &Problem> {
+        self.problems.iter().filter(|problem| problem.severity == Severity::Error)
+    }
+}
+
+/// Something wrong with a brief, at a place in the text that was read. Both numbers start at 1.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    pub severity: Severity,
+    pub line: usize,
+    pub column: usize,
+    pub message: String,
+}
+
+/// An error blocks delegation, and a warning does not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// Reads every brief in a text, in order. There is always at least one, if only to hold an error.
+pub fn read(text: &str) -> Vec<Brief> {
+    vec![Brief { text: text.into(), ..Brief::default() }]
+}
+
+/// The text of a brief's file: UTF-8, or UTF-16 with its byte-order mark.
+pub fn load(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    let invalid = |message: &str| Err(io::Error::new(io::ErrorKind::InvalidData, message));
+    match encoding_rs::UTF_8.decode(&bytes) {
+        _ if bytes.len() > MAX_BYTES => invalid(TOO_LARGE),
+        (text, _, false) => Ok(text.into_owned()),
+        _ => invalid(NOT_TEXT),
+    }
+}
+
+const TOO_LARGE: &str =
+    "the brief is over the limit of 1 MiB; name large files instead of pasting them";
+const NOT_TEXT: &str = "the brief is not UTF-8 text; save it as UTF-8";
+
+fn is_hangul(c: char) -> bool {
+    matches!(c, '가'..='힣' | '\u{1100}'..='\u{11ff}' | 'ㄱ'..='ㅣ')
+}

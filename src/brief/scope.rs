@@ -1,0 +1,101 @@
+//! Which paths a brief may change.
+
+use globset::{GlobBuilder, GlobMatcher};
+use unicode_normalization::UnicodeNormalization;
+
+/// A list of paths, folders and globs, each from the top of the repository.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    entries: Vec<Entry>,
+}
+
+impl Scope {
+    pub fn new(entries: &[String]) -> Self {
+        Self { entries: entries.iter().map(|entry| Entry::new(entry)).collect() }
+    }
+
+    /// Whether nothing is named, so that anything may change.
+    pub fn is_open(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Whether the path may change.
+    pub fn contains(&self, path: &str) -> bool {
+        self.is_open() || self.names(path)
+    }
+
+    /// Whether an entry names the path: exactly, as a folder above it, or as a glob.
+    pub fn names(&self, path: &str) -> bool {
+        let path = normal(path);
+        self.entries.iter().any(|entry| entry.names(&path))
+    }
+
+    /// A path, or failing that a glob, that both could touch. An open scope overlaps nothing.
+    pub fn overlap(&self, other: &Self) -> Option<String> {
+        let mut pairs = self.entries.iter().flat_map(|a| other.entries.iter().map(move |b| (a, b)));
+        pairs.find_map(|(a, b)| [(a, b), (b, a)].into_iter().find_map(|(a, b)| a.reaches(b)))
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    text: String,
+    glob: Option<GlobMatcher>,
+    /// A file name or a glob with no folder stands for that name in any folder.
+    anywhere: bool,
+}
+
+impl Entry {
+    fn new(written: &str) -> Self {
+        let text = normal(written);
+        // Beside a wildcard, `[id]` is far more often a route's folder than a class of letters.
+        let pattern = regex!(r"\[(\[?\.*[A-Za-z_]{2,}\]?)\]").replace_all(&text, r"\[$1\]");
+        let glob = text
+            .contains(['*', '?', '[', '{'])
+            .then(|| GlobBuilder::new(&pattern).literal_separator(true).build().ok())
+            .flatten();
+        let anywhere = !written.contains('/') && text.contains(['.', '*']);
+        Self { glob: glob.map(|glob| glob.compile_matcher()), anywhere, text }
+    }
+
+    fn names(&self, path: &str) -> bool {
+        let is = |part: &str| {
+            part == self.text || self.glob.as_ref().is_some_and(|glob| glob.is_match(part))
+        };
+        self.text == "."
+            || is(path)
+            || path.match_indices('/').any(|(slash, _)| is(&path[..slash]))
+            || self.anywhere && path.rsplit('/').next().is_some_and(is)
+    }
+
+    /// What this entry could touch of the other.
+    fn reaches(&self, other: &Self) -> Option<String> {
+        let wild = |c| "*?{".contains(c);
+        let head = |text: &'_ str| text.split(wild).next().unwrap_or_default().to_owned();
+        let tail =
+            |text: &'_ str| text.rsplit(['*', '?', '}', '/']).next().unwrap_or("").to_owned();
+        let deep = self.anywhere || self.text.contains("**");
+        let shared = if self.names(&other.text) {
+            true
+        } else if !self.text.contains(wild) {
+            false
+        } else if other.text.contains(wild) {
+            // Two globs may meet unless their fixed starts, ends or depths rule it out.
+            let (own, theirs) = (tail(&self.text), tail(&other.text));
+            let depth = |entry: &Self| entry.text.matches('/').count();
+            head(&other.text).starts_with(&head(&self.text))
+                && (own.ends_with(&theirs) || theirs.ends_with(&own))
+                && (deep || other.text.contains("**") || depth(self) == depth(other))
+        } else {
+            // A glob can also reach into a folder that it does not match.
+            let is_folder = !tail(&other.text).contains('.');
+            is_folder && deep && other.text.starts_with(&head(&self.text))
+        };
+        shared.then(|| other.text.clone())
+    }
+}
+
+fn normal(path: &str) -> String {
+    let path = path.trim_start_matches("./").trim_end_matches('/');
+    if path.is_empty() { ".".into() } else { path.nfc().collect() }
+}

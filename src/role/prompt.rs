@@ -1,0 +1,71 @@
+//! The first prompt of a run. It is joined from parts, so no user's text is ever a template.
+
+use super::{Permission, Role, report};
+
+const GROUND_RULES: &str = include_str!("../../assets/prompts/ground-rules.md");
+const WORK: &str = include_str!("../../assets/prompts/result-work.md");
+const REVIEW: &str = include_str!("../../assets/prompts/result-review.md");
+const PLAN: &str = include_str!("../../assets/prompts/result-plan.md");
+const CLARIFY: &str = include_str!("../../assets/prompts/result-clarify.md");
+const ANALYSIS: &str = include_str!("../../assets/prompts/result-analysis.md");
+const ANY: &str = include_str!("../../assets/prompts/result-any.md");
+
+/// What one run of a role is given to do.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Assignment<'a> {
+    /// The brief's `worker_text`, the request, or whatever the role is to judge.
+    pub body: &'a str,
+    pub checks: &'a [String],
+    pub gate: &'a [String],
+}
+
+impl Role {
+    /// The whole first prompt. No line of it reads as a result, even if the agent echoes it.
+    pub fn prompt_for(&self, assignment: &Assignment) -> String {
+        let (limit, about_checks) = match self.permission {
+            Permission::Write => (
+                "You are in a git worktree of your own. Change files there and nowhere else. \
+                 Briefdeck takes your work from the files, so do not commit, push or switch branches.",
+                "Run these before you report. Briefdeck will run them again in a clean worktree.",
+            ),
+            Permission::ReadOnly => (
+                "You are read-only. Do not change any file: whatever you change is thrown away.",
+                "Briefdeck runs these itself.",
+            ),
+        };
+        let result = match (self.name.as_str(), self.permission) {
+            ("advisor", _) => PLAN,
+            ("clarifier", _) => CLARIFY,
+            ("ci-analyst", _) => ANALYSIS,
+            ("reviewer" | "architecture-watcher", _) | (_, Permission::ReadOnly) => REVIEW,
+            (_, Permission::Write) => WORK,
+        };
+        let about_gate = "Work must pass these to land. Do not run them unless they are also checks: \
+                          Briefdeck runs them once, at landing.";
+        let parts = [
+            self.prompt.clone(),
+            format!("{GROUND_RULES}- {limit}"),
+            format!("<assignment>\n{}\n</assignment>", assignment.body.trim()),
+            commands("The checks", about_checks, assignment.checks),
+            commands("The final gate", about_gate, assignment.gate),
+            format!("{result}\n{ANY}"),
+        ];
+        let parts: Vec<_> =
+            parts.iter().map(|part| part.trim()).filter(|p| !p.is_empty()).collect();
+        let mut prompt = String::new();
+        for line in parts.join("\n\n").replace("\r\n", "\n").split(['\n', '\r']) {
+            let quote = if report::is_result(line) { "> " } else { "" };
+            prompt.extend([quote, line, "\n"]);
+        }
+        prompt
+    }
+}
+
+fn commands(heading: &str, about: &str, commands: &[String]) -> String {
+    if commands.is_empty() {
+        return String::new();
+    }
+    let blocks =
+        commands.iter().map(|command| format!("\n\n    {}", command.replace('\n', "\n    ")));
+    format!("## {heading}\n\n{about}{}", blocks.collect::<String>())
+}
