@@ -87,6 +87,16 @@ impl Usage {
         self.input_tokens + self.output_tokens
     }
 
+    /// What a conversation's running total has grown by.
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.saturating_sub(earlier.input_tokens),
+            output_tokens: self.output_tokens.saturating_sub(earlier.output_tokens),
+            cost: self.cost.map(|cost| (cost - earlier.cost.unwrap_or(0.0)).max(0.0)),
+            ..self
+        }
+    }
+
     /// `$0.21`, `$0.21+` for a lower bound, or nothing when the cost is unknown.
     pub fn dollars(&self) -> Option<String> {
         let more = if self.partly_priced { "+" } else { "" };

@@ -1,11 +1,13 @@
 //! The task state machine, and the types for activity, evidence and verdicts. Nothing here does I/O.
 
 mod activity;
+mod dossier;
 mod evidence;
 mod id;
 mod life;
 mod review;
 mod state;
+mod workflow;
 
 use std::path::PathBuf;
 
@@ -13,6 +15,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use activity::{Activity, LogFile, LogKind, Question, ToolKind, Usage};
+pub use dossier::{Attempt, Claim, Conversation, Dossier, Entry, Finding, PassRate, Step};
 pub use evidence::{
     Check, Counts, Evidence, FileStat, Flag, FlagKind, Outcome, Place, Run, Verdict,
 };
@@ -20,6 +23,7 @@ pub use id::{Oid, TaskId, WorkflowId};
 pub use life::{Event, Life, Refusal};
 pub use review::{Comment, Remark, Ruling};
 pub use state::{Obstacle, Pause, PauseKind, State, Wait};
+pub use workflow::{Line, Speaker, Workflow, WorkflowKind, WorkflowStatus};
 
 /// What a list shows of a task. It holds no held-out check, so anyone may see it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

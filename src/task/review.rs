@@ -63,3 +63,14 @@ impl Remark {
         Some(self.place.as_ref().map_or_else(|| text.clone(), |place| format!("{place}: {text}")))
     }
 }
+
+impl std::fmt::Display for Ruling {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (word, text) = match self {
+            Self::Accepted { reason } => ("accepted", reason),
+            Self::Narrowed { to } => ("narrowed", to),
+            Self::Rejected { reason } => ("rejected", reason),
+        };
+        if text.is_empty() { f.write_str(word) } else { write!(f, "{word}: {text}") }
+    }
+}

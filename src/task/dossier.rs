@@ -1,0 +1,181 @@
+//! Everything that is kept about one task.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Comment, Evidence, Flag, LogFile, Oid, Remark, Task, TaskId, Usage, Verdict};
+use crate::brief::Brief;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Dossier {
+    #[serde(flatten)]
+    pub task: Task,
+    /// Frozen at delegation, with the role, tier, agent and model that were asked for. Only `revise` replaces it.
+    pub brief: Brief,
+    /// What `after` may call it: its title and its file's name, in lower case.
+    pub names: Vec<String>,
+    /// When `base` was read. Tasks that landed later have their checks run at this one's landing.
+    pub based_at: Timestamp,
+    /// How often the brief has been revised.
+    pub revision: u32,
+    /// Oldest first, across revisions.
+    pub attempts: Vec<Attempt>,
+    /// Oldest first.
+    pub logs: Vec<LogFile>,
+    /// The latest conversation of each role.
+    pub conversations: BTreeMap<String, Conversation>,
+    /// Usage of conversations that were left behind.
+    pub earlier_usage: Usage,
+    /// What happens when the task next leaves the queue.
+    pub next: Step,
+    /// A person said to start without waiting for other tasks.
+    pub forced: bool,
+    /// The reason given for approving work that was not verified.
+    pub override_reason: Option<String>,
+    /// The commit that a landing is about to move the target to, so that a crash can be read rightly.
+    pub candidate: Option<Oid>,
+}
+
+impl Dossier {
+    /// The attempt under way or under review, once it has a snapshot.
+    pub fn attempt(&self) -> Option<&Attempt> {
+        self.attempts.last().filter(|attempt| self.is_current(attempt))
+    }
+
+    pub fn attempt_mut(&mut self) -> Option<&mut Attempt> {
+        self.attempt()?;
+        self.attempts.last_mut()
+    }
+
+    pub fn evidence(&self) -> Option<&Evidence> {
+        self.attempt()?.evidence.as_ref()
+    }
+
+    /// The attempts at the brief as it now stands.
+    pub fn attempts_at_brief(&self) -> impl DoubleEndedIterator<Item = &Attempt> {
+        self.attempts.iter().filter(|attempt| attempt.revision == self.revision)
+    }
+
+    /// Brings the task's usage and model into line with its conversations.
+    pub fn total_up(&mut self) {
+        self.task.usage =
+            self.conversations.values().map(|it| it.usage).chain([self.earlier_usage]).sum();
+        let answered = self.conversations.get(&self.task.role).and_then(|it| it.model.clone());
+        self.task.model = answered.or(self.task.model.take());
+    }
+
+    fn is_current(&self, attempt: &Attempt) -> bool {
+        (attempt.revision, attempt.number) == (self.revision, self.task.life.attempt)
+    }
+}
+
+/// One attempt's latest snapshot, and all that was said and measured about it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub revision: u32,
+    pub number: u32,
+    pub base: Oid,
+    pub snapshot: Oid,
+    pub claim: Claim,
+    /// Paths in the user's checkout that changed while an unconfined Worker ran.
+    pub strayed: Vec<String>,
+    pub evidence: Option<Evidence>,
+    /// The roles that have reviewed this snapshot.
+    pub reviewers: BTreeSet<String>,
+    pub remarks: Vec<Remark>,
+    pub comments: Vec<Comment>,
+    /// Files that the person has marked as read.
+    pub reviewed: BTreeSet<String>,
+    /// Prose criteria that the person has ticked.
+    pub ticked: BTreeSet<String>,
+}
+
+impl Attempt {
+    pub fn flags(&self) -> Vec<Flag> {
+        let measured = self.evidence.iter().flat_map(|evidence| evidence.flags.iter().cloned());
+        measured.chain(self.remarks.iter().filter_map(Remark::flag)).collect()
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        Some(self.evidence.as_ref()?.verdict(&self.flags()))
+    }
+}
+
+/// What the Worker says of its own work.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claim {
+    pub summary: String,
+    /// It said `INCOMPLETE`.
+    pub incomplete: bool,
+    /// It ran out of time before it could say anything.
+    pub timed_out: bool,
+}
+
+/// A conversation with an agent, which a follow-up resumes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    pub agent: String,
+    /// The agent's own name for it. An agent that cannot resume gives none.
+    pub id: Option<String>,
+    /// What an alias resolved to. Later turns must be answered by the same model.
+    pub model: Option<String>,
+    /// A turn has run to its end, so the agent surely has its first prompt.
+    pub briefed: bool,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "step", rename_all = "snake_case")]
+pub enum Step {
+    /// Run the roles that come before the work, then the Worker.
+    #[default]
+    Begin,
+    /// Run the Worker, with a fix brief or an answer if it has started before.
+    Work { follow_up: Option<String> },
+    /// Merge the target's tip in, then run the Worker if there is a conflict or a follow-up.
+    Update { follow_up: Option<String> },
+    /// Examine the worktree as it is.
+    Verify,
+}
+
+impl Step {
+    /// Has the Worker's next turn told `text` as well, which makes sure that there is such a turn.
+    pub fn add(&mut self, text: String) {
+        match self {
+            Self::Work { follow_up: Some(told) } | Self::Update { follow_up: Some(told) } => {
+                *told += &format!("\n\n{text}")
+            }
+            Self::Work { follow_up } | Self::Update { follow_up } => *follow_up = Some(text),
+            Self::Begin | Self::Verify => *self = Self::Work { follow_up: Some(text) },
+        }
+    }
+}
+
+/// One line of a task's append-only history.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: Timestamp,
+    pub text: String,
+}
+
+/// Something that a role noticed outside its scope. It outlives its task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub id: u32,
+    pub task: Option<TaskId>,
+    /// The title of the task or workflow that it came from.
+    pub source: String,
+    pub text: String,
+    pub at: Timestamp,
+}
+
+/// How often one tier on one agent was right the first time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PassRate {
+    pub tier: String,
+    pub agent: String,
+    pub tasks: u32,
+    pub verified_first: u32,
+}
