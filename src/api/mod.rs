@@ -1,1 +1,23 @@
 //! The requests that every face sends, and the client that sends them.
+
+mod calls;
+mod client;
+mod error;
+mod home;
+mod reply;
+mod request;
+pub mod wire;
+mod workflow;
+
+pub use client::{Client, Events};
+pub use error::{Error, ErrorKind, Result};
+pub use home::Home;
+pub use reply::{
+    Approval, Delegated, Draft, Event, Folder, Handover, Overview, Reading, ScopeEntry, Shown,
+    Span, Trial,
+};
+pub use request::{Annotation, Decision, Options, Request, Source, Steer};
+pub use workflow::{Batch, Ship, Start};
+
+/// The hidden subcommand that runs a supervisor for the repository around the working directory.
+pub const SUPERVISE: &str = "supervise";

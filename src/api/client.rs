@@ -1,0 +1,158 @@
+//! Reaches a repository's supervisor, and starts it when there is none.
+
+use std::fs::File;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use tokio::io::AsyncReadExt;
+use tokio::net::UnixStream;
+use tokio::process::Command;
+
+use super::wire::{self, Build, Connection, Envelope, Greeting};
+use super::{Error, Event, Home, Request, Result, SUPERVISE};
+use crate::config::Settings;
+use crate::git::Repo;
+use crate::process::{self, Env};
+
+const START_LIMIT: Duration = Duration::from_secs(30);
+
+/// Cheap to clone. Each call makes its own connection, so calls can overlap, and dropping one abandons only the wait.
+#[derive(Clone)]
+pub struct Client {
+    repo: Repo,
+    home: Home,
+    env: Env,
+}
+
+/// While this is held the supervisor stays up, and leaves notifying the person to its holder.
+pub struct Events(Connection);
+
+impl Events {
+    /// The next event, or none once the supervisor has gone. Safe to cancel.
+    pub async fn next(&mut self) -> Option<Event> {
+        self.0.receive::<Result<Event>>().await.ok()??.ok()
+    }
+}
+
+impl Client {
+    /// Finds the repository around `cwd`. Nothing starts until the first call.
+    pub fn open(cwd: &Path) -> Result<Self> {
+        let env = Env::current();
+        let repo = Repo::discover(cwd, env.clone()).map_err(Error::input)?;
+        Ok(Self { home: Home::of(&repo), repo, env })
+    }
+
+    /// For reading only: a face never changes a repository.
+    pub fn repo(&self) -> &Repo {
+        &self.repo
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        Ok(Settings::load(self.repo.checkout(), Home::user_config(&self.env).as_deref())?)
+    }
+
+    pub async fn watch(&self) -> Result<Events> {
+        let mut connection = self.connect().await?;
+        self.send(&mut connection, Request::Watch).await?;
+        Ok(Events(connection))
+    }
+
+    /// Pauses what is running and ends the supervisor. Returns whether there was one.
+    pub async fn stop(&self) -> Result<bool> {
+        match self.greet().await? {
+            Some((connection, _)) => self.stop_through(connection).await.map(|()| true),
+            None => Ok(false),
+        }
+    }
+
+    pub(super) async fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
+        self.exchange(&mut self.connect().await?, request).await
+    }
+
+    async fn exchange<T: DeserializeOwned>(
+        &self,
+        connection: &mut Connection,
+        request: Request,
+    ) -> Result<T> {
+        self.send(connection, request).await?;
+        connection.receive().await?.unwrap_or_else(|| {
+            Err(Error::refused("The supervisor stopped before it answered. `briefdeck status` shows where things stand."))
+        })
+    }
+
+    async fn send(&self, connection: &mut Connection, request: Request) -> Result<()> {
+        let envelope =
+            Envelope { checkout: self.repo.checkout().to_owned(), env: self.env.clone(), request };
+        let line = serde_json::to_string(&envelope).map_err(Error::input)?;
+        if line.len() > wire::MAX_REQUEST_BYTES {
+            return Err(wire::too_large());
+        }
+        connection.send_line(line).await
+    }
+
+    async fn stop_through(&self, mut connection: Connection) -> Result<()> {
+        self.exchange::<()>(&mut connection, Request::Stop).await?;
+        // The connection closes when the process ends.
+        connection.receive::<()>().await.map(drop)
+    }
+
+    async fn connect(&self) -> Result<Connection> {
+        let deadline = Instant::now() + START_LIMIT;
+        while Instant::now() < deadline {
+            match self.greet().await? {
+                Some((connection, greeting))
+                    if greeting.idle && greeting.build < Build::current() =>
+                {
+                    self.stop_through(connection).await?;
+                }
+                Some((connection, _)) => return Ok(connection),
+                None => self.start().await?,
+            }
+        }
+        Err(self.failed_to_start("it did not answer in time"))
+    }
+
+    async fn greet(&self) -> Result<Option<(Connection, Greeting)>> {
+        let Ok(stream) = UnixStream::connect(self.home.socket()?).await else { return Ok(None) };
+        let mut connection = Connection::new(stream, usize::MAX);
+        Ok(connection.receive().await?.map(|greeting| (connection, greeting)))
+    }
+
+    /// Returns once the new supervisor listens, or has found that another got there first.
+    async fn start(&self) -> Result<()> {
+        if process::is_ours(rustix::process::getpid().as_raw_pid(), &self.home.owner()) {
+            return Err(Error::refused("A Worker or a check cannot start the supervisor."));
+        }
+        self.home.create()?;
+        // A full disk must not keep the person from reading their tasks.
+        let log = File::options().create(true).append(true).open(self.home.supervisor_log());
+        let mut child = Command::new(std::env::current_exe()?)
+            .arg(SUPERVISE)
+            .current_dir(self.repo.checkout())
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(log.map_or_else(|_| Stdio::null(), Stdio::from))
+            .spawn()?;
+        let mut said = String::new();
+        if let Some(mut output) = child.stdout.take() {
+            output.read_to_string(&mut said).await?;
+        }
+        match serde_json::from_str::<Result<()>>(&said) {
+            Ok(outcome) => outcome,
+            Err(_) => Err(self.failed_to_start("it ended at once")),
+        }
+    }
+
+    fn failed_to_start(&self, how: &str) -> Error {
+        Error::refused(format!(
+            "The supervisor did not start: {how}. See {}.",
+            self.home.supervisor_log().display()
+        ))
+    }
+}

@@ -1,0 +1,191 @@
+//! What a face can ask. The [`Client`](super::Client) method of the same name gives each one's reply.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Start;
+use crate::task::{Comment, Oid, Ruling, TaskId, WorkflowId};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    Check {
+        sources: Vec<Source>,
+        options: Options,
+        run: bool,
+    },
+    Delegate {
+        sources: Vec<Source>,
+        options: Options,
+    },
+    Status {
+        finished: u32,
+    },
+    Show {
+        task: TaskId,
+    },
+    Span {
+        task: TaskId,
+    },
+    Wait {
+        tasks: Vec<TaskId>,
+    },
+    Watch,
+    Approve {
+        tasks: Vec<TaskId>,
+        reason: Option<String>,
+        message: Option<String>,
+        seen: Option<Oid>,
+    },
+    Decide {
+        task: TaskId,
+        decision: Decision,
+    },
+    Steer {
+        task: TaskId,
+        steer: Steer,
+    },
+    Annotate {
+        task: TaskId,
+        annotation: Annotation,
+    },
+    FixBrief {
+        task: TaskId,
+    },
+    CommitMessage {
+        task: TaskId,
+    },
+    Review {
+        task: TaskId,
+        role: Option<String>,
+    },
+    TakeOver {
+        task: TaskId,
+    },
+    Drafts,
+    SaveDraft {
+        path: Option<PathBuf>,
+        text: String,
+    },
+    DiscardDraft {
+        path: PathBuf,
+    },
+    Findings,
+    DismissFinding {
+        id: u32,
+    },
+    DraftFinding {
+        id: u32,
+    },
+    PassRates,
+    StartWorkflow {
+        start: Start,
+    },
+    AnswerWorkflow {
+        id: WorkflowId,
+        text: String,
+    },
+    WaitWorkflow {
+        id: WorkflowId,
+    },
+    CancelWorkflow {
+        id: WorkflowId,
+    },
+    Workflows,
+    Configure,
+    Clean {
+        dry_run: bool,
+    },
+    Stop,
+}
+
+/// Markdown that holds one brief or several.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    /// Absolute. `after` can name a brief by its file, and a draft is put away once delegated.
+    pub path: Option<PathBuf>,
+    pub text: String,
+}
+
+/// Choices that win over a brief's front matter.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    pub role: Option<String>,
+    pub tier: Option<String>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    /// The target. By default, the branch that is checked out.
+    pub branch: Option<String>,
+    /// Agents or tiers that each get the brief. Landing one cancels the rest.
+    pub race: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    /// Snapshots the worktree again and runs the checks afresh. It also hands back a task that was taken over.
+    Rerun,
+    /// `brief` replaces the drafted fix brief; `note` is added to it.
+    Redelegate {
+        note: Option<String>,
+        brief: Option<String>,
+    },
+    /// Merges the target's tip in, and gives the Worker any conflicts.
+    Update,
+    Escalate,
+    Revise {
+        text: String,
+        keep_work: bool,
+        tier_up: bool,
+    },
+    /// Goes on from a pause, with `note` as the answer, or starts a queued task without waiting for others.
+    Resume {
+        note: Option<String>,
+    },
+    Cancel,
+    Undo,
+}
+
+/// Something said to a running agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Steer {
+    Message {
+        text: String,
+    },
+    /// Answers the open permission request, if its id is still `question`.
+    Answer {
+        question: String,
+        allow: bool,
+    },
+    /// Keys for an interactive agent's terminal.
+    Input {
+        bytes: Vec<u8>,
+    },
+    Resize {
+        rows: u16,
+        columns: u16,
+    },
+}
+
+/// A person's mark on the attempt under review.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Annotation {
+    /// Replaces any comment at the same place. An empty text removes it.
+    Comment(Comment),
+    Reviewed {
+        path: String,
+        done: bool,
+    },
+    Ticked {
+        criterion: String,
+        done: bool,
+    },
+    /// `remark` is an index into the attempt's remarks.
+    Rule {
+        remark: usize,
+        ruling: Ruling,
+    },
+}
