@@ -1,1 +1,96 @@
-//! Current state and its history, in SQLite.
+//! Current state and its append-only history, in SQLite.
+
+mod findings;
+mod tasks;
+mod workflows;
+mod worktrees;
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use rusqlite::{Connection, Params, Row};
+use serde::de::DeserializeOwned;
+
+use crate::task::Usage;
+pub use worktrees::WorktreeRecord;
+
+/// Applied in order; `PRAGMA user_version` counts those that have been. A released one is never edited.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001-start.sql")];
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("Briefdeck's store cannot be used: {0}. If the disk is full, free some and try again.")]
+    Sqlite(#[from] rusqlite::Error),
+    #[error("Briefdeck's store holds a record that cannot be read: {0}")]
+    Record(#[from] serde_json::Error),
+    #[error("This repository's state was written by a newer Briefdeck. Upgrade to open it.")]
+    Newer,
+}
+
+pub struct Store(Connection);
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self> {
+        let mut connection = Connection::open(path)?;
+        // A landing reads what it recorded just before the machine lost power, so every commit is synced.
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
+        )?;
+        let applied: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        let pending = MIGRATIONS.get(applied as usize..).ok_or(Error::Newer)?;
+        for (version, migration) in (applied + 1..).zip(pending) {
+            let transaction = connection.transaction()?;
+            transaction.execute_batch(migration)?;
+            transaction.pragma_update(None, "user_version", version)?;
+            transaction.commit()?;
+        }
+        Ok(Self(connection))
+    }
+
+    pub fn spent_on(&self, day: Date) -> Result<Usage> {
+        let found = self.records("SELECT usage FROM spending WHERE day = ?", [day.to_string()])?;
+        Ok(found.into_iter().sum())
+    }
+
+    /// Adds to a day's usage, and returns the new total.
+    pub fn spend(&self, day: Date, more: Usage) -> Result<Usage> {
+        let total = [self.spent_on(day)?, more].into_iter().sum();
+        self.execute(
+            "REPLACE INTO spending VALUES (?, ?)",
+            (day.to_string(), serde_json::to_string(&total)?),
+        )?;
+        Ok(total)
+    }
+
+    fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.0.prepare_cached(sql)?.execute(params)?)
+    }
+
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.0.prepare_cached(sql)?.query_and_then(params, read)?.collect()
+    }
+
+    /// Runs a query whose one column is JSON.
+    fn records<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        self.rows(sql, params, |row| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?))
+    }
+
+    fn number(&self, sql: &str) -> Result<u32> {
+        Ok(self.0.prepare_cached(sql)?.query_row([], |row| row.get(0))?)
+    }
+}
+
+fn time(milliseconds: i64) -> Timestamp {
+    Timestamp::from_millisecond(milliseconds).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,45 @@
+//! The backlog of findings.
+
+use jiff::Timestamp;
+
+use super::{Result, Store, time};
+use crate::task::{Finding, TaskId};
+
+impl Store {
+    /// A finding that is already known, open or dismissed, is not added again.
+    pub fn add_findings(&self, task: Option<TaskId>, source: &str, texts: &[String]) -> Result<()> {
+        let transaction = self.0.unchecked_transaction()?;
+        for text in texts {
+            let row = (task.map(|id| id.0), source, text, Timestamp::now().as_millisecond());
+            self.execute(
+                "INSERT OR IGNORE INTO findings (task, source, text, at) VALUES (?, ?, ?, ?)",
+                row,
+            )?;
+        }
+        Ok(transaction.commit()?)
+    }
+
+    pub fn open_findings(&self) -> Result<Vec<Finding>> {
+        self.rows(
+            "SELECT id, task, source, text, at FROM findings WHERE open = 1 ORDER BY id",
+            [],
+            |row| {
+                Ok(Finding {
+                    id: row.get(0)?,
+                    task: row.get::<_, Option<u32>>(1)?.map(TaskId),
+                    source: row.get(2)?,
+                    text: row.get(3)?,
+                    at: time(row.get(4)?),
+                })
+            },
+        )
+    }
+
+    pub fn count_open_findings(&self) -> Result<u32> {
+        self.number("SELECT count(*) FROM findings WHERE open = 1")
+    }
+
+    pub fn close_finding(&self, id: u32) -> Result<()> {
+        self.execute("UPDATE findings SET open = 0 WHERE id = ?", [id]).map(drop)
+    }
+}

@@ -1,0 +1,100 @@
+//! Tasks and their history.
+
+use jiff::Timestamp;
+use rusqlite::params;
+
+use super::{Result, Store, time};
+use crate::task::{Attempt, Dossier, Entry, PassRate, Task, TaskId};
+
+const SAVE: &str = "
+    INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+    ON CONFLICT DO UPDATE SET
+        state = ?2, target = ?3, finished_at = ?4, summary = ?8, dossier = ?9,
+        first_tier = iif(first_verdict IS NULL, ?5, first_tier),
+        first_agent = iif(first_verdict IS NULL, ?6, first_agent),
+        first_verdict = coalesce(first_verdict, ?7)";
+
+impl Store {
+    pub fn next_task_id(&self) -> Result<TaskId> {
+        self.number("SELECT coalesce(max(id), 0) + 1 FROM tasks").map(TaskId)
+    }
+
+    /// Writes tasks, each with its new lines of history, in one transaction.
+    pub fn save<'a>(
+        &self,
+        changes: impl IntoIterator<Item = (&'a Dossier, &'a [String])>,
+    ) -> Result<()> {
+        let transaction = self.0.unchecked_transaction()?;
+        let now = Timestamp::now().as_millisecond();
+        for (dossier, history) in changes {
+            let task = &dossier.task;
+            let row = params![
+                task.id.0,
+                task.state().name(),
+                task.target,
+                task.state().is_finished().then(|| task.since.as_millisecond()),
+                task.tier,
+                task.agent,
+                dossier
+                    .attempts
+                    .first()
+                    .and_then(Attempt::verdict)
+                    .map(|verdict| verdict.to_string()),
+                serde_json::to_string(task)?,
+                serde_json::to_string(dossier)?,
+            ];
+            self.execute(SAVE, row)?;
+            for text in history {
+                self.execute(
+                    "INSERT INTO history (task, at, text) VALUES (?, ?, ?)",
+                    (task.id.0, now, text),
+                )?;
+            }
+        }
+        Ok(transaction.commit()?)
+    }
+
+    pub fn dossier(&self, id: TaskId) -> Result<Option<Dossier>> {
+        Ok(self.records("SELECT dossier FROM tasks WHERE id = ?", [id.0])?.pop())
+    }
+
+    pub fn unfinished(&self) -> Result<Vec<Dossier>> {
+        self.records("SELECT dossier FROM tasks WHERE finished_at IS NULL", [])
+    }
+
+    /// Latest first.
+    pub fn finished(&self, limit: u32) -> Result<Vec<Task>> {
+        self.records("SELECT summary FROM tasks WHERE finished_at IS NOT NULL ORDER BY finished_at DESC LIMIT ?", [limit])
+    }
+
+    pub fn landed_since(&self, target: &str, since: Timestamp) -> Result<Vec<Dossier>> {
+        let sql =
+            "SELECT dossier FROM tasks WHERE finished_at >= ? AND state = 'landed' AND target = ?";
+        self.records(sql, (since.as_millisecond(), target))
+    }
+
+    /// The latest landed task with this title, or whose brief came from a file of this name.
+    pub fn landed_named(&self, name: &str) -> Result<Option<TaskId>> {
+        let sql = "SELECT id FROM tasks WHERE state = 'landed'
+                   AND EXISTS (SELECT 1 FROM json_each(dossier, '$.names') WHERE value = ?) ORDER BY id DESC LIMIT 1";
+        Ok(self.rows(sql, [name], |row| Ok(TaskId(row.get(0)?)))?.pop())
+    }
+
+    pub fn history(&self, id: TaskId) -> Result<Vec<Entry>> {
+        let sql = "SELECT at, text FROM history WHERE task = ? ORDER BY id";
+        self.rows(sql, [id.0], |row| Ok(Entry { at: time(row.get(0)?), text: row.get(1)? }))
+    }
+
+    pub fn pass_rates(&self) -> Result<Vec<PassRate>> {
+        let sql = "SELECT first_tier, first_agent, count(*), sum(first_verdict = 'verified')
+                   FROM tasks WHERE first_verdict IS NOT NULL GROUP BY 1, 2";
+        self.rows(sql, [], |row| {
+            Ok(PassRate {
+                tier: row.get(0)?,
+                agent: row.get(1)?,
+                tasks: row.get(2)?,
+                verified_first: row.get(3)?,
+            })
+        })
+    }
+}

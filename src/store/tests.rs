@@ -1,0 +1,66 @@
+use super::*;
+use crate::task::{Attempt, Dossier, Event, Evidence, FileStat, Task, TaskId};
+
+fn dossier(id: u32) -> Dossier {
+    let task = Task {
+        id: TaskId(id),
+        title: "It's; DROP TABLE tasks".into(),
+        tier: "fast".into(),
+        ..Task::default()
+    };
+    Dossier { task, ..Dossier::default() }
+}
+
+fn scratch() -> (tempfile::TempDir, Store) {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(&folder.path().join("db")).unwrap();
+    (folder, store)
+}
+
+#[test]
+fn tasks_and_history_survive_reopening() {
+    let (folder, store) = scratch();
+    let (open, mut done) = (dossier(1), dossier(2));
+    done.task.apply(Event::Cancel, Timestamp::now()).unwrap();
+    store.save([(&open, &["Queued".to_owned()][..]), (&done, &[][..])]).unwrap();
+    drop(store);
+
+    let store = Store::open(&folder.path().join("db")).unwrap();
+    assert_eq!(store.unfinished().unwrap(), [open]);
+    assert_eq!(store.finished(10).unwrap(), [done.task]);
+    assert_eq!(store.history(TaskId(1)).unwrap()[0].text, "Queued");
+    assert_eq!(store.next_task_id().unwrap(), TaskId(3));
+    assert!(store.execute("DELETE FROM history", []).is_err());
+}
+
+#[test]
+fn a_store_from_a_newer_release_is_left_alone() {
+    let (folder, store) = scratch();
+    store.0.pragma_update(None, "user_version", 99).unwrap();
+    assert!(matches!(Store::open(&folder.path().join("db")), Err(Error::Newer)));
+}
+
+#[test]
+fn the_pass_rate_stays_with_the_first_verdict_and_its_tier() {
+    let (_folder, store) = scratch();
+    let mut task = dossier(1);
+    task.attempts.push(Attempt { evidence: Some(Evidence::default()), ..Attempt::default() });
+    store.save([(&task, &[][..])]).unwrap();
+    task.task.tier = "primary".into();
+    task.attempts[0].evidence =
+        Some(Evidence { files: vec![FileStat::default()], ..Evidence::default() });
+    store.save([(&task, &[][..])]).unwrap();
+
+    let rates = store.pass_rates().unwrap();
+    assert_eq!((rates[0].tier.as_str(), rates[0].tasks, rates[0].verified_first), ("fast", 1, 0));
+}
+
+#[test]
+fn a_dismissed_finding_does_not_come_back() {
+    let (_folder, store) = scratch();
+    let texts = ["The label ignores the locale".to_owned()];
+    store.add_findings(None, "A plan", &texts).unwrap();
+    store.close_finding(store.open_findings().unwrap()[0].id).unwrap();
+    store.add_findings(None, "Another", &texts).unwrap();
+    assert_eq!(store.count_open_findings().unwrap(), 0);
+}
