@@ -51,18 +51,12 @@ impl Log {
         let mut options = File::options();
         let file =
             options.read(true).write(true).create(true).truncate(empty).mode(0o600).open(path)?;
-        let writer =
-            Writer { length: file.metadata()?.len(), file, limit: LIMIT, written: 0, gap: false };
+        let writer = Writer { length: file.metadata()?.len(), file, limit: LIMIT, gap: false };
         Ok(Self { path: path.to_owned(), writer: Arc::new(Mutex::new(writer)), pulse })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
-    }
-
-    /// How many bytes have been stored since the log was opened, cuts included.
-    pub fn written(&self) -> u64 {
-        self.writer().written
     }
 
     /// Appends. What the disk refuses is dropped, and the gap is marked once it has room again.
@@ -84,7 +78,6 @@ struct Writer {
     file: File,
     length: u64,
     limit: u64,
-    written: u64,
     gap: bool,
 }
 
@@ -96,9 +89,7 @@ impl Writer {
         if self.gap {
             self.push(GAP)?;
         }
-        self.push(bytes)?;
-        self.written += bytes.len() as u64;
-        Ok(())
+        self.push(bytes)
     }
 
     fn push(&mut self, bytes: &[u8]) -> io::Result<()> {

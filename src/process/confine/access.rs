@@ -1,8 +1,9 @@
 //! The full list of what a confined process may write, the same for every sandbox.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::{Confinement, Env};
 
@@ -77,22 +78,49 @@ impl Confinement {
 
 impl Access {
     /// Each path and whether it is writable, parents first.
-    pub fn rules(&self) -> impl Iterator<Item = (&Path, bool)> {
+    pub(super) fn rules(&self) -> impl Iterator<Item = (&Path, bool)> {
         self.0.iter().map(|(path, &writable)| (path.as_path(), writable))
     }
 
-    pub fn allows(&self, path: &Path) -> bool {
+    /// The writable folders that hold nothing read-only, for an agent's own sandbox.
+    pub fn whole_folders(&self, env: &mut Env) -> io::Result<Vec<PathBuf>> {
+        let whole = self.rules().filter(|&(path, _)| path.is_dir() && !self.protects_within(path));
+        Ok(whole.map(|(path, _)| path.to_owned()).chain(self.mend_temporary(env)?).collect())
+    }
+
+    /// The temporary folder, if something read-only lies in it.
+    pub(super) fn divided_temporary(&self, env: &Env) -> Option<PathBuf> {
+        let folder = real(env.path("TMPDIR").unwrap_or_else(|| "/tmp".into()))?;
+        (self.allows(&folder) && self.protects_within(&folder)).then_some(folder)
+    }
+
+    /// Points `TMPDIR` at a folder that can be granted whole, if it cannot be already.
+    pub(super) fn mend_temporary(&self, env: &mut Env) -> io::Result<Option<PathBuf>> {
+        let Some(temporary) = self.divided_temporary(env) else { return Ok(None) };
+        let user = rustix::process::getuid().as_raw();
+        let folder = temporary.join(format!("briefdeck-scratch-{user}"));
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        let found = folder.symlink_metadata()?;
+        if !found.is_dir() || found.uid() != user {
+            let message = format!("{} is not a folder of yours: remove it", folder.display());
+            return Err(io::Error::other(message));
+        }
+        env.set("TMPDIR", &folder);
+        Ok(Some(folder))
+    }
+
+    fn allows(&self, path: &Path) -> bool {
         path.ancestors().find_map(|above| self.0.get(above)).is_some_and(|&writable| writable)
     }
 
-    /// Whether something read-only lies at or beneath a path.
-    pub fn protects_within(&self, path: &Path) -> bool {
+    fn protects_within(&self, path: &Path) -> bool {
         self.rules().any(|(rule, writable)| !writable && rule.starts_with(path))
     }
 
     /// The writable paths, for a sandbox that can only grant whole folders. A folder that holds
     /// something read-only is replaced by its other entries, so nothing new can be made in it.
-    pub fn grants(&self) -> Vec<PathBuf> {
+    #[cfg(target_os = "linux")]
+    pub(super) fn grants(&self) -> Vec<PathBuf> {
         let mut pending: Vec<_> =
             self.rules().filter(|it| it.1).map(|it| it.0.to_owned()).collect();
         let read_only: Vec<_> = self.rules().filter(|it| !it.1).map(|it| it.0).collect();

@@ -4,9 +4,7 @@
 //! whole folders and only tell TCP ports apart, so bubblewrap, where it works, takes the cases that
 //! need more: a checkout inside the temporary folder, and no network but loopback.
 
-use std::fs::{self, DirBuilder};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::LazyLock;
@@ -55,7 +53,7 @@ pub fn command(
     network: bool,
     env: &mut Env,
 ) -> io::Result<Command> {
-    let landlock_suffices = *LANDLOCK && network && divided_temporary(&access, env).is_none();
+    let landlock_suffices = *LANDLOCK && network && access.divided_temporary(env).is_none();
     if !landlock_suffices && let Some(wrapper) = &*BUBBLEWRAP {
         Ok(bubblewrap(wrapper, program, &access, network))
     } else if *LANDLOCK {
@@ -79,9 +77,7 @@ fn bubblewrap(wrapper: &Path, program: &Path, access: &Access, network: bool) ->
 
 #[expect(unsafe_code, reason = "the rules must bind the child and not the supervisor")]
 fn landlock(program: &Path, access: &Access, network: bool, env: &mut Env) -> io::Result<Command> {
-    if let Some(temporary) = divided_temporary(access, env) {
-        env.set("TMPDIR", private_folder(&temporary)?);
-    }
+    access.mend_temporary(env)?;
     let mut ruleset = Some(ruleset(access, network).map_err(io::Error::other)?);
     let restrict = move || match ruleset.take().map(RulesetCreated::restrict_self) {
         Some(Ok(_)) => Ok(()),
@@ -109,26 +105,9 @@ fn ruleset(access: &Access, network: bool) -> Result<RulesetCreated, RulesetErro
     ruleset.create()?.add_rules(rules)
 }
 
-/// The temporary folder, if Landlock could not let anything new be made in it.
-fn divided_temporary(access: &Access, env: &Env) -> Option<PathBuf> {
-    let folder = fs::canonicalize(env.path("TMPDIR").unwrap_or_else(|| "/tmp".into())).ok()?;
-    (access.allows(&folder) && access.protects_within(&folder)).then_some(folder)
-}
-
-fn private_folder(temporary: &Path) -> io::Result<PathBuf> {
-    let user = rustix::process::getuid().as_raw();
-    let folder = temporary.join(format!("briefdeck-scratch-{user}"));
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-    let found = folder.symlink_metadata()?;
-    if found.is_dir() && found.uid() == user {
-        Ok(folder)
-    } else {
-        Err(io::Error::other(format!("{} is not a folder of yours: remove it", folder.display())))
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::net::TcpListener;
 
     use super::super::Confinement;

@@ -1,0 +1,274 @@
+//! Any agent that speaks the Agent Client Protocol, confined by the operating system.
+
+mod preset;
+mod tools;
+
+use std::io;
+
+pub use preset::Preset;
+use serde_json::{Value, json};
+
+use super::rpc::{self, Incoming, Rpc};
+use super::session::{Loose, Protocol, Session};
+use super::{Ending, Event, Turn};
+use crate::process::{self, Confinement, Spec};
+use crate::task::{PauseKind, Usage};
+
+pub fn prepare(turn: &Turn) -> io::Result<(Spec, Acp)> {
+    let confined = process::sandbox().in_force();
+    let mut spec = turn.spec();
+    // The agent's calls to its model come from inside the confinement.
+    let mut confinement = Confinement { network: true, ..turn.confinement.clone() };
+    if let Some(preset) = Preset::of(&turn.launch) {
+        confinement.writable.extend(preset.state_folders(&spec.env)?);
+        preset.configure(&mut spec.env, !(confined && turn.writes()))?;
+    }
+    spec.confinement = Some(confinement);
+    Ok((spec, Acp { confined, usage: turn.usage, ..Acp::default() }))
+}
+
+#[derive(Debug, Default)]
+pub struct Acp {
+    rpc: Rpc<Call>,
+    confined: bool,
+    /// Whether the agent can continue a conversation.
+    loads: bool,
+    session: String,
+    model: Option<String>,
+    /// Updates that come before the prompt replay history.
+    prompting: bool,
+    /// Messages from the person. The protocol takes them only between prompts.
+    waiting: Vec<String>,
+    /// The prose since the last tool call.
+    message: String,
+    tools: tools::Tools,
+    usage: Usage,
+}
+
+#[derive(Debug)]
+enum Call {
+    Initialize,
+    Open,
+    SetModel,
+    SetEffort,
+    Prompt,
+}
+
+impl Protocol for Acp {
+    fn start(&mut self, session: &mut Session) {
+        if !self.confined {
+            session.emit(Event::Unconfined);
+        }
+        let params = json!({
+            "protocolVersion": 1,
+            "clientInfo": {"name": "briefdeck", "version": env!("CARGO_PKG_VERSION")},
+            "clientCapabilities": {"fs": {"readTextFile": false, "writeTextFile": false}, "terminal": false},
+        });
+        self.rpc.call(session, Call::Initialize, "initialize", params);
+    }
+
+    fn receive(&mut self, message: &Value, session: &mut Session) {
+        match self.rpc.read(message) {
+            Some(Incoming::Reply(call, Ok(reply))) => match call {
+                Call::Initialize => self.open(&reply["agentCapabilities"], session),
+                Call::Open => self.opened(reply, session),
+                Call::SetModel => self.model_set(reply, session),
+                Call::SetEffort => self.first_prompt(session),
+                Call::Prompt => self.answered(reply, session),
+            },
+            Some(Incoming::Reply(call, Err(error))) => refused(&call, error, session),
+            Some(Incoming::Request { id, method: "session/request_permission", params }) => {
+                self.message.clear();
+                self.tools.request(id, params, self.confined, session);
+            }
+            Some(Incoming::Request { id, .. }) => session.send(rpc::unsupported(id)),
+            Some(Incoming::Notification { method: "session/update", params }) if self.prompting => {
+                self.update(&params["update"], session);
+            }
+            Some(Incoming::Notification { .. }) | None => {}
+        }
+    }
+
+    fn steer(&mut self, text: String, session: &mut Session) {
+        session.notice("The agent gets this message when it has finished its present turn.");
+        self.waiting.push(text);
+    }
+
+    fn interrupt(&mut self, session: &mut Session) -> bool {
+        if self.prompting {
+            session.send(rpc::notification("session/cancel", json!({"sessionId": self.session})));
+        }
+        self.prompting
+    }
+}
+
+impl Acp {
+    fn open(&mut self, capabilities: &Value, session: &mut Session) {
+        let resumes = capabilities["sessionCapabilities"]["resume"].is_object();
+        self.loads = resumes || capabilities["loadSession"] == true;
+        let mut params = json!({"cwd": session.turn.cwd.to_string_lossy(), "mcpServers": []});
+        let mut method = "session/new";
+        if let Some(conversation) = &session.turn.conversation {
+            method = if resumes { "session/resume" } else { "session/load" };
+            self.session.clone_from(conversation);
+            params["sessionId"] = json!(conversation);
+        }
+        self.rpc.call(session, Call::Open, method, params);
+    }
+
+    /// Chooses the model every time: an unknown one is replaced at launch, and a load may revert it.
+    fn opened(&mut self, reply: &Value, session: &mut Session) {
+        if let Some(id) = reply["sessionId"].as_str() {
+            self.session = id.into();
+        }
+        self.model = reply["models"]["currentModelId"].as_str().map(String::from);
+        match (session.turn.model(), option(reply, "model")) {
+            (Some(wanted), Some(option)) => {
+                self.set_option(Call::SetModel, option, wanted, session)
+            }
+            (Some(wanted), None) => {
+                self.model = Some(wanted.into());
+                let params = json!({"sessionId": self.session, "modelId": wanted});
+                self.rpc.call(session, Call::SetModel, "session/set_model", params);
+            }
+            (None, _) => self.model_set(reply, session),
+        }
+    }
+
+    /// Reads the model back, and sets the effort, which is offered only once the model is chosen.
+    fn model_set(&mut self, reply: &Value, session: &mut Session) {
+        if let Some(current) = option(reply, "model").map(|option| option["currentValue"].text()) {
+            if let Some(wanted) = session.turn.model().filter(|wanted| *wanted != current) {
+                return session.swapped(wanted, current);
+            }
+            self.model = Some(current.into());
+        }
+        match (&session.turn.launch.effort, option(reply, "thought_level")) {
+            (Some(effort), Some(option))
+                if option["options"].list().iter().any(|it| it["value"] == *effort) =>
+            {
+                return self.set_option(Call::SetEffort, option, effort, session);
+            }
+            (Some(effort), Some(option)) => {
+                session.notice(format!(
+                    "This model has no effort `{effort}`, and runs at `{}`.",
+                    option["currentValue"].text()
+                ));
+            }
+            _ => {}
+        }
+        self.first_prompt(session);
+    }
+
+    fn set_option(&mut self, call: Call, option: &Value, value: &str, session: &mut Session) {
+        let params = json!({"sessionId": self.session, "configId": option["id"], "value": value});
+        self.rpc.call(session, call, "session/set_config_option", params);
+    }
+
+    fn first_prompt(&mut self, session: &mut Session) {
+        if self.loads {
+            session.emit(Event::Conversation(self.session.clone()));
+        }
+        self.prompt(&session.turn.prompt, session);
+    }
+
+    fn prompt(&mut self, text: &str, session: &mut Session) {
+        self.prompting = true;
+        self.message.clear();
+        session.paragraph();
+        let params = json!({"sessionId": self.session, "prompt": [{"type": "text", "text": text}]});
+        self.rpc.call(session, Call::Prompt, "session/prompt", params);
+    }
+
+    fn update(&mut self, update: &Value, session: &mut Session) {
+        let text = update["content"]["text"].text();
+        match update["sessionUpdate"].text() {
+            "agent_message_chunk" => {
+                self.message += text;
+                session.say(text);
+            }
+            "agent_thought_chunk" => session.think(text),
+            kind @ ("tool_call" | "tool_call_update") => {
+                if kind == "tool_call" {
+                    self.message.clear();
+                }
+                self.tools.update(update, session);
+            }
+            "usage_update" if update["cost"]["currency"] == "USD" => {
+                // Zero is what an agent reports for a model whose price it does not know.
+                self.usage.cost = update["cost"]["amount"].as_f64().filter(|&cost| cost > 0.0);
+                session.emit(Event::Usage(self.usage));
+            }
+            _ => {}
+        }
+    }
+
+    fn answered(&mut self, reply: &Value, session: &mut Session) {
+        self.prompting = false;
+        // Agents differ on whether input includes cached tokens; the total always does.
+        let output =
+            reply["usage"]["outputTokens"].count() + reply["usage"]["thoughtTokens"].count();
+        self.usage.input_tokens += reply["usage"]["totalTokens"].count().saturating_sub(output);
+        self.usage.output_tokens += output;
+        session.emit(Event::Usage(self.usage));
+        self.confirm_model(reply["_meta"]["quota"]["model_usage"].list(), session);
+
+        match reply["stopReason"].text() {
+            "end_turn" if self.waiting.is_empty() || session.ending.is_some() => {
+                session.end(Ending::Finished { message: std::mem::take(&mut self.message) });
+            }
+            "end_turn" => {
+                let text = std::mem::take(&mut self.waiting).join("\n\n");
+                self.prompt(&text, session);
+            }
+            reason => session.fail(PauseKind::Agent, &format!("it stopped early: {reason}")),
+        }
+    }
+
+    /// Gemini CLI lists the models that it called. Small ones help with routing and summaries, so
+    /// the one that read the most did the work.
+    fn confirm_model(&self, used: &[Value], session: &mut Session) {
+        let main = used.iter().max_by_key(|model| model["token_count"]["input_tokens"].count());
+        // An alias, such as `auto` or `pro`, has no version in it.
+        let named = self.model.as_deref().filter(|model| {
+            main.is_none()
+                || model.contains(|c: char| c.is_ascii_digit()) && !model.starts_with("auto")
+        });
+        let bare = |model: &str| model.trim_end_matches("-customtools").to_owned();
+        match (named, main.map(|model| model["model"].text())) {
+            (Some(wanted), Some(answered)) if bare(wanted) != bare(answered) => {
+                session.swapped(wanted, answered)
+            }
+            (Some(model), _) | (None, Some(model)) => session.emit(Event::Model(model.into())),
+            (None, None) => {}
+        }
+    }
+}
+
+fn option<'a>(reply: &'a Value, category: &str) -> Option<&'a Value> {
+    reply["configOptions"].list().iter().find(|option| option["category"] == category)
+}
+
+/// Agents pass their provider's failure on as prose, with a code that seldom says which it was.
+fn refused(call: &Call, error: &Value, session: &mut Session) {
+    let said = format!("{} {}", error["message"].text(), error["data"]["details"].text());
+    let code = error["code"].as_i64().unwrap_or_default().to_string();
+    let lower = said.to_lowercase();
+    let mentions = |status: &str, phrases: &[&str]| {
+        code == status
+            || lower.split(|c: char| !c.is_alphanumeric()).any(|word| word == status)
+            || phrases.iter().any(|phrase| lower.contains(phrase))
+    };
+    let kind = match call {
+        _ if code == "-32000" => PauseKind::Login,
+        Call::Open if session.turn.conversation.is_some() => return session.forgotten(&said),
+        Call::SetModel => PauseKind::Model,
+        _ if mentions("429", &["rate limit", "too many requests", "quota"]) => PauseKind::RateLimit,
+        _ if mentions("401", &["unauthorized", "api key", "api-key", "authentication"]) => {
+            PauseKind::Login
+        }
+        _ if mentions("404", &["model not found", "does not exist"]) => PauseKind::Model,
+        _ => PauseKind::Agent,
+    };
+    session.fail(kind, &said);
+}

@@ -1,0 +1,268 @@
+//! Claude Code, over its two-way stream of JSON.
+
+mod invocation;
+mod tools;
+
+use std::sync::LazyLock;
+
+pub use invocation::{SANDBOX_MEND, prepare, sandbox_works};
+use jiff::Timestamp;
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::session::{Loose, Protocol, Request, Session};
+use super::{Ending, Event, pause};
+use crate::task::{PauseKind, Usage};
+
+#[derive(Debug, Default)]
+pub struct Claude {
+    sandboxed: bool,
+    /// What the requested model resolved to.
+    model: Option<String>,
+    /// The message whose text has come piece by piece already.
+    streamed: String,
+    /// The person's last message, until Claude Code has taken it up.
+    unheard: Option<String>,
+    /// The code of the last failure of the API.
+    failure: String,
+    limit_lifts: Option<Timestamp>,
+    usage: Usage,
+}
+
+impl Protocol for Claude {
+    fn start(&mut self, session: &mut Session) {
+        if !self.sandboxed {
+            session.emit(Event::Unconfined);
+        }
+        self.usage = session.turn.usage;
+        session.send(user_message(&session.turn.prompt));
+    }
+
+    fn receive(&mut self, message: &Value, session: &mut Session) {
+        match (message["type"].text(), message["subtype"].text()) {
+            ("system", "init") => self.init(message, session),
+            ("system", "api_retry") => retry(message, session),
+            ("system", "model_fallback") => {
+                session.swapped(message["original_model"].text(), message["fallback_model"].text());
+            }
+            ("system", "permission_denied") => session.notice(message["message"].text()),
+            ("stream_event", _) => self.stream(&message["event"], session),
+            ("assistant", _) => self.assistant(message, session),
+            ("user", _) if message["isReplay"] == true => {
+                self.unheard.take_if(|text| {
+                    tools::text(&message["message"]["content"]).contains(text.trim())
+                });
+            }
+            ("user", _) => tools::results(message, session),
+            ("control_request", _) => request(message, session),
+            ("rate_limit_event", _) => {
+                let limit = &message["rate_limit_info"];
+                let lifts = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
+                self.limit_lifts = lifts.and_then(|second| Timestamp::from_second(second).ok());
+            }
+            ("result", _) => self.result(message, session),
+            _ => {}
+        }
+    }
+
+    fn steer(&mut self, text: String, session: &mut Session) {
+        session.send(user_message(&text));
+        self.unheard = Some(text);
+    }
+
+    fn interrupt(&mut self, session: &mut Session) -> bool {
+        let request = json!({"subtype": "interrupt"});
+        session.send(json!({"type": "control_request", "request_id": "stop", "request": request}));
+        true
+    }
+}
+
+impl Claude {
+    fn init(&mut self, init: &Value, session: &mut Session) {
+        session.emit(Event::Conversation(init["session_id"].text().into()));
+        let resolved = init["model"].text();
+        match session.turn.model() {
+            // Only a full name can be held against what it resolved to.
+            Some(wanted) if wanted.contains("claude-") && !same_model(wanted, resolved) => {
+                session.swapped(wanted, resolved);
+            }
+            _ => self.model = Some(resolved.into()),
+        }
+        if self.sandboxed && init["sandbox_enabled"] == false {
+            let said = "its sandbox is switched off by a setting that Briefdeck cannot override";
+            session.abort(Ending::Paused(pause::because(
+                &session.turn.launch,
+                PauseKind::Agent,
+                said,
+            )));
+        }
+    }
+
+    /// Only each message names the model that really wrote it.
+    fn answered_by(&mut self, answered: &str, session: &mut Session) {
+        match &self.model {
+            Some(model) if same_model(model, answered) => session.emit(Event::Model(model.clone())),
+            Some(model) => session.swapped(model, answered),
+            None => {}
+        }
+    }
+
+    fn stream(&mut self, event: &Value, session: &mut Session) {
+        match event["type"].text() {
+            "message_start" => {
+                let (message, usage) = (&event["message"], &event["message"]["usage"]);
+                self.streamed = message["id"].text().into();
+                self.answered_by(message["model"].text(), session);
+                let parts =
+                    ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+                self.usage.input_tokens +=
+                    parts.iter().map(|part| usage[part].count()).sum::<u64>();
+            }
+            "content_block_start" if event["content_block"]["type"] == "text" => {
+                session.paragraph()
+            }
+            "content_block_delta" => {
+                session.say(event["delta"]["text"].text());
+                session.think(event["delta"]["thinking"].text());
+            }
+            "message_delta" => {
+                // The price comes only with the result.
+                self.usage.output_tokens += event["usage"]["output_tokens"].count();
+                self.usage.partly_priced = true;
+                session.emit(Event::Usage(self.usage));
+            }
+            _ => {}
+        }
+    }
+
+    fn assistant(&mut self, event: &Value, session: &mut Session) {
+        let message = &event["message"];
+        if message["model"] == "<synthetic>" {
+            self.failure = event["error"].text().into();
+            return session.notice(tools::text(&message["content"]));
+        }
+        let streamed = message["id"] == *self.streamed;
+        if !streamed {
+            self.answered_by(message["model"].text(), session);
+        }
+        for block in message["content"].list() {
+            match block["type"].text() {
+                "tool_use" => tools::call(block, session),
+                "text" if !streamed => {
+                    session.paragraph();
+                    session.say(block["text"].text());
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn result(&mut self, result: &Value, session: &mut Session) {
+        // These totals cover the whole conversation; `usage` covers one turn, and undercounts.
+        if let Some(models) = result["modelUsage"].as_object().filter(|models| !models.is_empty()) {
+            let sum = |field: &str| models.values().map(|model| model[field].count()).sum::<u64>();
+            self.usage = Usage {
+                input_tokens: sum("inputTokens")
+                    + sum("cacheReadInputTokens")
+                    + sum("cacheCreationInputTokens"),
+                output_tokens: sum("outputTokens"),
+                cost: result["total_cost_usd"].as_f64().filter(|&cost| cost > 0.0),
+                partly_priced: false,
+            };
+            session.emit(Event::Usage(self.usage));
+        }
+
+        // A failure of the API has the subtype `success` too.
+        if result["is_error"] != true {
+            // A message that came too late for this turn starts another.
+            if self.unheard.is_none() || session.ending.is_some() {
+                session.end(Ending::Finished { message: result["result"].text().into() });
+            }
+            return;
+        }
+        let errors = result["errors"].list().iter().chain([&result["result"]]);
+        let said = errors.map(Loose::text).collect::<Vec<_>>().join(" ");
+        let kind = match self.failure.as_str() {
+            _ if said.contains("No conversation found") => return session.forgotten(&said),
+            "authentication_failed" => PauseKind::Login,
+            "model_not_found" => PauseKind::Model,
+            "rate_limit" => PauseKind::RateLimit,
+            _ => pause::kind_of_status(result["api_error_status"].as_i64()),
+        };
+        match kind {
+            PauseKind::RateLimit => {
+                session.pause(pause::rate_limit(&session.turn.launch, &said, self.limit_lifts))
+            }
+            kind => session.fail(kind, &said),
+        }
+    }
+}
+
+fn retry(retry: &Value, session: &mut Session) {
+    let (error, attempt) = (retry["error"].text(), retry["attempt"].count());
+    session.notice(format!("Retry {attempt} of {}: {error}", retry["max_retries"]));
+    // One retry may renew a token. The other nine take three minutes and mend nothing.
+    if error == "authentication_failed" && attempt > 1 {
+        session.abort(Ending::Paused(pause::because(
+            &session.turn.launch,
+            PauseKind::Login,
+            error,
+        )));
+    }
+}
+
+fn request(message: &Value, session: &mut Session) {
+    let (id, request) = (&message["request_id"], &message["request"]);
+    let respond = |response| json!({"type": "control_response", "response": response});
+    if request["subtype"] != "can_use_tool" {
+        return session
+            .send(respond(json!({"subtype": "error", "request_id": id, "error": "Unsupported"})));
+    }
+    let (tool, input) = (request["tool_name"].text(), &request["input"]);
+    let rule = match tool {
+        "Bash" if session.turn.is_check(input["command"].text()) => Some(true),
+        "SandboxNetworkAccess" => Some(session.turn.confinement.network),
+        _ => (!session.turn.writes()).then_some(false),
+    };
+    let answer =
+        |answer| respond(json!({"subtype": "success", "request_id": id, "response": answer}));
+    let deny = answer(
+        json!({"behavior": "deny", "message": "This was not allowed. Go on without it, or report BLOCKED."}),
+    );
+    let allow = answer(json!({"behavior": "allow", "updatedInput": input}));
+    let (kind, title) = tools::describe(tool, input);
+    let text = format!("{} {}", kind.word(), session.relative(&title));
+    session.decide(Request { text, allow, cancel: deny.clone(), deny }, rule);
+}
+
+fn user_message(text: &str) -> Value {
+    json!({"type": "user", "message": {"role": "user", "content": text}})
+}
+
+/// Whether two names mean one model, given that clouds add prefixes, dates and versions to them.
+fn same_model(asked: &str, answered: &str) -> bool {
+    static DRESSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"^.*anthropic[./]|[-@][0-9]{8}|-v[0-9]+(:[0-9]+)?|-latest|\[.*\]").ok()
+    });
+    let bare = |name: &str| DRESSING.as_ref().map(|it| it.replace_all(name, "").replace('.', "-"));
+    // An inference profile's name says nothing of the model behind it.
+    asked == answered || asked.starts_with("arn:") || bare(asked) == bare(answered)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::same_model;
+
+    #[test]
+    fn a_cloud_s_name_for_a_model_is_no_swap() {
+        for name in [
+            "claude-haiku-4-5[1m]",
+            "us.anthropic.claude-haiku-4-5-20251001-v1:0",
+            "claude-haiku-4-5@20251001",
+            "anthropic/claude-haiku-4.5",
+        ] {
+            assert!(same_model(name, "claude-haiku-4-5-20251001"), "{name}");
+        }
+        assert!(!same_model("claude-opus-5", "claude-opus-5-6"));
+    }
+}

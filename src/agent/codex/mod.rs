@@ -1,0 +1,266 @@
+//! Codex, through its app-server.
+
+mod failure;
+mod items;
+
+use std::collections::HashMap;
+use std::io;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::rpc::{self, Incoming, Rpc};
+use super::session::{Loose, Protocol, Request, Session};
+use super::{Ending, Event, Turn};
+use crate::process::Spec;
+use crate::task::{PauseKind, Usage};
+
+pub fn prepare(turn: &Turn) -> io::Result<(Spec, Codex)> {
+    let mut spec = turn.spec();
+    spec.argv.push("app-server".into());
+    for setting in [
+        // A subagent could use another model.
+        "agents.enabled=false",
+        // Without a network it would retry until the time limit.
+        "features.unbounded_connection_retries=false",
+        // Keeps API keys from the model's commands.
+        "shell_environment_policy.ignore_default_excludes=false",
+    ] {
+        spec.argv.extend(["-c".into(), setting.into()]);
+    }
+    let network = turn.confinement.network;
+    let sandbox = if turn.writes() {
+        let roots = turn.confinement.access(&spec.env).whole_folders(&mut spec.env)?;
+        // The temporary folders are among the roots, unless the checkout lies in one.
+        json!({
+            "type": "workspaceWrite",
+            "writableRoots": serde_json::to_value(roots)?,
+            "excludeSlashTmp": true,
+            "excludeTmpdirEnvVar": true,
+            "networkAccess": network,
+        })
+    } else {
+        json!({"type": "readOnly", "networkAccess": network})
+    };
+    Ok((spec, Codex { sandbox, ..Codex::default() }))
+}
+
+#[derive(Debug, Default)]
+pub struct Codex {
+    rpc: Rpc<Call>,
+    sandbox: Value,
+    thread: String,
+    /// The model of the thread, until it has answered and been reported.
+    model: Option<String>,
+    /// The turn under way.
+    turn: Option<String>,
+    /// Messages from the person that no turn could take.
+    waiting: Vec<String>,
+    /// The agent's latest message, as far as it has come.
+    message: String,
+    /// The files of each change under way, which a request for approval does not repeat.
+    changes: HashMap<String, String>,
+    limit_lifts: Option<Timestamp>,
+}
+
+#[derive(Debug)]
+enum Call {
+    Initialize,
+    OpenThread,
+    StartTurn,
+    Steer(String),
+    Interrupt,
+}
+
+impl Protocol for Codex {
+    fn start(&mut self, session: &mut Session) {
+        let client = json!({"name": "briefdeck", "version": env!("CARGO_PKG_VERSION")});
+        self.rpc.call(session, Call::Initialize, "initialize", json!({"clientInfo": client}));
+    }
+
+    fn receive(&mut self, message: &Value, session: &mut Session) {
+        match self.rpc.read(message) {
+            Some(Incoming::Reply(call, reply)) => self.reply(call, reply, session),
+            Some(Incoming::Request { id, method, params }) => {
+                self.request(id, method, params, session)
+            }
+            Some(Incoming::Notification { method, params }) => {
+                self.notification(method, params, session)
+            }
+            None => {}
+        }
+    }
+
+    fn steer(&mut self, text: String, session: &mut Session) {
+        let Some(turn) = &self.turn else { return self.waiting.push(text) };
+        let params =
+            json!({"threadId": self.thread, "expectedTurnId": turn, "input": input(&text)});
+        self.rpc.call(session, Call::Steer(text), "turn/steer", params);
+    }
+
+    /// This leaves a running command alone; it goes with the rest of the process tree.
+    fn interrupt(&mut self, session: &mut Session) -> bool {
+        let Some(turn) = &self.turn else { return false };
+        let params = json!({"threadId": self.thread, "turnId": turn});
+        self.rpc.call(session, Call::Interrupt, "turn/interrupt", params);
+        true
+    }
+}
+
+impl Codex {
+    fn reply(&mut self, call: Call, reply: Result<&Value, &Value>, session: &mut Session) {
+        match (call, reply.map_err(|error| error["message"].text())) {
+            (Call::Initialize, Ok(_)) => self.open_thread(session),
+            (Call::OpenThread, Ok(reply)) => self.thread_opened(reply, session),
+            (Call::StartTurn, Ok(reply)) => self.turn = Some(reply["turn"]["id"].text().into()),
+            (Call::Steer(text), Err(_)) => self.waiting.push(text),
+            (Call::Steer(_) | Call::Interrupt, _) => {}
+            (Call::OpenThread, Err(said)) if said.contains("no rollout found") => {
+                session.forgotten(said)
+            }
+            (_, Err(said)) => session.fail(PauseKind::Agent, said),
+        }
+    }
+
+    /// A resumed thread goes read-only unless it is given its settings again.
+    fn open_thread(&mut self, session: &mut Session) {
+        session.send(rpc::notification("initialized", json!({})));
+        let turn = session.turn;
+        let mut params = json!({
+            "model": turn.model(),
+            "cwd": turn.cwd.to_string_lossy(),
+            // Each turn widens this. Asking for more here would mark the project as trusted in the
+            // user's own settings.
+            "sandbox": "read-only",
+            "approvalPolicy": if turn.writes() { "on-request" } else { "never" },
+            "approvalsReviewer": "user",
+        });
+        let mut method = "thread/start";
+        if let Some(thread) = &turn.conversation {
+            (method, params["threadId"], params["excludeTurns"]) =
+                ("thread/resume", json!(thread), json!(true));
+        }
+        self.rpc.call(session, Call::OpenThread, method, params);
+    }
+
+    fn thread_opened(&mut self, reply: &Value, session: &mut Session) {
+        let turn = session.turn;
+        self.thread = reply["thread"]["id"].text().into();
+        let model = reply["model"].text();
+        if turn.conversation.as_ref().is_some_and(|thread| *thread != self.thread) {
+            return session.forgotten("it opened another thread");
+        }
+        if let Some(wanted) = turn.model().filter(|wanted| *wanted != model) {
+            return session.swapped(wanted, model);
+        }
+        self.model = Some(model.into());
+        self.start_turn(&turn.prompt, session);
+    }
+
+    fn start_turn(&mut self, text: &str, session: &mut Session) {
+        let params = json!({
+            "threadId": self.thread,
+            "input": input(text),
+            "effort": session.turn.launch.effort,
+            "sandboxPolicy": self.sandbox,
+        });
+        self.rpc.call(session, Call::StartTurn, "turn/start", params);
+    }
+
+    fn request(&mut self, id: &Value, method: &str, params: &Value, session: &mut Session) {
+        let mut text = match method {
+            "item/commandExecution/requestApproval" => {
+                format!("run {} outside the sandbox", items::command(params))
+            }
+            "item/fileChange/requestApproval" => {
+                format!(
+                    "edit {}",
+                    self.changes.get(params["itemId"].text()).map_or("files", |it| it)
+                )
+            }
+            _ => return session.send(rpc::unsupported(id)),
+        };
+        text.extend(params["reason"].as_str().map(|reason| format!(": {reason}")));
+        let [allow, deny, cancel] =
+            ["accept", "decline", "cancel"].map(|it| rpc::reply(id, json!({"decision": it})));
+        let rule = (!session.turn.writes()).then_some(false);
+        session.decide(Request { text, allow, deny, cancel }, rule);
+    }
+
+    fn notification(&mut self, method: &str, params: &Value, session: &mut Session) {
+        let item = &params["item"];
+        match (method, item["type"].text()) {
+            ("turn/started", _) => {
+                // Before its first turn, a thread is not saved.
+                session.emit(Event::Conversation(self.thread.clone()));
+                self.turn = Some(params["turn"]["id"].text().into());
+                for text in std::mem::take(&mut self.waiting) {
+                    self.steer(text, session);
+                }
+            }
+            ("item/started", "agentMessage") => {
+                self.message.clear();
+                session.paragraph();
+            }
+            ("item/agentMessage/delta", _) => {
+                self.message += params["delta"].text();
+                session.say(params["delta"].text());
+            }
+            ("item/completed", "agentMessage") => {
+                let whole = item["text"].text();
+                session.say(whole.strip_prefix(&self.message).unwrap_or_default());
+                self.message = whole.into();
+            }
+            ("item/reasoning/summaryTextDelta", _) => session.think(params["delta"].text()),
+            ("item/started", kind) => {
+                if kind == "fileChange" {
+                    self.changes.insert(item["id"].text().into(), items::files(item, session));
+                }
+                items::started(item, session);
+            }
+            ("item/completed", _) => {
+                self.changes.remove(item["id"].text());
+                items::completed(item, session);
+            }
+            ("thread/tokenUsage/updated", _) => self.usage(&params["tokenUsage"]["total"], session),
+            ("account/rateLimits/updated", _) => {
+                self.limit_lifts = failure::lifts(&params["rateLimits"])
+            }
+            ("model/rerouted", _) => {
+                session.swapped(params["fromModel"].text(), params["toModel"].text())
+            }
+            // Not every error is the end; the turn's own status says which is.
+            ("error", _) => session.notice(params["error"]["message"].text()),
+            ("turn/completed", _) => self.completed(&params["turn"], session),
+            _ => {}
+        }
+    }
+
+    /// Codex names no price. Its totals are the thread's, and include cached tokens.
+    fn usage(&mut self, total: &Value, session: &mut Session) {
+        if session.ending.is_none()
+            && let Some(model) = self.model.take()
+        {
+            session.emit(Event::Model(model));
+        }
+        let (input_tokens, output_tokens) =
+            (total["inputTokens"].count(), total["outputTokens"].count());
+        session.emit(Event::Usage(Usage { input_tokens, output_tokens, ..Usage::default() }));
+    }
+
+    fn completed(&mut self, turn: &Value, session: &mut Session) {
+        self.turn = None;
+        if turn["status"] != "completed" {
+            session.pause(failure::pause(&session.turn.launch, turn, self.limit_lifts));
+        } else if self.waiting.is_empty() || session.ending.is_some() {
+            session.end(Ending::Finished { message: std::mem::take(&mut self.message) });
+        } else {
+            let text = std::mem::take(&mut self.waiting).join("\n\n");
+            self.start_turn(&text, session);
+        }
+    }
+}
+
+fn input(text: &str) -> Value {
+    json!([{"type": "text", "text": text}])
+}

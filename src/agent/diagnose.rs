@@ -1,0 +1,184 @@
+//! Whether an agent is ready to work, and how to mend it if not.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::io::AsyncReadExt;
+
+use super::acp::Preset;
+use super::{claude, pause};
+use crate::config::{AgentKind, Launch};
+use crate::process::{self, Env, Exit, Owner, Piped, Sandbox, Spec};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagnosis {
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Item {
+    /// `program`, `login`, `sandbox` or `billing`.
+    pub topic: String,
+    pub health: Health,
+    pub fact: String,
+    pub mend: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Good,
+    Warning,
+    /// The agent cannot work.
+    Broken,
+}
+
+impl Item {
+    fn good(topic: &str, fact: impl Into<String>) -> Self {
+        Self { topic: topic.into(), health: Health::Good, fact: fact.into(), mend: None }
+    }
+
+    fn bad(topic: &str, health: Health, fact: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { health, mend: Some(mend.into()), ..Self::good(topic, fact) }
+    }
+}
+
+/// Asks an agent's program about itself. A `command` agent is never run.
+pub async fn diagnose(launch: &Launch, env: &Env) -> Diagnosis {
+    let (program, login, sandbox) =
+        tokio::join!(program(launch, env), login(launch, env), sandbox(launch, env));
+    if program.health == Health::Broken {
+        return Diagnosis { items: vec![program] };
+    }
+    let billing = billed_key(launch, env).map(|key| {
+        Item::bad("billing", Health::Warning, billing_fact(launch, key), billing_mend(key))
+    });
+    Diagnosis {
+        items: [Some(program), login, Some(sandbox), billing].into_iter().flatten().collect(),
+    }
+}
+
+/// Says so when a key in the environment will be billed in place of a subscription.
+pub fn billing_notice(launch: &Launch, env: &Env) -> Option<String> {
+    billed_key(launch, env)
+        .map(|key| format!("{}. {}", billing_fact(launch, key), billing_mend(key)))
+}
+
+fn billing_fact(launch: &Launch, key: &str) -> String {
+    format!("{key} is set, so {} bills that API key and not a subscription", launch.agent_name)
+}
+
+fn billing_mend(key: &str) -> String {
+    format!("Unset {key} to use a subscription.")
+}
+
+fn billed_key(launch: &Launch, env: &Env) -> Option<&'static str> {
+    let keys: &[_] = match (launch.agent.kind, Preset::of(launch)) {
+        (AgentKind::Claude, _) => &["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"],
+        (AgentKind::Acp, Some(Preset::Gemini)) if !gemini_uses_account(env) => &["GEMINI_API_KEY"],
+        // Codex's app-server takes its login from `codex login` alone.
+        _ => &[],
+    };
+    keys.iter().copied().find(|key| env.get(key).is_some_and(|value| !value.is_empty()))
+}
+
+fn gemini_uses_account(env: &Env) -> bool {
+    let home = env.path("GEMINI_CLI_HOME").or_else(|| env.path("HOME"));
+    let settings =
+        home.and_then(|home| std::fs::read_to_string(home.join(".gemini/settings.json")).ok());
+    settings.is_some_and(|settings| settings.contains("\"oauth-personal\""))
+}
+
+async fn program(launch: &Launch, env: &Env) -> Item {
+    let name = launch.agent.command.first().map_or("", |name| name);
+    let mend = format!("Install it, or set `command` under [agents.{}].", launch.agent_name);
+    let is_command = launch.agent.kind == AgentKind::Command;
+    if is_command && name.contains('/') && Path::new(name).is_relative() {
+        return Item::good("program", format!("{name}, from each worktree"));
+    }
+    let Some(path) = env.which(name) else {
+        return Item::bad("program", Health::Broken, format!("`{name}` is not installed"), mend);
+    };
+    let argv = match launch.agent.kind {
+        AgentKind::Claude | AgentKind::Codex => with(launch, &["--version"]),
+        AgentKind::Acp if Preset::of(launch).is_some() => vec![name.into(), "--version".into()],
+        AgentKind::Acp | AgentKind::Command => {
+            return Item::good("program", path.display().to_string());
+        }
+    };
+    match ask(argv, env).await {
+        Some(Answer { ok: true, text }) => Item::good(
+            "program",
+            format!("{}, {}", text.lines().next().unwrap_or_default(), path.display()),
+        ),
+        _ => Item::bad(
+            "program",
+            Health::Broken,
+            format!("`{} --version` fails", path.display()),
+            mend,
+        ),
+    }
+}
+
+/// The protocol gives no way to ask an ACP agent without opening a conversation.
+async fn login(launch: &Launch, env: &Env) -> Option<Item> {
+    let (words, health) = match launch.agent.kind {
+        AgentKind::Claude => (["auth", "status"], Health::Broken),
+        // A provider of the user's own needs no login.
+        AgentKind::Codex => (["login", "status"], Health::Warning),
+        AgentKind::Acp | AgentKind::Command => return None,
+    };
+    Some(match ask(with(launch, &words), env).await?.ok {
+        true => Item::good("login", "logged in"),
+        false => Item::bad("login", health, "not logged in", format!("{}.", pause::login(launch))),
+    })
+}
+
+async fn sandbox(launch: &Launch, env: &Env) -> Item {
+    let asks = "its sandbox cannot start, so commands are put to you";
+    match (launch.agent.kind, process::sandbox()) {
+        (AgentKind::Claude, _) if !claude::sandbox_works(env).await => {
+            Item::bad("sandbox", Health::Warning, asks, claude::SANDBOX_MEND)
+        }
+        (AgentKind::Codex, _)
+            if !ask(with(launch, &["sandbox", "true"]), env).await.is_some_and(|it| it.ok) =>
+        {
+            Item::bad(
+                "sandbox",
+                Health::Warning,
+                asks,
+                "Allow user namespaces; `codex sandbox true` shows the error.",
+            )
+        }
+        (AgentKind::Claude | AgentKind::Codex, _) => Item::good("sandbox", "its own"),
+        (_, Sandbox::Unavailable { why, mend }) => {
+            Item::bad("sandbox", Health::Warning, format!("unconfined: {why}"), mend)
+        }
+        (_, sandbox) => Item::good("sandbox", sandbox.to_string()),
+    }
+}
+
+fn with(launch: &Launch, words: &[&str]) -> Vec<String> {
+    launch.agent.command.iter().cloned().chain(words.iter().map(|&word| word.into())).collect()
+}
+
+pub(super) struct Answer {
+    pub ok: bool,
+    text: String,
+}
+
+/// Runs a short command outside any repository. `None` if it cannot start or does not end.
+pub(super) async fn ask(argv: Vec<String>, env: &Env) -> Option<Answer> {
+    let cwd = Path::new("/");
+    let spec =
+        Spec { argv, cwd: cwd.into(), env: env.clone(), owner: Owner::of(cwd), confinement: None };
+    let Piped { mut tree, stdin, stdout, stderr: _open } = spec.piped().ok()?;
+    drop(stdin);
+    let answer = async {
+        let mut bytes = Vec::new();
+        stdout.take(64 * 1024).read_to_end(&mut bytes).await.ok()?;
+        Some(Answer { ok: tree.wait().await.ok()? == Exit::Code(0), text: process::plain(&bytes) })
+    };
+    tokio::time::timeout(Duration::from_secs(20), answer).await.ok()?
+}
