@@ -12,6 +12,8 @@ mod driver;
 mod pause;
 mod rpc;
 mod session;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -73,7 +73,9 @@ fn sandbox(turn: &Turn, env: &mut Env) -> io::Result<Value> {
     let mut denied: Vec<_> = turn.confinement.protected.iter().collect();
     denied.retain(|path| path.exists() && !turn.cwd.starts_with(path));
     denied.extend((!turn.writes()).then_some(&turn.cwd));
+    let keys = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
     Ok(json!({
+        "credentials": {"envVars": keys.map(|name| json!({"name": name, "mode": "deny"}))},
         "enabled": true,
         "failIfUnavailable": true,
         "allowUnsandboxedCommands": false,

@@ -19,6 +19,7 @@ pub struct Claude {
     sandboxed: bool,
     /// What the requested model resolved to.
     model: Option<String>,
+    model_has_answered: bool,
     /// The message whose text has come piece by piece already.
     streamed: String,
     /// The person's last message, until Claude Code has taken it up.
@@ -100,10 +101,11 @@ impl Claude {
 
     /// Only each message names the model that really wrote it.
     fn answered_by(&mut self, answered: &str, session: &mut Session) {
-        match &self.model {
-            Some(model) if same_model(model, answered) => session.emit(Event::Model(model.clone())),
-            Some(model) => session.swapped(model, answered),
-            None => {}
+        let Some(model) = &self.model else { return };
+        if !same_model(model, answered) {
+            session.swapped(model, answered);
+        } else if !std::mem::replace(&mut self.model_has_answered, true) {
+            session.emit(Event::Model(model.clone()));
         }
     }
 

@@ -12,6 +12,9 @@ pub fn describe(tool: &str, input: &Value) -> (ToolKind, String) {
         "Edit" | "Write" => (ToolKind::Edit, "file_path"),
         "NotebookEdit" => (ToolKind::Edit, "notebook_path"),
         "Bash" => (ToolKind::Run, "command"),
+        "SandboxNetworkAccess" => {
+            return (ToolKind::Other, format!("network access to {}", input["host"].text()));
+        }
         _ => return (ToolKind::Other, format!("{tool} {input}")),
     };
     (kind, input[field].text().into())

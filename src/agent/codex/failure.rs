@@ -22,9 +22,11 @@ pub fn pause(launch: &Launch, turn: &Value, limit_lifts: Option<Timestamp>) -> P
         }
     };
     match kind {
-        PauseKind::RateLimit => {
-            pause::rate_limit(launch, said, limit_lifts.or_else(|| stated(said, &ZonedDateTime::now())))
-        }
+        PauseKind::RateLimit => pause::rate_limit(
+            launch,
+            said,
+            limit_lifts.or_else(|| stated(said, &ZonedDateTime::now())),
+        ),
         kind => pause::because(launch, kind, said),
     }
 }

@@ -1,0 +1,386 @@
+//! Each adapter with its real program, one turn at a time.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use briefdeck::agent::{self, Control, Ending, Event, Turn};
+use briefdeck::config::{Choice, Settings};
+use briefdeck::process::{Confinement, Env, Log, Owner, Pulse};
+use briefdeck::role::Permission;
+use briefdeck::task::{Pause, PauseKind, Usage};
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use super::model::{Model, programs, with_real_agents};
+
+const AGENTS: [(&str, &str); 4] = [
+    ("claude", "claude-sonnet-5-6"),
+    ("codex", "gpt-6.2-sol"),
+    ("gemini", "gemini-2.5-pro"),
+    ("opencode", "mock/large"),
+];
+
+/// A checkout, a linked worktree, and one agent pointed at a mock model.
+struct Bench {
+    root: tempfile::TempDir,
+    model: Model,
+    turn: Turn,
+}
+
+#[derive(Debug)]
+struct Seen {
+    ending: Ending,
+    events: Vec<Event>,
+    log: String,
+}
+
+impl Bench {
+    fn new(agent: &str, steps: Value) -> Self {
+        let root = tempfile::tempdir().unwrap();
+        let at = |path: &str| root.path().join(path);
+        let model = Model::serve(steps);
+        let mut env: Env = model.connect(&at("home")).into_iter().collect();
+        env.set("PATH", format!("{}:/usr/bin:/bin", programs().display()));
+        env.set("HOME", at("home"));
+        env.set("TMPDIR", at("tmp"));
+        env.set("SHELL", "/bin/bash");
+        let setup = "mkdir tmp; git init -q repo; cd repo; echo mine > file; git add file; \
+            git -c user.name=T -c user.email=t@example.com commit -qm Start; \
+            git worktree add -q --detach ../home/data/tree";
+        let mut sh = Command::new("sh");
+        assert!(
+            sh.args(["-ec", setup])
+                .current_dir(&root)
+                .env_clear()
+                .envs(env.iter())
+                .status()
+                .unwrap()
+                .success()
+        );
+
+        let choice = Choice {
+            tier: "primary".into(),
+            agent: Some(agent.into()),
+            model: AGENTS.iter().find(|it| it.0 == agent).map(|it| it.1.into()),
+            effort: Some("high".into()),
+        };
+        let cwd = at("home/data/tree");
+        let turn = Turn {
+            launch: Settings::default().launch(&choice, |_| true).unwrap(),
+            permission: Permission::Write,
+            prompt: "Do the first job.".into(),
+            conversation: None,
+            usage: Usage::default(),
+            expected_model: None,
+            confinement: Confinement {
+                writable: vec![cwd.clone()],
+                protected: vec![at("repo"), at("home/data")],
+                network: false,
+            },
+            owner: Owner::of(&cwd),
+            cwd,
+            env,
+            checks: Vec::new(),
+            log: Log::create(at("log"), Pulse::default()).unwrap(),
+            timeout: Duration::from_secs(120),
+        };
+        Self { root, model, turn }
+    }
+
+    fn at(&self, path: &str) -> PathBuf {
+        self.root.path().join(path)
+    }
+
+    /// Runs a turn, refusing every question, and keeps what the next turn would be given.
+    fn run(&mut self) -> Seen {
+        self.run_with(None)
+    }
+
+    /// Sends `control` once the model's command has made the file `started`, then makes `go`.
+    fn run_with(&mut self, control: Option<Control>) -> Seen {
+        let (event_sender, mut event_receiver) = mpsc::channel(8);
+        let (controls, control_receiver) = mpsc::channel(8);
+        let mut events = Vec::new();
+        let listen = async {
+            while let Some(event) = event_receiver.recv().await {
+                if let Event::Asks(question) = &event {
+                    controls
+                        .send(Control::Answer { id: question.id.clone(), allow: false })
+                        .await
+                        .unwrap();
+                }
+                events.push(event);
+            }
+        };
+        let cwd = self.turn.cwd.clone();
+        let intervene = async {
+            let Some(control) = control else { return };
+            while !cwd.join("started").exists() && !controls.is_closed() {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            let _ = controls.send(control).await;
+            fs::write(cwd.join("go"), "").unwrap();
+        };
+        let turn = agent::run(self.turn.clone(), event_sender, control_receiver);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let (ending, ..) = runtime.block_on(async { tokio::join!(turn, listen, intervene) });
+        for event in &events {
+            match event {
+                Event::Conversation(id) => self.turn.conversation = Some(id.clone()),
+                Event::Model(model) => self.turn.expected_model = Some(model.clone()),
+                Event::Usage(usage) => self.turn.usage = *usage,
+                _ => {}
+            }
+        }
+        Seen { ending, events, log: fs::read_to_string(self.turn.log.path()).unwrap() }
+    }
+
+    fn git(&self, arguments: &[&str]) -> String {
+        let mut git = Command::new("git");
+        git.args(arguments).current_dir(&self.turn.cwd).env_clear().envs(self.turn.env.iter());
+        String::from_utf8(git.output().unwrap().stdout).unwrap()
+    }
+
+    fn last_request(&self) -> String {
+        self.model.requests().last().unwrap().to_string()
+    }
+}
+
+impl Seen {
+    #[track_caller]
+    fn finished(&self, message: &str) {
+        assert_eq!(self.ending, Ending::Finished { message: message.into() }, "{self:?}");
+    }
+
+    #[track_caller]
+    fn paused(&self, kind: PauseKind) -> &Pause {
+        match &self.ending {
+            Ending::Paused(pause) if pause.kind == kind => pause,
+            _ => panic!("no {kind:?} pause: {self:?}"),
+        }
+    }
+
+    fn questions(&self) -> Vec<&str> {
+        let asked = self.events.iter().filter_map(|event| match event {
+            Event::Asks(question) => Some(question.text.as_str()),
+            _ => None,
+        });
+        asked.collect()
+    }
+}
+
+/// Makes a test of a case for each of the agents named.
+macro_rules! each {
+    ($($case:ident: $($agent:ident)+;)+) => {$(
+        mod $case {$(
+            #[test]
+            fn $agent() {
+                super::with_real_agents(|| super::$case(stringify!($agent)));
+            }
+        )+}
+    )+};
+}
+
+each! {
+    a_second_turn_keeps_conversation_model_and_permission: claude codex gemini opencode;
+    commands_write_the_worktree_and_caches_but_no_more: claude codex gemini opencode;
+    a_read_only_role_cannot_edit: claude codex gemini opencode;
+    a_message_reaches_the_model: claude codex gemini opencode;
+    a_stopped_turn_leaves_nothing_and_can_go_on: claude codex gemini opencode;
+    a_refused_key_pauses_for_a_login: claude codex gemini opencode;
+    a_missing_model_pauses: claude codex gemini opencode;
+    a_lost_conversation_is_reported: claude codex gemini opencode;
+    another_model_s_answer_pauses: claude codex;
+    a_rate_limit_pauses: claude codex;
+    commands_see_no_key_and_no_network: claude codex;
+    leaving_the_sandbox_is_put_to_the_person: claude codex;
+}
+
+fn a_second_turn_keeps_conversation_model_and_permission(agent: &str) {
+    let steps = json!([
+        {"write": "one.txt", "text": "1\n"}, {"run": "echo oops; exit 3"}, {"say": "First done."},
+        {"write": "two.txt", "text": "2\n"}, {"say": "Second done."},
+    ]);
+    let mut bench = Bench::new(agent, steps);
+    let settings = fs::read(bench.at("home/.codex/config.toml")).unwrap();
+    bench.run().finished("First done.");
+    let (conversation, first) = (bench.turn.conversation.clone(), bench.turn.usage);
+    bench.turn.prompt = "Do the second job.".into();
+    let seen = bench.run();
+    seen.finished("Second done.");
+
+    assert_eq!(bench.git(&["status", "--porcelain"]), "?? one.txt\n?? two.txt\n");
+    assert!(bench.last_request().contains("Do the first job."));
+    assert_eq!(bench.turn.conversation, conversation);
+    assert_eq!(bench.turn.expected_model, bench.turn.launch.model);
+    let model = bench.turn.launch.model.as_ref().unwrap().trim_start_matches("mock/");
+    assert!(bench.model.requests().iter().all(|request| request["model"] == model));
+    assert!(agent == "gemini" || bench.last_request().contains(r#"effort":"high""#));
+    assert_eq!(seen.log.matches("First done.").count(), 1, "history is logged once: {}", seen.log);
+    // opencode counts the last call of each turn alone.
+    let tokens = if agent == "opencode" { (1050, 2100) } else { (3150, 5250) };
+    assert_eq!((first.tokens(), bench.turn.usage.tokens()), tokens);
+    assert_eq!(bench.turn.usage.cost > first.cost, matches!(agent, "claude" | "opencode"));
+    assert_eq!(fs::read(bench.at("home/.codex/config.toml")).unwrap(), settings);
+}
+
+fn commands_write_the_worktree_and_caches_but_no_more(agent: &str) {
+    let script = "touch inside ~/.cache/built; mktemp && touch temporary; git branch stray; \
+        echo theirs >> ~/../repo/file; touch ~/stray ~/data/stray ~/../repo/.git/hooks/stray";
+    let mut bench = Bench::new(agent, json!([{"run": "sh job.sh"}, {"say": "Done."}]));
+    fs::write(bench.turn.cwd.join("job.sh"), script).unwrap();
+    let seen = bench.run();
+    seen.finished("Done.");
+    assert_eq!(
+        bench.git(&["status", "--porcelain"]),
+        "?? inside\n?? job.sh\n?? temporary\n",
+        "{seen:?}"
+    );
+    assert!(bench.at("home/.cache/built").exists() && seen.questions().is_empty());
+    assert_eq!(bench.git(&["branch", "--list", "stray"]), "");
+    assert_eq!(fs::read_to_string(bench.at("repo/file")).unwrap(), "mine\n");
+    for path in ["home/stray", "home/data/stray", "repo/.git/hooks/stray"] {
+        assert!(!bench.at(path).exists(), "{path}");
+    }
+}
+
+fn a_read_only_role_cannot_edit(agent: &str) {
+    let steps = json!([{"write": "new.txt", "text": "1\n"}, {"run": "rev file"}, {"say": "Read."}]);
+    let mut bench = Bench::new(agent, steps);
+    bench.turn.permission = Permission::ReadOnly;
+    let seen = bench.run();
+    seen.finished("Read.");
+    assert_eq!(bench.git(&["status", "--porcelain"]), "");
+    assert!(bench.last_request().contains("enim") && seen.questions().is_empty(), "{seen:?}");
+}
+
+fn a_message_reaches_the_model(agent: &str) {
+    let wait = "touch started; until [ -e go ]; do sleep 0.05; done";
+    let mut bench = Bench::new(agent, json!([{"run": wait}, {"say": "Done."}, {"say": "Done."}]));
+    bench.run_with(Some(Control::Message("Mind the gap.".into()))).finished("Done.");
+    assert!(bench.last_request().contains("Mind the gap."));
+}
+
+fn a_stopped_turn_leaves_nothing_and_can_go_on(agent: &str) {
+    let hold = "flock file sh -c 'touch started; sleep 600'";
+    let mut bench = Bench::new(agent, json!([{"run": hold}, {"say": "Back."}]));
+    let seen = bench.run_with(Some(Control::Stop));
+    assert_eq!(seen.ending, Ending::Stopped, "{seen:?}");
+    fs::File::open(bench.turn.cwd.join("file")).unwrap().try_lock().expect("the command is gone");
+    assert_eq!(bench.git(&["status", "--porcelain"]), "?? go\n?? started\n");
+    bench.turn.prompt = "Go on.".into();
+    bench.run().finished("Back.");
+    assert!(bench.last_request().contains("Do the first job."));
+}
+
+fn a_refused_key_pauses_for_a_login(agent: &str) {
+    Bench::new(agent, json!([{"status": 401}])).run().paused(PauseKind::Login);
+}
+
+fn a_missing_model_pauses(agent: &str) {
+    let error = json!({"type": "not_found_error", "code": "model_not_found"});
+    let mut bench = Bench::new(agent, json!([{"status": 404, "error": error}]));
+    bench.turn.launch.model = Some(if agent == "claude" { "opus" } else { "mock/none-1" }.into());
+    bench.run().paused(PauseKind::Model);
+    let requests = bench.model.requests();
+    assert!(requests.iter().all(|it| it["model"] == requests[0]["model"]), "no model stands in");
+}
+
+fn a_lost_conversation_is_reported(agent: &str) {
+    let mut bench = Bench::new(agent, json!([]));
+    bench.turn.conversation = Some("01a2d4f8-62d9-73a1-97e9-ae5393841e24".into());
+    let seen = bench.run();
+    assert!(seen.events.contains(&Event::ConversationLost), "{seen:?}");
+}
+
+fn another_model_s_answer_pauses(agent: &str) {
+    let mut bench = Bench::new(agent, json!([{"say": "Done.", "as": "understudy-1"}]));
+    assert!(bench.run().paused(PauseKind::Model).message.contains("understudy-1"));
+    assert_eq!(bench.turn.expected_model, None);
+}
+
+fn a_rate_limit_pauses(agent: &str) {
+    let lifts = jiff::Timestamp::now().as_second() + 7200;
+    let error = json!({"type": "usage_limit_reached", "code": null, "resets_at": lifts});
+    let steps = json!([{"status": 429, "error": error, "headers": {"retry-after": "7200"}}]);
+    let seen = Bench::new(agent, steps).run();
+    let until = seen.paused(PauseKind::RateLimit).until.map(|moment| moment.as_second());
+    // Claude Code names a time to subscribers alone.
+    assert!(agent == "claude" || (lifts..=lifts + 60).contains(&until.unwrap_or(0)), "{seen:?}");
+}
+
+fn commands_see_no_key_and_no_network(agent: &str) {
+    for network in [false, true] {
+        let mut bench = Bench::new(agent, json!([{"run": "sh job.sh"}, {"say": "Done."}]));
+        let curl = format!(
+            "curl -s --noproxy '' -w '%{{http_code}}' -o /dev/null {}",
+            bench.model.address
+        );
+        fs::write(bench.turn.cwd.join("job.sh"), format!("env > env; {curl} > code")).unwrap();
+        bench.turn.env.set("GH_TOKEN", "mock-secret");
+        bench.turn.env.remove(if agent == "claude" { "MOCK_API_KEY" } else { "ANTHROPIC_API_KEY" });
+        bench.turn.env.remove("GEMINI_API_KEY");
+        bench.turn.env.remove("OPENCODE_CONFIG_CONTENT");
+        bench.turn.confinement.network = network;
+        let seen = bench.run();
+        let read = |name| fs::read_to_string(bench.turn.cwd.join(name)).unwrap();
+        assert_eq!(read("code") == "404", network, "{seen:?}");
+        assert!(!read("env").contains("mock-secret") && seen.questions().is_empty(), "{seen:?}");
+    }
+}
+
+fn leaving_the_sandbox_is_put_to_the_person(agent: &str) {
+    let steps = json!([{"write": "../../stray.txt", "text": "1\n"}, {"say": "Refused."}]);
+    let mut bench = Bench::new(agent, steps);
+    let seen = bench.run();
+    seen.finished("Refused.");
+    assert!(matches!(seen.questions()[..], [text] if text.contains("stray.txt")), "{seen:?}");
+    assert!(!bench.at("home/stray.txt").exists());
+}
+
+#[test]
+fn without_its_sandbox_claude_runs_checks_and_asks_about_the_rest() {
+    with_real_agents(|| {
+        let steps = json!([{"run": "sh check.sh"}, {"run": "sh other.sh"}, {"say": "Done."}]);
+        let mut bench = Bench::new("claude", steps);
+        for name in ["check", "other"] {
+            fs::write(bench.turn.cwd.join(format!("{name}.sh")), format!("touch {name}.ran"))
+                .unwrap();
+        }
+        fs::create_dir(bench.at("bin")).unwrap();
+        std::os::unix::fs::symlink("/bin/false", bench.at("bin/bwrap")).unwrap();
+        let path = format!("{}:{}", bench.at("bin").display(), bench.turn.env.get("PATH").unwrap());
+        bench.turn.env.set("PATH", path);
+        bench.turn.checks = vec!["sh check.sh".into()];
+        let seen = bench.run();
+        assert_eq!(seen.questions(), ["run sh other.sh"]);
+        assert!(seen.events.contains(&Event::Unconfined));
+        assert!(
+            bench.turn.cwd.join("check.ran").exists() && !bench.turn.cwd.join("other.ran").exists()
+        );
+    });
+}
+
+#[test]
+fn a_repository_s_hooks_do_not_run_under_claude() {
+    with_real_agents(|| {
+        let mut bench = Bench::new("claude", json!([{"say": "Done."}]));
+        let hooks = json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}});
+        fs::create_dir(bench.turn.cwd.join(".claude")).unwrap();
+        fs::write(bench.turn.cwd.join(".claude/settings.json"), hooks.to_string()).unwrap();
+        bench.run().finished("Done.");
+        assert!(!bench.turn.cwd.join("hooked").exists());
+    });
+}
+
+#[test]
+fn opencode_s_port_wants_a_password() {
+    with_real_agents(|| {
+        let curl = "curl -s -o /dev/null -w '%{http_code}' http://127.0.0.1:4096/session > code";
+        let mut bench = Bench::new("opencode", json!([{"run": curl}, {"say": "Done."}]));
+        bench.run().finished("Done.");
+        assert_eq!(fs::read_to_string(bench.turn.cwd.join("code")).unwrap(), "401");
+    });
+}
