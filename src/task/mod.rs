@@ -5,6 +5,7 @@ mod dossier;
 mod evidence;
 mod id;
 mod life;
+mod report;
 mod review;
 mod state;
 mod workflow;
