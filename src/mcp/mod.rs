@@ -1,1 +1,231 @@
-//! The request API as tools for an outside Advisor.
+//! The Advisor's tools, served over MCP. Approving is a person's act, so there is no tool for it.
+
+mod words;
+
+use std::time::Duration;
+
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::{ContentBlock, Implementation, IntoContents, ServerCapabilities, ServerConfig};
+use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::api::{self, Client, Decision, Error, Options, Source, Span};
+use crate::task::TaskId;
+
+const INSTRUCTIONS: &str = include_str!("../../assets/mcp-instructions.md");
+
+/// Some clients give up on a call after a minute.
+const LONGEST_WAIT: u64 = 50;
+
+/// How many finished tasks `status` lists.
+const RECENT: u32 = 10;
+
+/// Serves until standard input closes. A client starts its servers in any folder, so outside a
+/// repository this still serves, and each tool says what is wrong.
+pub async fn serve(client: api::Result<Client>) -> anyhow::Result<()> {
+    Advisor { client }.serve(rmcp::transport::stdio()).await?.waiting().await?;
+    Ok(())
+}
+
+/// A refusal is the tool's result and not the protocol's error, so that the model reads it.
+type Answer = api::Result<String>;
+
+struct Advisor {
+    client: api::Result<Client>,
+}
+
+impl IntoContents for Error {
+    fn into_contents(self) -> Vec<ContentBlock> {
+        words::bounded(self.message).into_contents()
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Check {
+    /// One brief or several, as Markdown.
+    brief: String,
+    /// Also run the checks on the unchanged code, to see that they can run and that they fail now.
+    #[serde(default)]
+    run: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Delegate {
+    /// One brief or several, as Markdown: a `#` title, then the sections Context, To do (with the
+    /// paths that may change), Pitfalls and Done when (with each check as a backticked command).
+    brief: String,
+    /// `fast`, `lightweight` (the default) or `primary`, by difficulty.
+    tier: Option<String>,
+    /// The role that does the work, if not `worker`.
+    role: Option<String>,
+    /// The agent, in place of the tier's.
+    agent: Option<String>,
+    /// The model, in place of the tier's.
+    model: Option<String>,
+    /// The branch to start from and land on, if not the one checked out.
+    branch: Option<String>,
+    /// Agents or tiers that each get the brief, so that their results can be compared.
+    #[serde(default)]
+    race: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Wait {
+    /// The tasks' numbers. By default every unfinished task.
+    #[serde(default)]
+    ids: Vec<u32>,
+    /// One task's number, in place of `ids`.
+    id: Option<u32>,
+    /// How long to wait at most: 50 seconds, or less.
+    seconds: Option<u64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Show {
+    /// The task's number.
+    id: u32,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Diff {
+    /// The task's number.
+    id: u32,
+    /// Which page, from 1. Each page says whether another follows.
+    page: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Redelegate {
+    /// The task's number.
+    id: u32,
+    /// What the evidence does not say: the cause as you see it, or what to do differently.
+    note: Option<String>,
+    /// A whole fix brief of your own, in place of the one drafted from the evidence.
+    brief: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Revise {
+    /// The task's number.
+    id: u32,
+    /// The whole new brief, as Markdown.
+    brief: String,
+    /// Go on from the work so far, not from the base.
+    #[serde(default)]
+    keep_work: bool,
+    /// Use the next stronger tier.
+    #[serde(default)]
+    tier_up: bool,
+}
+
+#[tool_router]
+impl Advisor {
+    /// Shows how briefs would be read (scope, checks, overlap with other tasks, problems) and
+    /// delegates nothing.
+    #[tool(annotations(destructive_hint = false))]
+    async fn check(&self, Parameters(check): Parameters<Check>) -> Answer {
+        let sources = vec![Source { path: None, text: check.brief }];
+        let readings = self.client()?.check(sources, Options::default(), check.run).await?;
+        Ok(words::readings(&readings))
+    }
+
+    /// Queues a task for each brief and returns at once with their numbers. Workers run in
+    /// worktrees of their own, and go on after this conversation ends. Call `wait` next.
+    #[tool(annotations(destructive_hint = false))]
+    async fn delegate(&self, Parameters(delegate): Parameters<Delegate>) -> Answer {
+        let Delegate { brief, tier, role, agent, model, branch, race } = delegate;
+        let options = Options { role, tier, agent, model, branch, race };
+        let sources = vec![Source { path: None, text: brief }];
+        Ok(words::delegated(&self.client()?.delegate(sources, options).await?))
+    }
+
+    /// Lists the unfinished tasks and the latest finished ones, each with its state and verdict.
+    #[tool(annotations(read_only_hint = true))]
+    async fn status(&self) -> Answer {
+        Ok(words::list(&self.client()?.status(RECENT).await?, ""))
+    }
+
+    /// Waits until each task has ended or needs a decision, for under a minute. If it says "still
+    /// running", call it again.
+    #[tool(annotations(read_only_hint = true))]
+    async fn wait(&self, Parameters(wait): Parameters<Wait>) -> Answer {
+        let client = self.client()?;
+        let ids: Vec<_> = wait.ids.into_iter().chain(wait.id).map(TaskId).collect();
+        let limit =
+            Duration::from_secs(wait.seconds.unwrap_or(LONGEST_WAIT).clamp(1, LONGEST_WAIT));
+        if let Ok(tasks) = tokio::time::timeout(limit, client.wait(ids.clone())).await {
+            return Ok(words::list(
+                &tasks?,
+                "Nothing more will happen unasked. `show` has the evidence.",
+            ));
+        }
+        let mut tasks = client.status(RECENT).await?;
+        tasks.retain(|task| {
+            ids.contains(&task.id) || (ids.is_empty() && !task.state().is_finished())
+        });
+        Ok(words::list(&tasks, "Work is still running. Call `wait` again."))
+    }
+
+    /// Shows a task's evidence: the verdict, each check before and after, flags, the failing
+    /// output, the Worker's claim, and what can be done next.
+    #[tool(annotations(read_only_hint = true))]
+    async fn show(&self, Parameters(Show { id }): Parameters<Show>) -> Answer {
+        Ok(words::shown(&self.client()?.show(TaskId(id)).await?))
+    }
+
+    /// Shows a task's work so far as a unified diff, a page at a time.
+    #[tool(annotations(read_only_hint = true))]
+    async fn diff(&self, Parameters(Diff { id, page }): Parameters<Diff>) -> Answer {
+        let client = self.client()?;
+        let Span { base, new } = client.span(TaskId(id)).await?;
+        words::page(&client.repo().patch(&base, &new)?, page.unwrap_or(1))
+    }
+
+    /// Sends a task in review back to the same Worker, with a fix brief drafted from the failing
+    /// output and the flags. An escalated task needs `revise` instead.
+    #[tool(annotations(destructive_hint = false))]
+    async fn redelegate(&self, Parameters(it): Parameters<Redelegate>) -> Answer {
+        self.decide(it.id, Decision::Redelegate { note: it.note, brief: it.brief }).await
+    }
+
+    /// Replaces a task's brief and counts its attempts anew. It is the way out of an escalation.
+    #[tool(annotations(destructive_hint = false))]
+    async fn revise(&self, Parameters(revise): Parameters<Revise>) -> Answer {
+        let Revise { id, brief: text, keep_work, tier_up } = revise;
+        self.decide(id, Decision::Revise { text, keep_work, tier_up }).await
+    }
+
+    /// Lists what Workers noticed outside their scope and left alone: candidates for new briefs.
+    #[tool(annotations(read_only_hint = true))]
+    async fn findings(&self) -> Answer {
+        Ok(words::findings(&self.client()?.findings().await?))
+    }
+}
+
+impl Advisor {
+    fn client(&self) -> api::Result<&Client> {
+        self.client.as_ref().map_err(Error::clone)
+    }
+
+    async fn decide(&self, id: u32, decision: Decision) -> Answer {
+        let task = self.client()?.decide(TaskId(id), decision).await?;
+        Ok(words::list(&[task], words::WAIT_NEXT))
+    }
+}
+
+#[tool_handler]
+impl ServerHandler for Advisor {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("briefdeck", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+}
