@@ -1,1 +1,5 @@
-fn main() {}
+//! The `briefdeck` program.
+
+fn main() -> std::process::ExitCode {
+    briefdeck::cli::run()
+}

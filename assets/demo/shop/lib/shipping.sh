@@ -1,0 +1,4 @@
+# What it costs to ship an order of this total.
+shipping() {
+    echo 499
+}

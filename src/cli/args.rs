@@ -1,0 +1,139 @@
+//! The table of commands. Help, completions, the man page and `docs/commands.md` all come from it.
+
+use clap::{Args, Parser, Subcommand};
+use clap_complete::Shell;
+
+use super::{briefs, decide, flows, init, log, look, schedule, show};
+use crate::api::SUPERVISE;
+use crate::task::TaskId;
+
+/// Supervises coding agents, and proves their work before it lands
+///
+/// You write briefs. Workers carry them out side by side, each in its own git worktree. Briefdeck
+/// reruns the checks itself, and you approve, re-delegate or escalate. With no command it opens
+/// the full-screen interface.
+#[derive(Parser)]
+#[command(name = "briefdeck", version, max_term_width = 100, after_help = AFTER_HELP)]
+pub struct Cli {
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+const AFTER_HELP: &str = "Exit status: 0 done, 1 refused or not achieved, 2 bad usage or input.\n\
+    New here? `briefdeck demo` needs no agent and touches none of your repositories.";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Try the interface on a sample repository with scripted Workers
+    Demo,
+    /// Show how briefs are read, and their problems
+    Check(briefs::Check),
+    /// Queue a task for each brief, and return
+    Delegate(briefs::Delegate),
+    /// List tasks and running workflows
+    Status(look::Status),
+    /// Show a task's evidence, its history and what to do next
+    Show(show::Show),
+    /// Print a task's work so far as a patch
+    Diff(One),
+    /// Print what a task's agents said and did
+    Log(log::Log),
+    /// List what Workers noticed outside their scope
+    Findings,
+    /// Return once each task has ended or needs a person
+    ///
+    /// A task that is queued behind one that needs a person counts too. The exit status is 0
+    /// whatever the verdicts are.
+    Wait {
+        /// The tasks' numbers; by default every unfinished task
+        #[arg(value_name = "ID", value_parser = task_id)]
+        tasks: Vec<TaskId>,
+    },
+    /// Land tasks on their branch, after the final gate
+    Approve(decide::Approve),
+    /// Snapshot a task's worktree again and run its checks afresh
+    Rerun(One),
+    /// Send a task back to its Worker with a fix brief drafted from the evidence
+    Redelegate(decide::Redelegate),
+    /// Give up on a task's brief without spending another attempt
+    Escalate(One),
+    /// Replace a task's brief, and count its attempts anew
+    Revise(decide::Revise),
+    /// Go on with a paused task, or start a queued one without waiting for others
+    Resume(decide::Resume),
+    /// Merge the target's tip into a task, and have its Worker resolve the conflicts
+    Update(One),
+    /// Say something to a task's running Worker
+    Message(decide::Message),
+    /// Allow or deny what a Worker asks permission for
+    Answer(decide::Answer),
+    /// Open the agent's own interface, or a shell, in a task's worktree
+    ///
+    /// The checks run again when you leave it. Without a terminal the task stays paused until
+    /// `briefdeck rerun` hands it back.
+    TakeOver(One),
+    /// Accept, narrow or reject a reviewer's remark
+    Rule(decide::Rule),
+    /// End a task. Its work is kept as a snapshot
+    Cancel(One),
+    /// Add a commit that reverts a landed task
+    Undo(One),
+    /// Have the Advisor read the code and draft briefs
+    Plan(flows::Plan),
+    /// Have a reviewing role read a task's diff
+    Review(flows::Review),
+    /// Take a request through plan, work, review and gate to a pushed branch
+    Ship(flows::Ship),
+    /// Run one stage of the GitHub label pipeline
+    Batch(flows::Batch),
+    /// Write the files with which a scheduler runs the batches
+    Schedule(schedule::Schedule),
+    /// Serve the Advisor's tools over MCP on standard input and output
+    Mcp,
+    /// Propose settings for this repository, and connect your agents as Advisors
+    Init(init::Init),
+    /// Check git, the settings, each agent, the sandbox and gh
+    Doctor,
+    /// Show the disk that Briefdeck holds, and free what no task needs
+    Clean {
+        /// Only show what would be freed
+        #[arg(long, short = 'n')]
+        dry_run: bool,
+    },
+    /// Pause what is running and end this repository's supervisor
+    Stop,
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
+    /// Print the man page
+    Man,
+    /// Print the JSON Schema of the settings
+    Schema,
+    #[command(name = SUPERVISE, hide = true)]
+    Supervise,
+}
+
+/// The task that a command is about.
+#[derive(Args)]
+pub struct One {
+    /// The task's number
+    #[arg(value_parser = task_id)]
+    pub id: TaskId,
+}
+
+pub fn task_id(text: &str) -> Result<TaskId, &'static str> {
+    text.trim().parse().map_err(|_| "expected a task's number, as `briefdeck status` lists them")
+}
+
+/// Text that a person must give, where a blank would record nothing.
+pub fn words(text: &str) -> Result<String, &'static str> {
+    match text.trim() {
+        "" => Err("expected some text"),
+        _ => Ok(text.to_owned()),
+    }
+}

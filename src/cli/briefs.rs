@@ -1,0 +1,182 @@
+//! `check` and `delegate`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::args::words;
+use super::out::Out;
+use super::text::{self, Text, Tone};
+use super::{input, tasks, wait};
+use crate::api::{Client, Error, Options, Reading, Result, ScopeEntry, Source};
+use crate::brief::{self, Problem, Severity};
+use crate::task::Outcome;
+
+/// Briefs, and the choices that win over their front matter.
+#[derive(Args)]
+struct Briefs {
+    /// Markdown files that each hold one brief or several, or `-` for standard input
+    #[arg(value_name = "FILE", required_unless_present = "message")]
+    files: Vec<PathBuf>,
+    /// A small job in a line or two, in place of a file
+    #[arg(long, short, value_name = "TEXT", conflicts_with = "files", value_parser = words)]
+    message: Option<String>,
+    /// A command that must pass, for --message. Repeat it for more
+    #[arg(long = "check", value_name = "COMMAND", conflicts_with = "files", value_parser = words)]
+    checks: Vec<String>,
+    /// The role that does the work; by default `worker`
+    #[arg(long, value_name = "NAME")]
+    role: Option<String>,
+    /// `primary`, `lightweight`, `fast` or a tier of your own
+    #[arg(long, value_name = "NAME")]
+    tier: Option<String>,
+    /// The agent, in place of the tier's
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// The model, in place of the tier's
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The branch to start from and land on; by default the one checked out
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+}
+
+impl Briefs {
+    fn read(self) -> Result<(Vec<Source>, Options)> {
+        let Self { files, message, checks, role, tier, agent, model, branch } = self;
+        let sources = match message {
+            Some(message) => vec![Source { path: None, text: brief::quick(&message, &checks) }],
+            None => input::sources(&files)?,
+        };
+        Ok((sources, Options { role, tier, agent, model, branch, race: Vec::new() }))
+    }
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    briefs: Briefs,
+    /// Also try the checks on the base, before any token is spent
+    #[arg(long)]
+    run: bool,
+    /// Print the exact prompt that the Worker would get
+    #[arg(long)]
+    prompt: bool,
+}
+
+impl Check {
+    pub async fn run(self, client: &Client, out: &mut Out) -> Result<()> {
+        let (sources, options) = self.briefs.read()?;
+        if self.run && !out.json {
+            out.aside(Tone::Quiet.of("Trying the checks on the base…"));
+        }
+        let readings = client.check(sources, options, self.run).await?;
+        out.result(&readings, || {
+            let prompts = readings.iter().filter(|_| self.prompt).map(|reading| {
+                Tone::Strong.of(format!("\n── {}\n", reading.brief.title))
+                    + reading.prompt.trim_end()
+            });
+            describe(&readings).into_iter().chain(prompts)
+        });
+        match readings.iter().filter(|reading| reading.is_refused()).count() {
+            0 => Ok(()),
+            refused => Err(Error::input(format!(
+                "{} cannot be delegated yet. Mend the errors, and check again.",
+                text::count(refused, "brief")
+            ))),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Delegate {
+    #[command(flatten)]
+    briefs: Briefs,
+    /// Give the brief to each of these agents or tiers. Landing one cancels the rest
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    race: Vec<String>,
+    /// Return only once each task has ended or needs a person
+    #[arg(long, short)]
+    wait: bool,
+}
+
+impl Delegate {
+    pub async fn run(self, client: &Client, out: &mut Out) -> Result<()> {
+        let (sources, options) = self.briefs.read()?;
+        let race = self.race.iter().map(|name| name.trim().to_owned()).collect();
+        let delegated = client.delegate(sources, Options { race, ..options }).await?;
+        delegated.warnings.iter().for_each(|warning| out.warn(warning));
+        if self.wait {
+            return wait::run(client, delegated.tasks.iter().map(|task| task.id).collect(), out)
+                .await;
+        }
+        tasks::print(&delegated.tasks, out);
+        Ok(())
+    }
+}
+
+/// Each brief as it was read, with a blank line between.
+pub fn describe(readings: &[Reading]) -> Vec<Text> {
+    readings.iter().map(describe_one).collect::<Vec<_>>().join(&Text::default())
+}
+
+fn describe_one(reading: &Reading) -> Vec<Text> {
+    let brief = &reading.brief;
+    let path = reading.path.as_deref().map(input::near);
+    let runs_as = [&brief.role, &brief.tier, &brief.agent, &brief.model];
+    let runs_as = tasks::dotted(runs_as.into_iter().flatten().cloned());
+    let each = |items: &[String]| items.iter().map(Text::from).collect::<Vec<_>>();
+    let scope = brief.scope.iter().enumerate();
+    let fields = [
+        ("file", each(path.as_slice())),
+        ("runs as", Vec::from_iter((!runs_as.is_empty()).then(|| runs_as.into()))),
+        ("after", each(&brief.after)),
+        ("scope", scope.map(|(at, path)| scope_entry(path, reading.entries.get(at))).collect()),
+        ("not", each(&brief.out_of_scope)),
+        ("checks", brief.checks.iter().map(|command| check(command, reading)).collect()),
+        ("held out", brief.held_out.iter().map(|command| check(command, reading)).collect()),
+        ("by eye", each(&brief.criteria)),
+        ("roles", each(&brief.required_roles)),
+    ];
+    let rows = fields.into_iter().flat_map(|(label, values)| {
+        let labels = std::iter::once(label).chain(std::iter::repeat(""));
+        labels.zip(values).map(|(label, value)| vec![Tone::Quiet.of(label), value])
+    });
+    let problems = brief.problems.iter().map(|it| problem(it, path.as_deref()));
+    let body = text::table(rows).into_iter().chain(problems).map(|line| line.indent(2));
+    let title = if brief.title.is_empty() { "(no title)" } else { &brief.title };
+    std::iter::once(Tone::Strong.of(title)).chain(body).collect()
+}
+
+fn scope_entry(path: &str, entry: Option<&ScopeEntry>) -> Text {
+    let new = if entry.is_some_and(|entry| !entry.exists) { "  new" } else { "" };
+    let waits = entry.and_then(|entry| entry.waits_for).map(|task| format!("  waits for {task}"));
+    Text::from(path) + Tone::Quiet.of(new) + Tone::Doubt.of(waits.unwrap_or_default())
+}
+
+fn check(command: &str, reading: &Reading) -> Text {
+    let Some(trial) = reading.trials.iter().find(|trial| trial.command == command) else {
+        return command.into();
+    };
+    let meaning = match trial.run.outcome {
+        Outcome::Passed => " on the base already, so alone it proves no change",
+        _ => " on the base",
+    };
+    let line = Text::from(command) + "  " + tasks::outcome(&trial.run) + Tone::Quiet.of(meaning);
+    match trial.run.excerpt.trim_end() {
+        excerpt if excerpt.is_empty() || trial.run.passed() => line,
+        excerpt => line + "\n" + Tone::Quiet.of(excerpt).indent(2),
+    }
+}
+
+fn problem(problem: &Problem, path: Option<&str>) -> Text {
+    let severity = match problem.severity {
+        Severity::Error => Tone::Bad.of("error: "),
+        Severity::Warning => Tone::Doubt.of("warning: "),
+    };
+    let place = match path {
+        Some(path) => format!("{path}:{}:{}", problem.line, problem.column),
+        None => format!("line {}", problem.line),
+    };
+    severity + &problem.message + Tone::Quiet.of(format!(" ({place})"))
+}

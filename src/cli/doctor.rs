@@ -1,0 +1,170 @@
+//! `doctor`: whether this machine and this repository are ready, and how to mend what is not.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use futures_util::future::join_all;
+
+use super::out::Out;
+use super::text::{self, Text, Tone};
+use crate::agent::{self, Health, Item};
+use crate::api::{Client, Error, Home, Result};
+use crate::config::{self, Choice, Launch, Settings};
+use crate::process::{self, Env, Sandbox};
+use crate::role::Roles;
+
+const OLDEST_GIT: [u32; 2] = [2, 40];
+
+pub async fn run(client: Result<Client>, out: &mut Out) -> Result<()> {
+    let env = Env::current();
+    let mut items = vec![git().await, repository(&client)];
+    // No repository has its settings in the root folder, so there the user's own are read alone.
+    let checkout = client.as_ref().map_or(Path::new("/"), |client| client.repo().checkout());
+    match Settings::load(checkout, Home::user_config(&env).as_deref()) {
+        Ok(settings) => {
+            items.push(match settings.gate.is_empty() && client.is_ok() {
+                true => {
+                    good("settings", "valid, with no final gate; `briefdeck init` proposes one")
+                }
+                false => good("settings", "valid"),
+            });
+            items.extend(roles(checkout));
+            items.extend(agents(&settings, &env).await);
+        }
+        Err(error) => items.push(bad("settings", Health::Broken, error, "Mend that file.")),
+    }
+    items.extend([sandbox(), gh().await]);
+
+    out.result(&items, || text::table(items.iter().map(row)));
+    match items.iter().filter(|item| item.health == Health::Broken).count() {
+        0 => Ok(()),
+        broken => Err(Error::refused(format!("{} to mend.", text::count(broken, "thing")))),
+    }
+}
+
+fn row(item: &Item) -> Vec<Text> {
+    let symbol = match item.health {
+        Health::Good => Tone::Good.of("✓ "),
+        Health::Warning => Tone::Doubt.of("▲ "),
+        Health::Broken => Tone::Bad.of("✗ "),
+    };
+    let mend = item.mend.as_ref().map(|mend| Tone::Quiet.of(format!("\n{mend}")));
+    vec![symbol + &item.topic, Text::from(&item.fact) + mend.unwrap_or_default()]
+}
+
+async fn git() -> Item {
+    let mend = format!("Install git {}.{} or newer.", OLDEST_GIT[0], OLDEST_GIT[1]);
+    let Some(said) = ask("git", &["--version"]).await else {
+        return bad("git", Health::Broken, "not installed", mend);
+    };
+    let version = said.trim().trim_start_matches("git version ");
+    let numbers = version.split('.').map_while(|part| part.parse::<u32>().ok());
+    match numbers.ge(OLDEST_GIT) {
+        true => good("git", version),
+        false => bad("git", Health::Broken, format!("{version} is too old"), mend),
+    }
+}
+
+fn repository(client: &Result<Client>) -> Item {
+    let found = client.as_ref().map_err(Error::clone).and_then(|client| {
+        let repo = client.repo();
+        Ok(format!("{}, on {}", repo.checkout().display(), repo.current_branch()?))
+    });
+    match found {
+        Ok(fact) => good("repository", fact),
+        Err(error) => Item { health: Health::Warning, ..good("repository", error) },
+    }
+}
+
+fn roles(checkout: &Path) -> Vec<Item> {
+    let roles = Roles::load(checkout);
+    let names: Vec<_> = roles.all().iter().map(|role| role.name.as_str()).collect();
+    let skipped = roles.skipped.iter().map(|file| {
+        let fact = format!("{} is skipped: {}", file.path.display(), file.reason);
+        bad("roles", Health::Warning, fact, "Mend that file if you want it as a role.")
+    });
+    std::iter::once(good("roles", names.join(", "))).chain(skipped).collect()
+}
+
+/// What each tier resolves to, then each agent that is in use or installed.
+async fn agents(settings: &Settings, env: &Env) -> Vec<Item> {
+    let launch = |tier: &str, agent: Option<&String>| {
+        let choice = Choice { tier: tier.into(), agent: agent.cloned(), ..Choice::default() };
+        settings.launch(&choice, |program| env.which(program).is_some())
+    };
+    let tiers: Vec<_> = settings.tiers.keys().map(|tier| launch(tier, None)).collect();
+    let mut items: Vec<_> = tiers.iter().map(tier).collect();
+    items.dedup();
+
+    let built_in = Settings::default().agents;
+    let mut launches = Vec::new();
+    for name in settings.agents.keys() {
+        match launch("lightweight", Some(name)) {
+            Ok(launch) => launches.push(launch),
+            Err(_) if built_in.contains_key(name) => {}
+            Err(error) => items.push(Item { health: Health::Warning, ..good(name, error) }),
+        }
+    }
+    let diagnoses = join_all(launches.iter().map(|launch| agent::diagnose(launch, env))).await;
+    for (launch, diagnosis) in launches.iter().zip(diagnoses) {
+        // An agent that no tier uses stops no work.
+        let used = tiers.iter().flatten().any(|tier| tier.agent_name == launch.agent_name);
+        items.extend(diagnosis.items.into_iter().map(|item| Item {
+            topic: format!("{} {}", launch.agent_name, item.topic),
+            health: if used { item.health } else { item.health.min(Health::Warning) },
+            ..item
+        }));
+    }
+    items
+}
+
+fn tier(launch: &std::result::Result<Launch, config::Error>) -> Item {
+    match launch {
+        Ok(Launch { tier, agent_name, model, effort, .. }) => {
+            let parts = [Some(agent_name), model.as_ref(), effort.as_ref()];
+            good(
+                &format!("tier {tier}"),
+                super::tasks::dotted(parts.into_iter().flatten().cloned()),
+            )
+        }
+        Err(error) => Item { health: Health::Broken, ..good("agent", error) },
+    }
+}
+
+fn sandbox() -> Item {
+    match process::sandbox() {
+        Sandbox::Unavailable { why, mend } => {
+            bad("sandbox", Health::Warning, format!("checks run unconfined: {why}"), mend)
+        }
+        sandbox => good("sandbox", format!("checks are confined by {sandbox}")),
+    }
+}
+
+async fn gh() -> Item {
+    let missing = |fact, mend: &str| {
+        bad("gh", Health::Warning, fact, format!("{mend} Only `ship` and `batch` use it."))
+    };
+    let Some(version) = ask("gh", &["--version"]).await else {
+        return missing("not installed", "Install the GitHub CLI.");
+    };
+    // Unlike `auth status`, this needs no network. The token is dropped unread.
+    match ask("gh", &["auth", "token"]).await {
+        Some(_) => good("gh", format!("{}, logged in", version.lines().next().unwrap_or_default())),
+        None => missing("not logged in", "Run `gh auth login`."),
+    }
+}
+
+/// What a program prints, if it runs and succeeds.
+async fn ask(program: &str, arguments: &[&str]) -> Option<String> {
+    let mut command = tokio::process::Command::new(program);
+    let output = command.args(arguments).stdin(Stdio::null()).output().await.ok()?;
+    output.status.success().then(|| process::plain(&output.stdout))
+}
+
+fn good(topic: &str, fact: impl ToString) -> Item {
+    Item { topic: topic.into(), health: Health::Good, fact: fact.to_string(), mend: None }
+}
+
+fn bad(topic: &str, health: Health, fact: impl ToString, mend: impl Into<String>) -> Item {
+    Item { health, mend: Some(mend.into()), ..good(topic, fact) }
+}

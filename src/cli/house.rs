@@ -1,0 +1,94 @@
+//! `clean`, `stop`, `completions` and `man`.
+
+use clap_complete::Shell;
+use clap_mangen::Man;
+use serde_json::json;
+
+use super::out::Out;
+use super::text::{self, Text, Tone};
+use crate::api::{Client, Result};
+
+pub async fn clean(client: &Client, dry_run: bool, out: &mut Out) -> Result<()> {
+    let folders = client.clean(dry_run).await?;
+    let freed = if dry_run { "would free" } else { "freed" };
+    out.result(&folders, || {
+        let mut lines = text::table(folders.iter().map(|folder| {
+            vec![
+                if folder.freed { Tone::Good.of(freed) } else { Tone::Quiet.of("kept") },
+                format!("{:>9}", size(folder.bytes)).into(),
+                Text::from(&folder.purpose),
+                Tone::Quiet.of(folder.path.display()),
+            ]
+        }));
+        let total =
+            |freed| size(folders.iter().filter(|it| it.freed == freed).map(|it| it.bytes).sum());
+        lines.push(format!("In all: {freed} {}, kept {}.", total(true), total(false)).into());
+        lines
+    });
+    Ok(())
+}
+
+fn size(bytes: u64) -> String {
+    match bytes {
+        ..0x10_0000 => format!("{} KiB", bytes.div_ceil(1 << 10)),
+        0x10_0000..0x4000_0000 => format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20)),
+        _ => format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
+    }
+}
+
+pub async fn stop(client: &Client, out: &mut Out) -> Result<()> {
+    let stopped = client.stop().await?;
+    let said = match stopped {
+        true => "The supervisor has stopped. What was running is paused until you resume it.",
+        false => "No supervisor is running for this repository.",
+    };
+    out.result(&[json!({ "stopped": stopped })], || [said.into()]);
+    Ok(())
+}
+
+pub fn completions(shell: Shell, out: &mut Out) -> Result<()> {
+    // The generator panics when a write fails, so it gets a buffer.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut super::definition(), "briefdeck", &mut script);
+    out.raw(script);
+    Ok(())
+}
+
+/// One page, with a section for each command.
+pub fn man(out: &mut Out) -> Result<()> {
+    let mut definition = super::definition().disable_help_subcommand(true);
+    definition.build();
+    let mut page = Vec::new();
+    let top = Man::new(definition.clone());
+    top.render_title(&mut page)?;
+    top.render_name_section(&mut page)?;
+    top.render_synopsis_section(&mut page)?;
+    top.render_description_section(&mut page)?;
+    top.render_options_section(&mut page)?;
+    out.raw(&page);
+    out.raw(".SH COMMANDS\n");
+    for command in definition.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let shared = |arg: clap::Arg| {
+            let hidden = arg.is_global_set() || arg.get_id() == "help";
+            arg.hide(hidden)
+        };
+        let section = Man::new(command.clone().mut_args(shared));
+        page.clear();
+        section.render_synopsis_section(&mut page)?;
+        section.render_description_section(&mut page)?;
+        section.render_options_section(&mut page)?;
+        out.raw(format!(".SS {}\n", command.get_name()));
+        // Each part comes with a heading of its own, and repeats the page's preamble.
+        for line in String::from_utf8_lossy(&page).split_inclusive('\n') {
+            if line.starts_with(".SH ") {
+                out.raw(".PP\n");
+            } else if !line.contains(".ds Aq") {
+                out.raw(line);
+            }
+        }
+    }
+    page.clear();
+    top.render_extra_section(&mut page)?;
+    out.raw(page);
+    Ok(())
+}

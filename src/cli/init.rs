@@ -1,0 +1,173 @@
+//! `init`: settings for a repository, and an Advisor outside Briefdeck. It overwrites nothing.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::Stdio;
+
+use clap::Args;
+use serde::Serialize;
+
+use super::out::{self, Out};
+use super::text::{Text, Tone};
+use crate::api::{Client, Error, Result};
+use crate::config;
+use crate::process::{self, Env};
+
+const ADVISOR_SECTION: &str = include_str!("../../assets/advisor-section.md");
+
+#[derive(Args)]
+pub struct Init {
+    /// Accept every offer without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+#[derive(Serialize)]
+struct Step {
+    /// A file, or the program that the MCP server is registered with.
+    subject: String,
+    outcome: Outcome,
+    detail: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Outcome {
+    Done,
+    /// It was there already.
+    Kept,
+    /// Nobody was there to ask.
+    Offered,
+    Declined,
+    Failed,
+}
+
+impl Init {
+    pub async fn run(self, client: &Client, out: &mut Out) -> Result<()> {
+        // Broken settings are better mended before anything is added to them.
+        client.settings()?;
+        let checkout = client.repo().checkout();
+        let mut offers = Offers { yes: self.yes, out, steps: Vec::new() };
+
+        let proposal = config::propose(checkout).to_toml();
+        let offer = format!("write these settings:\n{}", proposal.trim_end());
+        let configure = async { client.configure().await.map(drop) };
+        offers.make(config::PATH, checkout.join(config::PATH).exists(), offer, configure).await;
+
+        let env = Env::current();
+        for agent in ["claude", "codex"].into_iter().filter(|agent| env.which(agent).is_some()) {
+            let known = mcp(agent, &["get", "briefdeck"], checkout).await.is_ok();
+            let offer =
+                format!("register the MCP server: {agent} mcp add briefdeck -- briefdeck mcp");
+            let register = mcp(agent, &["add", "briefdeck", "--", "briefdeck", "mcp"], checkout);
+            offers.make(agent, known, offer, register).await;
+        }
+
+        let files = ["AGENTS.md", "CLAUDE.md"];
+        let name = files.into_iter().find(|name| checkout.join(name).exists()).unwrap_or(files[0]);
+        let known = files.iter().any(|name| has_section(&checkout.join(name)));
+        let offer = format!("add this section:\n{}", ADVISOR_SECTION.trim_end());
+        offers.make(name, known, offer, async { add_section(&checkout.join(name)) }).await;
+        offers.conclude()
+    }
+}
+
+struct Offers<'a> {
+    yes: bool,
+    out: &'a mut Out,
+    steps: Vec<Step>,
+}
+
+impl Offers<'_> {
+    /// Does `work` unless it is `done` already or the person does not want it.
+    async fn make(
+        &mut self,
+        subject: &str,
+        done: bool,
+        offer: String,
+        work: impl Future<Output = Result<()>>,
+    ) {
+        let attended = out::is_attended() && !self.out.json;
+        if !done && !self.out.json {
+            let (what, content) = offer.split_once('\n').unwrap_or((&offer, ""));
+            self.out.line(Tone::Strong.of(subject) + ": " + what);
+            content.lines().for_each(|line| self.out.line(Tone::Quiet.of("│ ") + line));
+        }
+        let (outcome, detail) = if done {
+            (Outcome::Kept, String::new())
+        } else if !self.yes && !attended {
+            (Outcome::Offered, offer)
+        } else if !self.yes && !self.ask() {
+            (Outcome::Declined, offer)
+        } else {
+            work.await
+                .map_or_else(|error| (Outcome::Failed, error.message), |()| (Outcome::Done, offer))
+        };
+        let said = match outcome {
+            Outcome::Done => Tone::Good.of("✓ Done.\n"),
+            Outcome::Kept => Tone::Strong.of(subject) + ": already set up, and left as it is\n",
+            Outcome::Offered | Outcome::Declined => Text::default(),
+            Outcome::Failed => Tone::Bad.of("✗ ") + detail.trim_end() + "\n",
+        };
+        if !self.out.json {
+            self.out.line(said);
+        }
+        self.steps.push(Step { subject: subject.to_owned(), outcome, detail });
+    }
+
+    fn ask(&mut self) -> bool {
+        self.out.text("Go ahead? [Y/n] ");
+        self.out.flush();
+        let mut answer = String::new();
+        // The end of input is no consent.
+        io::stdin().read_line(&mut answer).is_ok_and(|length| length > 0)
+            && matches!(answer.trim().to_lowercase().as_str(), "" | "y" | "yes")
+    }
+
+    fn conclude(self) -> Result<()> {
+        let any = |outcome| self.steps.iter().any(|step| step.outcome == outcome);
+        let closing = match any(Outcome::Offered) {
+            true => "Nothing was changed. `briefdeck init --yes` accepts these offers.",
+            false => "`briefdeck doctor` checks this machine, and `briefdeck` opens the interface.",
+        };
+        self.out.result(&self.steps, || [closing.into()]);
+        match any(Outcome::Failed) {
+            true => Err(Error::refused("A step failed. Mend it, and run `briefdeck init` again.")),
+            false => Ok(()),
+        }
+    }
+}
+
+/// An agent's own command edits its settings, since only it knows their form and place.
+async fn mcp(agent: &str, arguments: &[&str], checkout: &Path) -> Result<()> {
+    let mut command = tokio::process::Command::new(agent);
+    command.arg("mcp").args(arguments).current_dir(checkout).stdin(Stdio::null());
+    let output = command.output().await?;
+    match output.status.success() {
+        true => Ok(()),
+        false => {
+            Err(Error::refused(format!("{agent} refused: {}", process::plain(&output.stderr))))
+        }
+    }
+}
+
+fn has_section(path: &Path) -> bool {
+    let heading = ADVISOR_SECTION.lines().next().unwrap_or_default();
+    fs::read(path).is_ok_and(|text| String::from_utf8_lossy(&text).contains(heading))
+}
+
+/// Appends, in the file's own line endings.
+fn add_section(path: &Path) -> Result<()> {
+    let mut file = File::options().create(true).read(true).append(true).open(path)?;
+    let text = io::read_to_string(&file).map_err(|_| {
+        Error::refused(format!("{} is not UTF-8. Add the section by hand.", path.display()))
+    })?;
+    let gap = match text.as_str() {
+        "" => "",
+        text if text.ends_with('\n') => "\n",
+        _ => "\n\n",
+    };
+    let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    Ok(file.write_all(format!("{gap}{ADVISOR_SECTION}").replace('\n', ending).as_bytes())?)
+}

@@ -1,0 +1,41 @@
+//! Reading the files that a command names. `-` is standard input.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use crate::api::{Error, Result, Source};
+use crate::brief;
+
+pub fn text(path: &Path) -> Result<String> {
+    if is_stdin(path) {
+        return brief::load("/dev/stdin".as_ref())
+            .map_err(|error| Error::input(format!("Cannot read standard input: {error}.")));
+    }
+    brief::load(path).map_err(|error| {
+        let name = path.display();
+        Error::input(match error.kind() {
+            ErrorKind::NotFound => format!("There is no file {name}. Check its path."),
+            ErrorKind::IsADirectory => format!("{name} is a folder. Name the files in it."),
+            _ => format!("Cannot read {name}: {error}."),
+        })
+    })
+}
+
+pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
+    let source = |path: &PathBuf| {
+        // A pipe such as `<(…)` has no real path.
+        let real = path.canonicalize().ok().filter(|_| !is_stdin(path));
+        Ok(Source { path: real, text: text(path)? })
+    };
+    paths.iter().map(source).collect()
+}
+
+/// A path as short as it can be typed from here.
+pub fn near(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(path).display().to_string()
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}

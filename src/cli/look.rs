@@ -1,0 +1,124 @@
+//! `status`, `diff` and `findings`.
+
+use std::io::{self, IsTerminal};
+
+use clap::Args;
+use serde::Serialize;
+
+use super::out::Out;
+use super::text::{self, Text, Tone};
+use super::{flows, tasks};
+use crate::api::{Client, Result, Span};
+use crate::git::Change;
+use crate::task::{Task, TaskId, Workflow, WorkflowStatus};
+
+const RECENT: u32 = 20;
+
+#[derive(Args)]
+pub struct Status {
+    /// List every finished task, not only the last 20
+    #[arg(long, short)]
+    all: bool,
+}
+
+impl Status {
+    pub async fn run(self, client: &Client, out: &mut Out) -> Result<()> {
+        let tasks = client.status(if self.all { u32::MAX } else { RECENT }).await?;
+        let workflows = if out.json { Vec::new() } else { client.workflows().await? };
+        out.result(&Task::ranked(&tasks), || {
+            let mut lines = tasks::list(&tasks);
+            let running = text::table(workflows.iter().filter_map(workflow_row));
+            if !lines.is_empty() && !running.is_empty() {
+                lines.push(Text::default());
+            }
+            lines.extend(running);
+            if lines.is_empty() {
+                lines.push("No tasks yet. `briefdeck delegate FILE` starts one.".into());
+            }
+            lines
+        });
+        Ok(())
+    }
+}
+
+fn workflow_row(workflow: &Workflow) -> Option<Vec<Text>> {
+    let (state, detail) = match &workflow.status {
+        WorkflowStatus::Running => (Tone::Busy.of(format!("● {}", workflow.stage)), String::new()),
+        WorkflowStatus::Waiting { question } => {
+            (Tone::Doubt.of("◐ asks you"), text::first_line(question))
+        }
+        WorkflowStatus::Done { .. } | WorkflowStatus::Stopped { .. } => return None,
+    };
+    let name = Tone::Strong.of(format!("{} {}", flows::command(workflow.kind), workflow.id));
+    Some(vec![name, state, text::first_line(&workflow.title).into(), Tone::Quiet.of(detail)])
+}
+
+#[derive(Serialize)]
+struct ChangedFile {
+    #[serde(flatten)]
+    change: Change,
+    binary: bool,
+    added: usize,
+    removed: usize,
+}
+
+pub async fn diff(client: &Client, id: TaskId, out: &mut Out) -> Result<()> {
+    let Span { base, new } = client.span(id).await?;
+    let reader = client.repo().reader()?;
+    if out.json {
+        let describe = |change| {
+            let lines = reader.hunks(&change, 0)?;
+            let (binary, added, removed) = (lines.binary, lines.added, lines.removed);
+            Ok(ChangedFile { change, binary, added, removed })
+        };
+        let files = reader.changes(&base, &new)?.into_iter().map(describe);
+        out.result(&files.collect::<Result<Vec<_>>>()?, Vec::new);
+        return Ok(());
+    }
+    let patch = reader.patch(&base, &new)?;
+    if patch.is_empty() {
+        out.aside(format!("{id} has changed nothing."));
+    } else if io::stdout().is_terminal() {
+        print_coloured(&patch, out);
+    } else {
+        out.raw(patch);
+    }
+    Ok(())
+}
+
+fn print_coloured(patch: &str, out: &mut Out) {
+    let mut in_header = false;
+    for line in patch.lines() {
+        in_header = line.starts_with("diff ") || (in_header && !line.starts_with('@'));
+        let tone = match line.bytes().next() {
+            _ if in_header => Tone::Strong,
+            Some(b'@') => Tone::Busy,
+            Some(b'+') => Tone::Good,
+            Some(b'-') => Tone::Bad,
+            _ => Tone::Plain,
+        };
+        // Stripping a sequence would hide part of the change from the person who approves it.
+        let spell = |c: char| match c {
+            _ if c.is_control() && c != '\t' => c.escape_default().to_string(),
+            _ => c.to_string(),
+        };
+        out.line(tone.of(line.chars().map(spell).collect::<String>()));
+    }
+}
+
+pub async fn findings(client: &Client, out: &mut Out) -> Result<()> {
+    let findings = client.findings().await?;
+    out.result(&findings, || {
+        if findings.is_empty() {
+            return vec![
+                "No findings. Workers leave them when they notice work out of scope.".into(),
+            ];
+        }
+        text::table(findings.iter().map(|finding| {
+            let task = finding.task.map(|task| format!("{task} ")).unwrap_or_default();
+            let source = Tone::Quiet.of(format!("\nfrom {task}{}", finding.source));
+            vec![Tone::Strong.of(finding.id), Text::from(&finding.text) + source]
+        }))
+    });
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! `schedule`: prints or saves the files that run the batches. It installs nothing.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::json;
+
+use super::failure;
+use super::out::Out;
+use super::text::{Text, Tone};
+use crate::api::{Client, Error, Result};
+use crate::workflow::{self, Scheduler};
+
+#[derive(Args)]
+pub struct Schedule {
+    /// What is to run the batches
+    scheduler: Scheduler,
+    /// Save the files in this folder; by default they are printed
+    #[arg(long, short, value_name = "FOLDER")]
+    output: Option<PathBuf>,
+}
+
+impl Schedule {
+    pub fn run(self, client: &Client, out: &mut Out) -> Result<()> {
+        let (program, checkout) = (std::env::current_exe()?, client.repo().checkout());
+        let workflow::Schedule { mut files, install } =
+            workflow::schedule(self.scheduler, &program, checkout).map_err(failure)?;
+        if let Some(folder) = &self.output {
+            files.iter_mut().for_each(|(path, _)| *path = folder.join(&*path));
+            save(folder, &files)?;
+        }
+        let rows: Vec<_> =
+            files.iter().map(|(path, text)| json!({ "path": path, "text": text })).collect();
+        out.result(&rows, || {
+            files.iter().map(|(path, text)| match (&self.output, files.len()) {
+                (Some(_), _) => Text::from(path.display()),
+                (None, 1) => text.trim_end().into(),
+                (None, _) => Tone::Strong.of(format!("── {}\n", path.display())) + text,
+            })
+        });
+        out.aside(install);
+        Ok(())
+    }
+}
+
+fn save(folder: &Path, files: &[(PathBuf, String)]) -> Result<()> {
+    if let Some((path, _)) = files.iter().find(|(path, _)| path.exists()) {
+        let name = path.display();
+        return Err(Error::refused(format!("{name} exists. Remove it, or name another folder.")));
+    }
+    files.iter().try_for_each(|(path, text)| {
+        fs::create_dir_all(folder)
+            .and_then(|()| File::create_new(path)?.write_all(text.as_bytes()))
+            .map_err(|error| Error::refused(format!("Cannot write {}: {error}.", path.display())))
+    })
+}

@@ -1,0 +1,153 @@
+//! How tasks read in a list, and what a person can do about each.
+
+use jiff::Timestamp;
+
+use super::out::Out;
+use super::text::{self, Text, Tone};
+use crate::task::{Obstacle, Outcome, PauseKind, Run, State, Task, Verdict};
+
+/// Prints tasks that a command has just acted on. A single one comes with its next steps.
+pub fn print(tasks: &[Task], out: &mut Out) {
+    out.result(&tasks, || {
+        let mut lines = list(tasks);
+        if let [task] = tasks {
+            let reason = task.state().reason().filter(|reason| reason.trim().contains('\n'));
+            lines.extend(reason.map(|reason| Text::from(reason.trim()).indent(2)));
+            lines.extend(next_steps(task).into_iter().map(|step| step.indent(2)));
+        }
+        lines
+    });
+}
+
+/// One line for each task, with the runners of a race together and the best of them first.
+pub fn list(tasks: &[Task]) -> Vec<Text> {
+    let tasks = Task::ranked(tasks);
+    let races = tasks.chunk_by(|one, other| one.race.is_some() && one.race == other.race);
+    text::table(races.flat_map(|race| {
+        race.iter().zip(1..).map(move |(task, place)| {
+            let runner = task.race.map(|_| {
+                let ranked = race.len() > 1 && task.life.verdict.is_some();
+                let place = if ranked { format!(" {place} of {}", race.len()) } else { "".into() };
+                format!("race{place}: {}, {}", task.agent, task.tier)
+            });
+            vec![
+                Tone::Strong.of(task.id),
+                state(task),
+                task.life.verdict.map(verdict).unwrap_or_default(),
+                text::first_line(&task.title).into(),
+                Tone::Quiet.of(dotted(runner.into_iter().chain(details(task)))),
+            ]
+        })
+    }))
+}
+
+fn details(task: &Task) -> Vec<String> {
+    let mut details = Vec::new();
+    if task.life.attempt > 1 && !task.state().is_finished() {
+        details.push(attempt(task));
+    }
+    match task.state() {
+        State::Working { .. } => details.push(text::duration(task.worked_at(Timestamp::now()))),
+        State::Landed { commit, .. } => details.push(commit.short().to_owned()),
+        _ => {}
+    }
+    details.push(task.usage.to_string());
+    details.extend(task.progress.iter().map(|progress| text::first_line(&progress.text)));
+    details.extend(task.state().reason().as_deref().map(text::first_line));
+    if !task.state().is_finished() {
+        let mut kinds: Vec<_> = task.flags.iter().map(|flag| flag.kind).collect();
+        kinds.sort();
+        kinds.dedup();
+        details.extend(kinds.iter().map(ToString::to_string));
+    }
+    details.extend(task.unconfined.then(|| "unconfined".to_owned()));
+    details
+}
+
+/// The parts that say something, between middle dots.
+pub fn dotted(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+}
+
+pub fn attempt(task: &Task) -> String {
+    format!("attempt {}/{}", task.life.attempt, task.life.last_attempt())
+}
+
+pub fn state(task: &Task) -> Text {
+    let (tone, symbol) = match task.state() {
+        State::Working { question: Some(_) } => return Tone::Doubt.of("◐ asks you"),
+        State::Queued { .. } => (Tone::Quiet, "○"),
+        State::Working { .. } => (Tone::Busy, "●"),
+        State::Verifying => (Tone::Busy, "◇"),
+        State::Landing => (Tone::Busy, "↓"),
+        State::Paused { .. } => (Tone::Doubt, "‖"),
+        State::Review { .. } => (Tone::Strong, "◆"),
+        State::Escalated => (Tone::Bad, "↑"),
+        State::Landed { .. } => (Tone::Good, "✓"),
+        State::Cancelled => (Tone::Quiet, "–"),
+    };
+    tone.of(format!("{symbol} {}", task.state().name()))
+}
+
+pub fn verdict(verdict: Verdict) -> Text {
+    let tone = match verdict {
+        Verdict::Verified => Tone::Good,
+        Verdict::Flagged => Tone::Doubt,
+        Verdict::Failed => Tone::Bad,
+    };
+    tone.of(format!("{} {verdict}", verdict.symbol()))
+}
+
+pub fn outcome(run: &Run) -> Text {
+    let tone = match run.outcome {
+        Outcome::Passed => Tone::Good,
+        Outcome::Failed { .. } | Outcome::TimedOut => Tone::Bad,
+        Outcome::Unable => Tone::Doubt,
+    };
+    tone.of(run.summary())
+}
+
+/// The commands that make sense now, each with what it would do.
+pub fn next_steps(task: &Task) -> Vec<Text> {
+    const DIFF: (&str, &str) = ("diff ID", "read the change");
+    const REDELEGATE: (&str, &str) = ("redelegate ID", "send it back with a fix brief");
+    let steps: &[(&str, &str)] = match task.state() {
+        State::Working { question: Some(_) } => {
+            &[("answer ID allow", "let it go ahead"), ("answer ID deny", "refuse")]
+        }
+        State::Queued { waiting: Some(wait) } if wait.behind().is_some() => {
+            &[("resume ID", "start it without waiting")]
+        }
+        State::Queued { .. } | State::Working { .. } | State::Verifying | State::Landing => {
+            &[("wait ID", "return when it needs you")]
+        }
+        State::Paused { pause } => match pause.kind {
+            PauseKind::Question | PauseKind::Blocked => &[("resume ID --note TEXT", "answer it")],
+            PauseKind::TakenOver => &[("rerun ID", "hand it back and run the checks")],
+            _ => &[("resume ID", "go on; no attempt is spent")],
+        },
+        State::Review { obstacle: Some(Obstacle::Conflict { .. }) } => {
+            &[("update ID", "have the Worker resolve the conflict")]
+        }
+        State::Review { obstacle: Some(Obstacle::Gate { .. } | Obstacle::Hook { .. }) } => {
+            &[REDELEGATE, ("approve ID", "try again")]
+        }
+        State::Review { .. } => match task.life.verdict {
+            Some(Verdict::Verified) => &[DIFF, ("approve ID", "land it")],
+            Some(Verdict::Flagged) => {
+                &[DIFF, REDELEGATE, ("approve ID --override REASON", "land it all the same")]
+            }
+            Some(Verdict::Failed) | None => &[REDELEGATE, ("rerun ID", "run the checks again")],
+        },
+        State::Escalated => &[
+            ("revise ID FILE", "start over from a better brief"),
+            ("take-over ID", "finish it yourself"),
+            ("cancel ID", "end it and keep the work"),
+        ],
+        State::Landed { .. } | State::Cancelled => &[],
+    };
+    text::table(steps.iter().map(|(command, effect)| {
+        let command = command.replace("ID", &task.id.0.to_string());
+        vec![format!("briefdeck {command}").into(), Tone::Quiet.of(effect)]
+    }))
+}

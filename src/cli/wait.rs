@@ -1,0 +1,97 @@
+//! `wait`, and the live progress of anything slow.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use crossterm::cursor::MoveToPreviousLine;
+use crossterm::queue;
+use crossterm::style::Print;
+use crossterm::terminal::{self, Clear, ClearType, DisableLineWrap, EnableLineWrap};
+
+use super::out::{self, Out};
+use super::tasks;
+use super::text::{Text, Tone};
+use crate::api::{Client, Event, Result};
+use crate::task::{Task, TaskId};
+
+pub async fn run(client: &Client, ids: Vec<TaskId>, out: &mut Out) -> Result<()> {
+    let tasks = with_progress(client, &ids, client.wait(ids.clone())).await?;
+    tasks::print(&tasks, out);
+    if tasks.is_empty() && !out.json {
+        out.line("No task is unfinished.");
+    }
+    Ok(())
+}
+
+/// Does `work`, and meanwhile keeps these tasks, or all of them, up to date on a terminal.
+pub async fn with_progress<T>(client: &Client, ids: &[TaskId], work: impl Future<Output = T>) -> T {
+    let mut work = std::pin::pin!(work);
+    if out::is_screen(&io::stderr()) {
+        tokio::select! {
+            done = &mut work => return done,
+            // Progress is a courtesy: if it fails, the work says why.
+            _ = follow(client, ids) => {}
+        }
+    }
+    work.await
+}
+
+async fn follow(client: &Client, ids: &[TaskId]) -> Result<()> {
+    let mut events = client.watch().await?;
+    let mut known = BTreeMap::new();
+    let mut block = Block { height: 0 };
+    let mut clock = tokio::time::interval(Duration::from_secs(1));
+    loop {
+        let changed = tokio::select! {
+            _ = clock.tick() => Vec::new(),
+            event = events.next() => match event {
+                Some(Event::Overview(overview)) => overview.tasks,
+                Some(Event::Task(task)) => vec![*task],
+                Some(_) => continue,
+                None => return Ok(()),
+            },
+        };
+        let wanted = changed.into_iter().filter(|task| ids.is_empty() || ids.contains(&task.id));
+        known.extend(wanted.map(|task| (task.id, task)));
+        block.draw(tasks::list(&known.values().cloned().collect::<Vec<Task>>()))?;
+    }
+}
+
+/// Lines on standard error that are redrawn in place, and wiped when dropped.
+struct Block {
+    height: u16,
+}
+
+impl Block {
+    /// One write holds a whole frame, so that an interrupt leaves the terminal as it was.
+    fn draw(&mut self, mut lines: Vec<Text>) -> io::Result<()> {
+        let room = usize::from(terminal::size()?.1.saturating_sub(2));
+        if lines.len() > room {
+            let hidden = lines.split_off(room).len();
+            lines.push(Tone::Quiet.of(format!("and {hidden} more")));
+        }
+        let mut frame = Vec::new();
+        if self.height > 0 {
+            queue!(frame, MoveToPreviousLine(self.height), Clear(ClearType::FromCursorDown))?;
+        }
+        let colour = out::takes_colour(&io::stderr());
+        for line in &lines {
+            queue!(
+                frame,
+                DisableLineWrap,
+                Print(line.render(colour)),
+                EnableLineWrap,
+                Print("\n")
+            )?;
+        }
+        self.height = lines.len() as u16;
+        io::stderr().write_all(&frame)
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        let _ = self.draw(Vec::new());
+    }
+}
