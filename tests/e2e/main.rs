@@ -1,0 +1,11 @@
+//! Tests that drive the real program from outside. They are one binary, so that they link once.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, reason = "a helper fails its test by panicking")]
+
+mod cli;
+mod demo;
+mod docs;
+mod harness;
+mod layers;
+mod main_loop;
+mod mcp;
