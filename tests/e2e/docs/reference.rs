@@ -61,11 +61,10 @@ fn table(schema: &Value, object: &Value, path: &str) -> String {
             inner += &format!("\n{section}");
             continue;
         }
-        let words = choices(own).into_iter().map(|word| format!("`{word}`")).collect::<Vec<_>>();
-        if !words.is_empty() {
-            let lead = if own["properties"].is_object() { "Keys" } else { "One of" };
-            meaning += &format!(" {lead}: {}.", words.join(", "));
-        }
+        let variants = own["oneOf"].as_array().into_iter().flatten();
+        meaning += &listed("One of", variants.filter_map(|variant| variant["const"].as_str()));
+        let keys = property["properties"].as_object().into_iter().flatten();
+        meaning += &listed("Keys", keys.map(|(key, _)| key.as_str()));
         let default = match property["default"].to_string().as_str() {
             "null" | "[]" | "{}" => String::new(),
             default => format!("`{default}`"),
@@ -82,7 +81,7 @@ fn resolve<'a>(schema: &'a Value, property: &'a Value) -> &'a Value {
     definition.unwrap_or(&Value::Null)
 }
 
-fn choices(definition: &Value) -> Vec<&str> {
-    let variants = definition["oneOf"].as_array().into_iter().flatten();
-    variants.filter_map(|variant| variant["const"].as_str()).collect()
+fn listed<'a>(lead: &str, words: impl Iterator<Item = &'a str>) -> String {
+    let words: Vec<_> = words.map(|word| format!("`{word}`")).collect();
+    if words.is_empty() { String::new() } else { format!(" {lead}: {}.", words.join(", ")) }
 }
