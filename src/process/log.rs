@@ -36,27 +36,24 @@ pub struct Log {
 impl Log {
     /// Starts an empty log, making its folder if need be.
     pub fn create(path: impl AsRef<Path>, pulse: Pulse) -> io::Result<Self> {
-        Self::open(path.as_ref(), pulse, true)
-    }
-
-    /// Continues a log, or starts it.
-    pub fn append(path: impl AsRef<Path>, pulse: Pulse) -> io::Result<Self> {
-        Self::open(path.as_ref(), pulse, false)
-    }
-
-    fn open(path: &Path, pulse: Pulse, empty: bool) -> io::Result<Self> {
+        let path = path.as_ref();
         if let Some(folder) = path.parent() {
             DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         }
         let mut options = File::options();
         let file =
-            options.read(true).write(true).create(true).truncate(empty).mode(0o600).open(path)?;
-        let writer = Writer { length: file.metadata()?.len(), file, limit: LIMIT, gap: false };
+            options.read(true).write(true).create(true).truncate(true).mode(0o600).open(path)?;
+        let writer = Writer { length: 0, file, limit: LIMIT, written: 0, gap: false };
         Ok(Self { path: path.to_owned(), writer: Arc::new(Mutex::new(writer)), pulse })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// How many bytes have been stored, those since cut out included.
+    pub fn written(&self) -> u64 {
+        self.writer().written
     }
 
     /// Appends. What the disk refuses is dropped, and the gap is marked once it has room again.
@@ -78,6 +75,7 @@ struct Writer {
     file: File,
     length: u64,
     limit: u64,
+    written: u64,
     gap: bool,
 }
 
@@ -95,6 +93,7 @@ impl Writer {
     fn push(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all_at(bytes, self.length)?;
         self.length += bytes.len() as u64;
+        self.written += bytes.len() as u64;
         Ok(())
     }
 

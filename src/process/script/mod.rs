@@ -4,12 +4,24 @@
 //! (`yes | head -1`) counts as a failure, and a failed `a && b` or `! a` does not stop a script.
 //! Both are closed by adding calls between the commands; the commands themselves stay as written.
 
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
 use std::sync::LazyLock;
 
 /// On the script's first line, so that line numbers in messages stay true.
+///
+/// A writer that SIGPIPE ends has not failed. Python, Node and Rust report a closed pipe as an
+/// error of their own instead, so a reader that is done keeps its pipe open a little longer.
 const PRELUDE: &str = "command set -o pipefail 2>/dev/null; \
-    _writer() { trap 'exit 0' PIPE; trap '[ $? != 141 ] || exit 0' EXIT; }; \
+    _linger() { { read -rt 2 -d '' -n 1 _ && timeout 2 head -c 16000000; } >/dev/null 2>&1 || :; }; \
+    _writer() { trap 'exit 0' PIPE; trap '_status=$?; '\"$1\"' [ $_status != 141 ] || exit 0' EXIT; }; \
+    _reader() { trap _linger EXIT; }; \
     _stop_if_failed() { return; }; ";
+
+/// Text that nests deeper is left as it is from there on.
+const MAX_DEPTH: usize = 64;
 
 /// The argv that runs a check or a setup command.
 pub fn script(text: &str) -> Vec<String> {
@@ -17,8 +29,8 @@ pub fn script(text: &str) -> Vec<String> {
         LazyLock::new(|| which::which("bash").ok()?.into_os_string().into_string().ok());
 
     let text = text.replace("\r\n", "\n");
-    let mut reader = Reader { text: text.as_bytes(), at: 0, documents: vec![], additions: vec![] };
-    reader.commands(true);
+    let mut reader = Reader { text: text.as_bytes(), ..Reader::default() };
+    reader.commands();
     reader.additions.sort_by_key(|&(at, _)| at);
 
     let mut program = String::from(PRELUDE);
@@ -38,75 +50,130 @@ pub fn script(text: &str) -> Vec<String> {
 }
 
 /// Reads just enough shell syntax to know where commands start and end.
+#[derive(Default)]
 struct Reader<'a> {
     text: &'a [u8],
     at: usize,
+    depth: usize,
     /// The closing words of here-documents whose bodies start on the next line.
     documents: Vec<Vec<u8>>,
     additions: Vec<(usize, &'static str)>,
 }
 
+/// The command being read, simple or compound.
+#[derive(Default)]
+struct Stage {
+    span: Option<Range<usize>>,
+    /// A pipe comes before it.
+    reads: bool,
+    /// Its next word is an argument, even if it is spelled like a keyword.
+    takes_arguments: bool,
+}
+
+impl Stage {
+    fn extend(&mut self, token: Range<usize>, takes_arguments: bool) {
+        self.span.get_or_insert(token.clone()).end = token.end;
+        self.takes_arguments = takes_arguments;
+    }
+}
+
 impl<'a> Reader<'a> {
     /// Reads to the end of the text, or past the parenthesis that closes a nested list.
-    fn commands(&mut self, outermost: bool) {
-        // Where the current command starts, and where each compound command around it does.
-        let mut start = None;
+    fn commands(&mut self) {
+        let mut stage = Stage::default();
         let mut around = Vec::new();
         let mut line_ended = false;
         while let Some(byte) = self.skip_blanks() {
             let here = self.at;
             if self.eat(b"\n") {
                 self.skip_documents();
-                line_ended |= start.take().is_some() && around.is_empty();
+                if stage.span.is_some() {
+                    line_ended = around.is_empty() && self.depth == 0;
+                    self.close(&mut stage, false);
+                }
                 continue;
             }
             // A brace on a line of its own may be the body of a function.
-            if std::mem::take(&mut line_ended) && outermost && byte != b'{' {
+            if std::mem::take(&mut line_ended) && byte != b'{' {
                 self.additions.push((here, "_stop_if_failed; "));
             }
             if self.eat(b";;&") || self.eat(b";;") || self.eat(b";&") {
-                start = None;
+                self.close(&mut stage, false);
                 self.skip_pattern();
             } else if self.redirection() {
-                start.get_or_insert(here);
+                stage.extend(here..self.at, true);
             } else if self.eat(b"&&") || self.eat(b"||") || self.eat(b";") || self.eat(b"&") {
-                start = None;
+                self.close(&mut stage, false);
             } else if self.eat(b"|&") || self.eat(b"|") {
-                if let Some(start) = start.take() {
-                    self.additions.extend([(start, "( _writer; "), (here, " ) ")]);
-                }
+                self.close(&mut stage, true);
             } else if self.eat(b")") {
-                return;
+                break;
             } else if self.eat(b"()") {
-                start = None;
+                stage = Stage::default();
             } else {
-                match (self.word(), start) {
-                    (_, Some(_)) => {}
-                    (b"!" | b"time" | b"then" | b"else" | b"elif" | b"do", _) => {}
-                    (b"if" | b"while" | b"until" | b"{", _) => around.push(here),
-                    (b"for" | b"select", _) => {
-                        around.push(here);
-                        start = Some(here);
-                    }
-                    (b"case", _) => {
-                        around.push(here);
-                        self.skip_past(b"in");
-                        self.skip_pattern();
-                    }
-                    (b"fi" | b"done" | b"esac" | b"}", _) => start = around.pop(),
-                    (b"function", _) => {
-                        self.skip_blanks();
-                        self.word();
-                    }
-                    (word, _) => {
-                        if word == b"[[" {
-                            self.skip_past(b"]]");
-                        }
-                        start = Some(here);
-                    }
-                }
+                self.command_word(&mut stage, &mut around);
             }
         }
+        self.close(&mut stage, false);
+    }
+
+    /// Reads a word, which may open or close one of the compound commands `around` the stage.
+    fn command_word(&mut self, stage: &mut Stage, around: &mut Vec<Stage>) {
+        let here = self.at;
+        match self.word() {
+            _ if stage.takes_arguments => stage.extend(here..self.at, true),
+            b"!" | b"time" if !stage.reads => {}
+            b"then" | b"else" | b"elif" | b"do" => self.close(stage, false),
+            opener @ (b"if" | b"while" | b"until" | b"{" | b"for" | b"select" | b"case") => {
+                stage.extend(here..self.at, false);
+                around.push(std::mem::take(stage));
+                if matches!(opener, b"for" | b"select" | b"case") {
+                    self.skip_blanks();
+                    self.word();
+                }
+                if opener == b"case" {
+                    self.skip_past(b"in");
+                    self.skip_pattern();
+                }
+            }
+            b"fi" | b"done" | b"esac" | b"}" => {
+                self.close(stage, false);
+                *stage = around.pop().unwrap_or_default();
+                stage.extend(here..self.at, false);
+            }
+            b"function" => {
+                self.skip_blanks();
+                self.word();
+            }
+            b"[[" => {
+                self.skip_past(b"]]");
+                stage.extend(here..self.at, false);
+            }
+            word => stage.extend(here..self.at, !word.starts_with(b"(")),
+        }
+    }
+
+    /// Ends a stage, wrapping it if it is part of a pipe.
+    fn close(&mut self, stage: &mut Stage, writes: bool) {
+        let Stage { span, reads, .. } =
+            std::mem::replace(stage, Stage { reads: writes, ..Stage::default() });
+        let opening = match (reads, writes) {
+            (false, false) => return,
+            (false, true) => "( _writer ''; ",
+            (true, true) => "( _writer '_linger;'; ",
+            (true, false) => "( _reader; ",
+        };
+        self.additions
+            .extend(span.iter().flat_map(|span| [(span.start, opening), (span.end, " )")]));
+    }
+
+    fn nested(&mut self, read: impl FnOnce(&mut Self)) {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            self.at = self.text.len();
+        }
+        read(self);
+        self.depth -= 1;
     }
 
     /// Reads one word with all that is quoted or nested in it, or else one byte.
@@ -125,9 +192,9 @@ impl<'a> Reader<'a> {
             } else if self.eat(b"\"") {
                 self.quoted(b'"', true);
             } else if byte == b'(' && (within || self.rest().starts_with(b"((")) {
-                self.skip_parentheses();
+                self.nested(Self::skip_parentheses);
             } else if self.eat(b"(") {
-                self.commands(false);
+                self.nested(Self::commands);
                 break;
             } else if !self.expansion() {
                 self.step();
@@ -142,11 +209,11 @@ impl<'a> Reader<'a> {
     fn expansion(&mut self) -> bool {
         if self.rest().starts_with(b"$((") {
             self.at += 1;
-            self.skip_parentheses();
+            self.nested(Self::skip_parentheses);
         } else if self.eat(b"$(") {
-            self.commands(false);
+            self.nested(Self::commands);
         } else if self.eat(b"${") {
-            self.quoted(b'}', true);
+            self.nested(|reader| reader.quoted(b'}', true));
         } else if self.eat(b"`") {
             self.quoted(b'`', false);
         } else {
@@ -205,7 +272,7 @@ impl<'a> Reader<'a> {
         self.eat(b"(");
         while self.skip_blanks().is_some() && !self.eat(b")") {
             if self.peek() == Some(b'(') {
-                self.skip_parentheses();
+                self.nested(Self::skip_parentheses);
             } else {
                 self.word();
             }
@@ -241,66 +308,5 @@ impl<'a> Reader<'a> {
 
     fn rest(&self) -> &'a [u8] {
         &self.text[self.at..]
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn status(text: &str) -> i32 {
-        let argv = script(text);
-        let output = std::process::Command::new(&argv[0]).args(&argv[1..]).output().unwrap();
-        output.status.code().unwrap()
-    }
-
-    #[test]
-    fn these_pass() {
-        for text in [
-            "yes | grep -q y",
-            "yes | cat | head -1 && true",
-            "yes 2>&1 | grep -q y || exit 1",
-            "while :; do echo y; done | head -1",
-            "{ echo a; yes; } | head -2",
-            "(yes) | head -1",
-            "false; true",
-            "false || true",
-            "false | cat || true",
-            "sh -c 'exit 2'; test $? = 2",
-            "! false | cat",
-            "first=\"$(yes | head -1)\"\ntest \"$first\" = y",
-            "if yes | grep -q y; then true; else false; fi",
-            "test 'a|b' = \"a|b\" && test a\\|b = $'a|b' # c | d",
-            "case b in\n  a|b) yes | head -1;;\n  (*) false;;\nesac\ntrue",
-            "cat <<'END' | grep -qx 'a | b'\na | b\nit's\nEND\nyes | head -1",
-            "[[ b =~ ^(a|b)$ && c == c ]] && (( (1 | 2) == 3 )) && test $((4|1)) = 5",
-            "f()\n{\n  yes | head -1\n}\nfunction g { f; }\ng",
-            "list=(a\n'b)')\ntest ${#list[@]} = 2",
-            "true &&\n  yes |\n  head -1 \\\n  >| /dev/null\n\n# done\n",
-            "for n in 1 2; do\n  [ $n = 3 ] && exit 1\n  true\ndone\ntrue",
-            "set +e\nfalse\ntest $? = 1",
-            "grep -q 한 <(echo 한 | cat)\r\ntrue\r\n",
-        ] {
-            assert_eq!(status(text), 0, "{text}");
-        }
-    }
-
-    #[test]
-    fn these_fail_with_the_status_of_what_failed() {
-        for (text, code) in [
-            ("sh -c 'exit 3' | cat", 3),
-            ("echo | (exit 4) | cat && true", 4),
-            ("yes | grep -q y && exit 5", 5),
-            ("! yes | grep -q y", 1),
-            ("false\ntrue", 1),
-            ("false && true\ntrue", 1),
-            ("! true\ntrue", 1),
-            ("for n in 1 2; do\n  test $n = 2\ndone", 1),
-            ("exit 141", 141),
-            ("no-such-program | cat", 127),
-            ("echo 'open | cat", 2),
-        ] {
-            assert_eq!(status(text), code, "{text}");
-        }
     }
 }
