@@ -3,30 +3,32 @@
 //! A text is cut into `blocks`, `split` into one standalone text for each brief, and each of those
 //! is given an `outline` of sections from which its `fields` are read.
 
-/// A regular expression, compiled on first use.
-macro_rules! regex {
-    ($pattern:expr) => {{
-        #[allow(clippy::expect_used, reason = "the pattern is a constant")]
-        static REGEX: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
-        &*REGEX
-    }};
-}
-
+mod blocks;
+mod checks;
+mod commands;
+mod fields;
 mod fix;
+mod front_matter;
+mod labels;
+mod outline;
+mod packet;
+mod paths;
 mod scope;
+mod split;
 mod templates;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::Path;
 
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 pub use fix::{Comment, Failure, Fix, fix};
 pub use scope::Scope;
-pub use templates::{Template, from_finding, quick, templates};
+pub use templates::{Template, code_span, from_finding, quick, templates};
 
 /// The longest text that is read.
 pub const MAX_BYTES: usize = 1 << 20;
@@ -82,6 +84,16 @@ pub struct Problem {
     pub message: String,
 }
 
+impl Problem {
+    /// A problem at the place in a line where `about` stands, or else at the line's first word.
+    fn new(severity: Severity, line: &blocks::Line, about: &str, message: &str) -> Self {
+        let found = line.text.find(about).filter(|_| !about.is_empty());
+        let at = found.unwrap_or(line.text.len() - line.text.trim_start().len());
+        let column = line.text[..at].chars().count() + 1;
+        Self { severity, line: line.number, column, message: message.into() }
+    }
+}
+
 /// An error blocks delegation, and a warning does not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -92,13 +104,37 @@ pub enum Severity {
 
 /// Reads every brief in a text, in order. There is always at least one, if only to hold an error.
 pub fn read(text: &str) -> Vec<Brief> {
-    vec![Brief { text: text.into(), ..Brief::default() }]
+    let refused = |message: &str| {
+        let problem =
+            Problem { severity: Severity::Error, line: 1, column: 1, message: message.into() };
+        vec![Brief { problems: vec![problem], ..Brief::default() }]
+    };
+    if text.len() > MAX_BYTES {
+        return refused(TOO_LARGE);
+    } else if text.contains('\0') {
+        return refused(NOT_TEXT);
+    }
+    let lines = blocks::lines(text, 1);
+    if lines.iter().all(|line| line.text.trim().is_empty()) {
+        return refused("the brief is empty; write a title, what to do, and when it is done");
+    }
+    match split::split(lines) {
+        Some(briefs) => briefs.iter().map(|lines| fields::read(lines)).collect(),
+        None => {
+            refused(&format!("there are over {} briefs in this text; divide it", split::MAX_BRIEFS))
+        }
+    }
 }
 
 /// The text of a brief's file: UTF-8, or UTF-16 with its byte-order mark.
 pub fn load(path: &Path) -> io::Result<String> {
+    load_from(std::fs::File::open(path)?)
+}
+
+/// As [`load`], from a stream. It stops reading at the limit.
+pub fn load_from(source: impl Read) -> io::Result<String> {
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     let invalid = |message: &str| Err(io::Error::new(io::ErrorKind::InvalidData, message));
     match encoding_rs::UTF_8.decode(&bytes) {
         _ if bytes.len() > MAX_BYTES => invalid(TOO_LARGE),
@@ -113,4 +149,15 @@ const NOT_TEXT: &str = "the brief is not UTF-8 text; save it as UTF-8";
 
 fn is_hangul(c: char) -> bool {
     matches!(c, '가'..='힣' | '\u{1100}'..='\u{11ff}' | 'ㄱ'..='ㅣ')
+}
+
+/// Whether a list of words, parted by spaces, has this one.
+fn has(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|known| known == word)
+}
+
+/// The first of each, in order.
+fn unique(items: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }

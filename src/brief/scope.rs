@@ -1,6 +1,7 @@
 //! Which paths a brief may change.
 
 use globset::{GlobBuilder, GlobMatcher};
+use regex::regex;
 use unicode_normalization::UnicodeNormalization;
 
 /// A list of paths, folders and globs, each from the top of the repository.

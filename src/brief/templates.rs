@@ -93,7 +93,8 @@ fn title(text: &str) -> String {
     if plain { format!("# {title}") } else { format!("# Task: {title}") }
 }
 
-pub(super) fn code_span(text: &str) -> String {
+/// A line of text as inline code, whatever backticks it holds.
+pub fn code_span(text: &str) -> String {
     let (ticks, pad) = (ticks(text, 1), if text.contains('`') { " " } else { "" });
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }

@@ -39,6 +39,12 @@ pub struct Launch {
 }
 
 impl Settings {
+    /// Whether a Worker on this kind of agent gets the network. Claude Code and Codex confine only
+    /// their commands; any other agent is confined whole, and would lose its model.
+    pub fn network_for(&self, kind: AgentKind) -> bool {
+        self.network.unwrap_or(matches!(kind, AgentKind::Acp | AgentKind::Command))
+    }
+
     /// Resolves a choice. `installed` says whether a program can be found.
     pub fn launch(
         &self,

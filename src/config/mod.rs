@@ -60,8 +60,9 @@ pub struct Settings {
     #[serde(deserialize_with = "values::list")]
     #[schemars(with = "values::List")]
     pub writable: Vec<String>,
-    /// Whether Workers' commands may use the network. Checks always may.
-    pub network: bool,
+    /// Whether Workers' commands may use the network. By default they may not, except under an
+    /// `acp` or `command` agent, which needs it to reach its model. Checks always may.
+    pub network: Option<bool>,
     /// How long one turn of a Worker may take, such as `"45m"` or `"1h 30m"`.
     #[serde(with = "values::duration")]
     #[schemars(with = "String")]
@@ -108,7 +109,7 @@ impl Default for Settings {
             setup: Vec::new(),
             protected: Vec::new(),
             writable: Vec::new(),
-            network: false,
+            network: None,
             worker_timeout: Duration::from_mins(45),
             check_timeout: Duration::from_mins(10),
             notify: None,

@@ -3,9 +3,7 @@
 //! Agent files are often not valid YAML, so the front matter is cut into fields by line, and only
 //! each value is given to the YAML parser.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Permission, Role};
@@ -104,8 +102,6 @@ struct Field {
 impl<'a> File<'a> {
     /// `None` for a file without front matter.
     fn parse(text: &'a str) -> Result<Option<Self>, String> {
-        static KEY: LazyLock<Option<Regex>> =
-            LazyLock::new(|| Regex::new(r#"^(\s*)["']?([A-Za-z][\w-]*)["']?\s*[:：](.*)"#).ok());
         let mut lines = text.trim_start().split_inclusive('\n');
         if lines.next().map(str::trim) != Some("---") {
             return Ok(None);
@@ -116,7 +112,7 @@ impl<'a> File<'a> {
                 let body = &text[text.len() - lines.map(str::len).sum::<usize>()..];
                 return Ok(Some(Self { fields, body: body.trim() }));
             }
-            let key = KEY.as_ref().and_then(|key| key.captures(line));
+            let key = regex!(r#"^(\s*)["']?([A-Za-z][\w-]*)["']?\s*[:：](.*)"#).captures(line);
             let field = key.map(|key| Field {
                 key: plain(&key[2]),
                 raw: format!("{}\n", &key[3]),

@@ -14,6 +14,8 @@ pub struct Report {
     /// Never `Pass` beside a blocker or a `BLOCK`.
     pub review: Option<Review>,
     pub remarks: Vec<Remark>,
+    /// How many blockers were dropped as unsure.
+    pub dropped_blockers: u32,
     pub findings: Vec<String>,
     /// The first question asked. With one, the four results above are empty.
     pub blocked: Option<String>,
@@ -70,8 +72,13 @@ impl Report {
                 ("REVIEW_RESULT", "PASS") => report.review = report.review.or(Some(Review::Pass)),
                 ("REVIEW_RESULT", "BLOCK" | "BLOCKED") => report.review = Some(Review::Block),
                 _ if nothing => {}
-                ("BLOCKER" | "NIT", _) => push_new(&mut report.remarks, remark(marker, &value)),
-                ("FINDING", _) if !value.is_empty() => push_new(&mut report.findings, Some(value)),
+                ("BLOCKER" | "NIT", _) if !value.is_empty() => match remark(marker, &value) {
+                    sure if sure.confidence >= MIN_CONFIDENCE => {
+                        push_new(&mut report.remarks, sure)
+                    }
+                    unsure => report.dropped_blockers += u32::from(unsure.blocker),
+                },
+                ("FINDING", _) if !value.is_empty() => push_new(&mut report.findings, value),
                 ("BLOCKED", _) if report.blocked.is_none() => {
                     // The question may start on the next line.
                     let below = lines.clone().map(str::trim).find(|line| !line.is_empty());
@@ -125,12 +132,14 @@ fn only_word(value: &str) -> &str {
     if hedged && ["PASS", "DONE", "CLEAR"].contains(&first) { "" } else { first }
 }
 
-fn push_new<T: PartialEq>(list: &mut Vec<T>, item: Option<T>) {
-    list.extend(item.filter(|item| !list.contains(item)));
+fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if !list.contains(&item) {
+        list.push(item);
+    }
 }
 
 /// Reads `92 path:line text`. A finding that states no confidence is kept.
-fn remark(marker: &str, value: &str) -> Option<Remark> {
+fn remark(marker: &str, value: &str) -> Remark {
     let (first, rest) = value.split_once(char::is_whitespace).unwrap_or((value, ""));
     let (confidence, rest) = match first.trim_matches(|c| "[]()%,:".contains(c)).parse::<f32>() {
         Ok(share) if first.contains('.') && share <= 1.0 => ((share * 100.0).round() as u8, rest),
@@ -140,13 +149,7 @@ fn remark(marker: &str, value: &str) -> Option<Remark> {
     let (path, line, text) = place(rest.trim());
     let text = text.trim_start_matches([' ', '-', '—', '–', ':']).into();
     let blocker = marker == "BLOCKER";
-    (confidence >= MIN_CONFIDENCE && !value.is_empty()).then_some(Remark {
-        blocker,
-        confidence,
-        path: path.map(String::from),
-        line,
-        text,
-    })
+    Remark { blocker, confidence, path: path.map(String::from), line, text }
 }
 
 /// Splits a leading `path:line` or `path` from a text. A path with a line may hold spaces.

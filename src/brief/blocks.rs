@@ -1,0 +1,237 @@
+//! Cutting a text into blocks, a line at a time.
+//!
+//! CommonMark's block rules do not fit real briefs: plans nest fences and leave them open, and
+//! `Run:` and `Expected:` are lines of one paragraph. So only inline code is left to its parser.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Parser};
+use regex::regex;
+use unicode_normalization::UnicodeNormalization;
+
+use super::front_matter;
+use super::labels::is_structure;
+
+/// A line, and its number in the text that the user gave.
+#[derive(Clone, Debug)]
+pub(super) struct Line {
+    pub number: usize,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Kind {
+    FrontMatter,
+    Heading(usize),
+    Item,
+    Text,
+    Quote,
+    Comment,
+    Code { language: String },
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Block {
+    pub kind: Kind,
+    /// Indices into the lines that were scanned.
+    pub lines: Range<usize>,
+    pub indent: usize,
+    /// Without the marks of its kind. Prose is in NFC, and code is as written.
+    pub text: String,
+}
+
+impl Block {
+    pub fn level(&self) -> Option<usize> {
+        if let Kind::Heading(level) = self.kind { Some(level) } else { None }
+    }
+
+    pub fn is_prose(&self) -> bool {
+        matches!(self.kind, Kind::Heading(_) | Kind::Item | Kind::Text | Kind::Quote)
+    }
+}
+
+/// The lines of a text, whichever way it was saved, indented or quoted as a whole.
+pub(super) fn lines(text: &str, first_number: usize) -> Vec<Line> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{a0}', '\u{202f}'], " ");
+    let text = text.replace(['\u{feff}', '\u{200b}'], "");
+    let mut lines: Vec<&str> = text.trim_end_matches(['\n', '\x1a']).split('\n').collect();
+    if lines.iter().all(|line| line.is_empty() || line.starts_with('>')) {
+        lines.iter_mut().for_each(|line| *line = line.trim_start_matches('>'));
+    }
+    let filled = lines.iter().filter(|line| !line.trim().is_empty());
+    let margin = filled.map(|line| indent(line)).min().unwrap_or(0);
+    let line = |(number, line)| Line { number, text: dedent(line, margin).into() };
+    (first_number..).zip(lines).map(line).collect()
+}
+
+pub(super) fn join<'a>(lines: impl IntoIterator<Item = &'a Line>) -> String {
+    lines.into_iter().flat_map(|line| [line.text.as_str(), "\n"]).collect()
+}
+
+pub(super) fn scan(lines: &[Line]) -> Vec<Block> {
+    let last_comment_end = lines.iter().rposition(|line| line.text.contains("-->"));
+    let mut blocks = Vec::new();
+    let mut at = 0;
+    while let Some(line) = lines.get(at) {
+        let (rest, start) = (&lines[at..], line.text.trim());
+        if start.is_empty() {
+            at += 1;
+            continue;
+        }
+        let (kind, length, text) =
+            if let Some(length) = front_matter::length(rest, blocks.is_empty()) {
+                (Kind::FrontMatter, length, String::new())
+            } else if let Some(code) = fenced(rest).or_else(|| indented(rest, at, blocks.last())) {
+                code
+            } else if let Some(length) = comment(rest).filter(|_| last_comment_end >= Some(at)) {
+                (Kind::Comment, length, String::new())
+            } else {
+                prose(rest)
+            };
+        blocks.push(Block { kind, lines: at..at + length, indent: indent(&line.text), text });
+        at += length;
+    }
+    blocks
+}
+
+/// A block's kind, its length in lines, and its text.
+type Found = (Kind, usize, String);
+
+fn comment(lines: &[Line]) -> Option<usize> {
+    lines[0].text.trim_start().strip_prefix("<!--")?;
+    let end = lines.iter().take(500).position(|line| line.text.contains("-->"))?;
+    lines[end].text.trim_end().ends_with("-->").then_some(end + 1)
+}
+
+fn prose(lines: &[Line]) -> Found {
+    let line = lines[0].text.trim();
+    let next = lines.get(1).map_or("", |line| line.text.trim());
+    let item = regex!(
+        r"^(?:(?:[-*+–—]|\d{1,3}[.)])(?:\s+|$)|[•◦·▪‣]\s*|-\b|(-)`)(?:\[[ xX]?\]\s+|[☐☑✅✓]\s*)?"
+    );
+    // Without a space after it, a single `#` is more often an issue's number or a shebang.
+    let heading =
+        regex!(r"^(?:(#{1,6})(?:\s+|$)|(#{2,6})|(#)(?:\p{Lu}|\p{Hangul}))").captures(line);
+    let (kind, mut length, text) =
+        if let Some(marks) = heading.and_then(|m| m.iter().flatten().last()) {
+            let text = regex!(r"\s#+$").replace(&line[marks.end()..], "");
+            (Kind::Heading(marks.len()), 1, text.into_owned())
+        } else if regex!(r"^[-*_=]{3,}$").is_match(line) {
+            (Kind::Text, 1, String::new())
+        } else if let Some(marks) = item.captures(line).and_then(|m| m.iter().flatten().last()) {
+            (Kind::Item, 1, line[marks.end()..].into())
+        } else if let Some(quoted) = line.strip_prefix('>') {
+            (Kind::Quote, 1, item.replace(quoted.trim(), "").into_owned())
+        } else if regex!(r"^(={3,}|-{3,})$").is_match(next) && is_underlined(lines) {
+            (Kind::Heading(if next.starts_with('=') { 1 } else { 2 }), 2, line.into())
+        } else {
+            (Kind::Text, 1, line.into())
+        };
+
+    // A code span that an editor wrapped goes on in the next line.
+    let mut text = text;
+    let open = |text: &str| text.matches('`').count() % 2 == 1;
+    let wrapped = lines[length..].iter().take(4).map(|line| line.text.trim());
+    let wrapped: Vec<_> = wrapped
+        .take_while(|line| !line.is_empty() && !regex!(r"^([-*+] |#|```)").is_match(line))
+        .collect();
+    if let Some(last) = wrapped.iter().position(|line| open(line)).filter(|_| open(&text)) {
+        text = format!("{text} {}", wrapped[..=last].join(" ")).replace(" \\ ", " ");
+        length += last + 1;
+    }
+    let parts = pieces(text.trim()).into_iter().map(|piece| match piece.code {
+        Some(_) => piece.source.to_owned(),
+        None => regex!(r"<!--.*?-->").replace_all(piece.source, "").nfc().collect(),
+    });
+    (kind, length, parts.collect::<String>().trim().into())
+}
+
+/// Whether dashes below a line make it a heading, and are not a rule or the next front matter.
+fn is_underlined(lines: &[Line]) -> bool {
+    let line = &lines[0].text;
+    lines[1].text.contains('=')
+        || !line.contains('`')
+            && front_matter::length(&lines[1..], false).is_none()
+            && (!line.contains(':') || is_structure(&format!("## {line}")))
+}
+
+fn indented(lines: &[Line], at: usize, before: Option<&Block>) -> Option<Found> {
+    let before = before?;
+    let set_in = |line: &Line| {
+        (line.text.starts_with("    ") || line.text.starts_with('\t'))
+            && !regex!(r"^\s*([-*+] |\d+[.)] |#|`|\*\*|Run:|Expected)").is_match(&line.text)
+    };
+    let apart = before.level().is_some() || before.kind == Kind::Text && before.lines.end < at;
+    if !apart || before.indent > 0 {
+        return None;
+    }
+    let length = lines.iter().take_while(|line| set_in(line)).count();
+    (length > 0).then(|| code(String::new(), length, &lines[..length], indent(&lines[0].text)))
+}
+
+fn fenced(lines: &[Line]) -> Option<Found> {
+    let opening = regex!(r"^(\s*(?:[-*+] +(?:\[.\] +)?|\d+[.)] +)?)(`{3,}|~{3,})([^`]*)$");
+    let opening = opening.captures(&lines[0].text)?;
+    let (margin, fence) = (opening[1].len(), &opening[2]);
+    let language = opening[3].split_whitespace().next().unwrap_or_default().to_lowercase();
+    // What follows a fence like this one on a line: nothing if it closes, a language if it opens.
+    let after = |line: &'_ Line| {
+        let rest = line.text.trim().strip_prefix(fence)?.trim_start_matches(['`', '~']);
+        regex!(r"^\s*([\w+#.-]+(\s+\S+=\S+)*)?$").is_match(rest).then_some(rest.is_empty())
+    };
+    let body = &lines[1..];
+    let mut depth = 1;
+    for (index, line) in body.iter().enumerate() {
+        depth += after(line).map_or(0, |closes| if closes { -1 } else { 1 });
+        if depth == 0 {
+            return Some(code(language, index + 2, &body[..index], margin));
+        } else if depth > 3 {
+            break;
+        }
+    }
+    // It was left open, so it ends where the document plainly goes on.
+    let end = body.iter().position(|line| after(line).is_some() || is_structure(&line.text));
+    let end = end.unwrap_or(body.len());
+    let closed = body.get(end).and_then(after) == Some(true);
+    Some(code(language, end + 1 + usize::from(closed), &body[..end], margin))
+}
+
+fn code(language: String, length: usize, body: &[Line], margin: usize) -> Found {
+    let body: Vec<_> = body.iter().map(|line| dedent(&line.text, margin)).collect();
+    (Kind::Code { language }, length, body.join("\n"))
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
+}
+
+fn dedent(line: &str, margin: usize) -> &str {
+    &line[indent(line).min(margin)..]
+}
+
+/// A code span, or the prose between two.
+pub(super) struct Piece<'a> {
+    pub source: &'a str,
+    pub start: usize,
+    pub code: Option<String>,
+}
+
+/// A line as prose and code spans in turn. It starts and ends with prose, which may be empty.
+pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
+    const LEAD: &str = "a "; // keeps the line from being read as any other kind of block
+    let piece =
+        |range: Range<usize>, code| Piece { start: range.start, source: &text[range], code };
+    let (mut pieces, mut at) = (Vec::new(), 0);
+    if text.contains('`') {
+        for (event, range) in Parser::new(&format!("{LEAD}{text}")).into_offset_iter() {
+            if let Event::Code(code) = event {
+                let range = range.start - LEAD.len()..range.end - LEAD.len();
+                pieces.push(piece(at..range.start, None));
+                at = range.end;
+                pieces.push(piece(range, Some(code.trim().into())));
+            }
+        }
+    }
+    pieces.push(piece(at..text.len(), None));
+    pieces
+}

@@ -1,0 +1,213 @@
+//! Telling commands from prose, and checks from other commands.
+
+use regex::regex;
+
+use super::{has, is_hangul, paths};
+
+/// Programs that judge something when named alone.
+const RUNNERS: &str = "pytest py.test tox nox jest vitest mocha ava tsc eslint biome prettier ruff mypy pyright \
+    flake8 pylint black rspec rubocop phpunit phpstan ctest bats shellcheck actionlint golangci-lint staticcheck \
+    gofmt swiftlint make just rake";
+
+/// Programs that need arguments.
+const TOOLS: &str = "npm npx pnpm pnpx yarn bun bunx node deno tsx ts-node turbo nx python python3 py pip pip3 uv \
+    uvx poetry pipenv pdm hatch cargo rustc rustfmt go mvn gradle java javac kotlinc sbt dotnet swift xcodebuild \
+    ruby bundle rails php composer mix elixir dart flutter zig cmake ninja meson bazel gcc g++ cc clang stack cabal \
+    lua perl Rscript julia git gh docker docker-compose podman kubectl helm terraform nix mise task pre-commit \
+    playwright cypress sh bash zsh pwsh psql sqlite3 vercel wrangler netlify firebase fly uvicorn flask vite next";
+
+/// Shell utilities, many of which are English words as well.
+const UTILITIES: &str = "test [ [[ ! grep egrep rg diff cmp cat ls find sed awk jq yq wc head tail sort curl wget \
+    cd echo printf env export set source . timeout time sleep exit true false stat xargs sha256sum mkdir rm cp mv \
+    touch chmod for if sudo yes";
+
+/// Second words that make a bare line a command, where "make sure" and "go through" are prose.
+const SUBCOMMANDS: &str = "test tests t run exec check build lint clippy fmt format vet verify typecheck tsc ci all \
+    nextest doc bench audit analyze validate compile package install clean diff status grep log push start dev \
+    serve deploy publish compose mod generate jest vitest eslint pytest playwright prettier e2e coverage";
+
+pub(super) fn is_utility(word: &str) -> bool {
+    has(UTILITIES, word)
+}
+
+/// The words of a command after any variables that it sets.
+fn program_and_rest(command: &str) -> (&str, &str) {
+    let variables = regex!(r#"^\(?\s*([A-Za-z_]\w*=("[^"]*"|'[^']*'|\$\([^)]*\)|\S*)\s+)*"#);
+    let command = &command[variables.find(command).map_or(0, |found| found.end())..];
+    let (program, rest) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
+    (program.trim_end_matches(';'), rest.trim())
+}
+
+/// Whether a path is one that people run.
+fn is_script(word: &str) -> bool {
+    let runnable =
+        regex!(r"\.(sh|bash|bats|py|rb|pl|js|mjs)$").is_match(word) || !paths::has_extension(word);
+    let placed = regex!(
+        r"^(\.\.?/|~/|\$\{?\w+\}?/|/(usr|bin|opt|home|Users|tmp|var|root)/)|(^|/)(\.?bin|scripts?|\.ci|target/\w+)/"
+    );
+    !word.ends_with('/')
+        && !word.contains(['*', ':'])
+        && (runnable
+            && placed.is_match(word)
+            && (word.starts_with(['.', '~', '/', '$']) || !paths::has_extension(word))
+            || word.contains('/') && regex!(r"\.(sh|bash|bats)$").is_match(word))
+}
+
+/// Whether a text starts with a program that is known, or with a script's path.
+pub(super) fn starts_command(text: &str) -> bool {
+    let (program, _) = program_and_rest(text);
+    [RUNNERS, TOOLS, UTILITIES].iter().any(|known| has(known, program))
+        || regex!(r"^python3\.\d+$").is_match(program)
+        || is_script(program)
+}
+
+/// Whether a span that is a whole bullet is a command. It is, unless it plainly is something else.
+pub(super) fn is_command_alone(span: &str) -> bool {
+    let (program, rest) = program_and_rest(span);
+    let call_or_route =
+        regex!(r"^[\w.:#]+\(.*\);?$|^(GET|POST|PUT|PATCH|DELETE) /|^https?://\S*$|^/[^\s]*$");
+    if span.is_empty() || starts_command(span) {
+        return !span.is_empty();
+    }
+    let is_path = paths::path(span, false).is_some()
+        && (rest.is_empty()
+            || program.contains(is_hangul)
+            || program.contains('/') && !rest.contains('/') && !paths::has_extension(program));
+    !is_path && !call_or_route.is_match(span)
+}
+
+/// Whether a span in a sentence is a command. `vouched` says that the sentence runs it or has it pass.
+pub(super) fn is_command_in_prose(span: &str, vouched: bool) -> bool {
+    let (program, rest) = program_and_rest(span);
+    if rest.is_empty() {
+        let script = is_script(program) && (vouched || program.starts_with("./"));
+        return script || vouched && has(RUNNERS, program);
+    }
+    let plausible = regex!(r"^[a-z.~/][\w.+/-]*$").is_match(program) && is_command_alone(span);
+    let code = regex!(
+        r"^(export (default|const|function|type|class|interface)\b|(if|for) \(|\S+ (=|==|=>) )"
+    );
+    !code.is_match(span) && (starts_command(span) || plausible && (vouched || rest.contains("--")))
+}
+
+/// The command at the start of a line without backticks, and the words that follow it.
+pub(super) fn bare(line: &str) -> Option<(&str, &str)> {
+    let prompted = line.strip_prefix("$ ");
+    let line = prompted.unwrap_or(line);
+    let (program, _) = program_and_rest(line);
+    let program = program.trim_end_matches(is_hangul);
+    if prompted.is_none() && !starts_command(program) {
+        return None;
+    }
+    // What is in quotes is the command's own, whatever it says.
+    let unquoted = regex!(r#""[^"]*"|'[^']*'"#)
+        .replace_all(line, |quoted: &regex::Captures| "_".repeat(quoted[0].len()));
+    let verdict = regex!(
+        r"\s+(?i:(?:(?:should|must|still|all|now|is|are|stays|remains)\s+)*(?:pass(?:es|ed|ing)?|succeeds?|green|exits|returns|reports|prints|shows|fails|finishes|completes|runs|works)|is clean|has no|with no|without)(?:[\s.,;!]|$)|\s+(?:[—–→#]|->|=>)\s|\s+\(|[:,]\s|[\w/]\.\s*$|\s*[✅✓]"
+    );
+    let korean = if is_utility(program) {
+        regex!(r"\s+(?:[이가]\s+)?(?:통과|성공|실행|결과)")
+    } else {
+        regex!(r"\s+\p{Hangul}+(?:[\s.,]|$)|[!-.0-~]\p{Hangul}{1,3}(?:\s|$)")
+    };
+    let cut = |found: regex::Match| {
+        let keeps_first =
+            found.as_str().starts_with(|c: char| !c.is_whitespace() && !":,✅✓".contains(c));
+        found.start()
+            + found.as_str().chars().next().filter(|_| keeps_first).map_or(0, char::len_utf8)
+    };
+    let ends = [verdict, korean].into_iter().filter_map(|ending| ending.find(&unquoted).map(cut));
+    let (command, after) = line.split_at(ends.min().unwrap_or(line.len()));
+
+    let (program, rest) = program_and_rest(&unquoted[..command.len()]);
+    let second = rest.split(' ').next().unwrap_or_default();
+    let english = regex!(
+        r"(^| )(the|an|is|are|was|be|sure|that|should|must|of|and|or|not|with|when|it)( |$)"
+    );
+    let technical = second.contains(|c: char| !c.is_alphabetic());
+    let fits = match rest {
+        _ if prompted.is_some() || is_script(program) && rest.is_empty() => true,
+        "" => has(RUNNERS, program),
+        _ if english.is_match(rest) => false,
+        _ if is_utility(program) => {
+            technical && !second.starts_with(char::is_numeric) || rest.contains("&&")
+        }
+        _ => technical || has(SUBCOMMANDS, second) || is_script(program) || program == "npx",
+    };
+    fits.then_some((command, after))
+}
+
+/// The simple commands of a script, without quoted text, each with whether it runs in the background.
+fn simple_commands(script: &str) -> Vec<(String, bool)> {
+    let script = regex!(r#""[^"]*"|'[^']*'|\d?>&\d|&>"#).replace_all(script, "_");
+    let script = regex!(r"(?m)(^|\s)#.*$").replace_all(&script, "");
+    let simple = |found: regex::Captures| {
+        let (program, rest) = program_and_rest(found[1].trim());
+        let whole = format!("{program} {rest}");
+        let launcher = regex!(
+            r"^((sudo|exec|env|npx( -y)?|bunx|(uv|poetry) run|(pnpm|bundle) exec|python3? -m|(ba)?sh) )+"
+        );
+        (
+            launcher.replace(whole.trim(), "").into_owned(),
+            found.get(2).is_some_and(|end| end.as_str() == "&"),
+        )
+    };
+    regex!(r"([^;&|\n]+)(&&?)?").captures_iter(&script).map(simple).collect()
+}
+
+/// Why a command can never be a check.
+pub(super) fn unfit(command: &str) -> Option<&'static str> {
+    let endless = regex!(
+        r"(?x)^(
+          (npm|pnpm|yarn|bun|turbo|make|just|deno\ task)(\ (--filter|-F|-C|--prefix|-w|--workspace|workspace)[\ =]\S+)?(\ run)?
+            \ ((dev|start|serve|server|watch|preview|storybook)(:(web|api|app|server|client|frontend|backend))?|\S+:watch)
+        | (next|nuxt|astro|wrangler|vercel|netlify|tauri|fastapi|expo)\ (dev|start) | vite(\ (dev|serve|preview|--\S+))?$
+        | (ng|mkdocs|jekyll|hugo|webpack|trunk)\ server? | (cargo|dotnet|vitest)\ watch | (flask|streamlit|flutter)\ run
+        | uvicorn | gunicorn | nodemon | http\.server | http-server | watch | php\ (-S|artisan\ serve) | mix\ phx\.server
+        | (\S+\ )?\S*manage\.py\ runserver | \S*rails\ (s|server) | \S*gradlew?\ bootRun | \S*mvnw?\ spring-boot:run
+        | tail\ -[fF] | tsc\ -w | (docker|kubectl)\ .*logs\ (.*\ )?-f | cypress\ open | .*\ --watch(All)?
+        )(\ |$)"
+    );
+    let outward = regex!(
+        r"(?x)^(
+          git(\ -[Cc]\ \S+)*\ push | (npm|pnpm|yarn|bun|cargo|poetry|uv)\ publish | twine\ upload | (docker|gem)\ push
+        | (npm|pnpm|yarn|bun|make|just)(\ run)?\ (deploy|release|publish)([:-](prod|production|staging|preview))?
+        | (wrangler|fly|flyctl|firebase|netlify|serverless|sls|cdk|sam|vercel|supabase|gcloud)(\ \w+)*\ deploy
+        | vercel(\ --prod)?$ | (\S*/)?deploy\.sh | kubectl\ (apply|delete|rollout\ restart) | helm\ (install|upgrade)
+        | terraform\ (apply|destroy) | pulumi\ up | gh\ (pr|release)\ (create|merge) | supabase\ db\ push | railway\ up
+        )(\ |$)"
+    );
+    simple_commands(command).into_iter().find_map(|(command, background)| {
+        let attached = regex!(r"^docker[ -]compose .*\bup\b").is_match(&command)
+            && !regex!(r" (-d|--detach|--wait|--abort-on|--exit-code)").is_match(&command);
+        if regex!(r" --(dry-run|help|version)\b").is_match(&command) {
+            None
+        } else if outward.is_match(&command) {
+            Some("it pushes or deploys")
+        } else {
+            // With arguments, `npm start` is as likely to run a tool as a server.
+            let ends = background || command.contains("start -- ");
+            ((attached || endless.is_match(&command)) && !ends).then_some("it never ends")
+        }
+    })
+}
+
+/// Whether a command in a plan's steps does the work, rather than judging it.
+pub(super) fn is_chore(command: &str) -> bool {
+    let chore = regex!(
+        r"^(git (add|commit|checkout|switch|stash|tag|mv|rm|merge|rebase|pull|fetch|reset|restore|worktree|init|clone)|(npm|pnpm|yarn|bun|uv|poetry|cargo|go|pip3?|brew|apt|apt-get) (install|i|add|remove|uninstall|get|init|new)|mkdir|rm|mv|cp|touch|chmod|open|code|ssh|scp)( |$)"
+    );
+    let commands = simple_commands(command);
+    let mut acting = commands
+        .iter()
+        .map(|(command, _)| command)
+        .filter(|command| !only_prepares(command))
+        .peekable();
+    commands.iter().any(|(command, _)| command.starts_with("git commit"))
+        || acting.peek().is_some() && acting.all(|command| chore.is_match(command))
+}
+
+/// Whether a line of a script does nothing that could be called a check.
+pub(super) fn only_prepares(line: &str) -> bool {
+    regex!(r"^\s*(#.*|(cd|export|set|source) [^;&|]*)?$").is_match(line)
+}

@@ -1,0 +1,211 @@
+//! Reading the fields of one brief from its sections.
+
+use regex::regex;
+
+use super::blocks::{self, Kind, Line};
+use super::checks::{Checks, Site};
+use super::labels::{self, Section, Weight};
+use super::outline::{self, Placed};
+use super::{Brief, Problem, Severity, front_matter, packet, paths, unique};
+
+/// Reads a text that holds one brief. It has at least one line.
+pub(super) fn read(lines: &[Line]) -> Brief {
+    let blocks = blocks::scan(lines);
+    let heading = outline::title(&blocks);
+    let placed = outline::outline(&blocks, heading);
+    let mut brief = Brief {
+        text: blocks::join(lines),
+        worker_text: worker_text(lines, &placed),
+        ..Brief::default()
+    };
+    for block in blocks.iter().filter(|block| block.kind == Kind::FrontMatter) {
+        front_matter::read(&lines[block.lines.clone()], &mut brief);
+    }
+    let (title, title_line) =
+        title(&placed, heading).unwrap_or((std::mem::take(&mut brief.title), 0));
+    brief.title = title;
+    scope(&placed, &mut brief);
+    checks(lines, &placed, &mut brief);
+    packet::read(lines, &placed, &mut brief);
+    judge(lines, &placed, &lines[title_line], &mut brief);
+    brief.problems.sort_by_key(|problem| (problem.line, problem.column));
+    brief.problems.dedup();
+    brief
+}
+
+fn worker_text(lines: &[Line], placed: &[Placed]) -> String {
+    let mut shown = vec![true; lines.len()];
+    for Placed { block, section, .. } in placed {
+        if matches!(block.kind, Kind::FrontMatter | Kind::Comment)
+            || *section == Some(Section::HeldOut)
+        {
+            shown[block.lines.clone()].fill(false);
+        }
+    }
+    let text =
+        blocks::join(lines.iter().zip(shown).filter_map(|(line, shown)| shown.then_some(line)));
+    format!("{}\n", text.trim())
+}
+
+/// The title and the index of its line: a heading, a Task or Goal field, or a lone first line.
+fn title(placed: &[Placed], heading: Option<usize>) -> Option<(String, usize)> {
+    let said = |one: &&Placed| one.block.is_prose() && !one.text.is_empty();
+    let field = |section| {
+        let start = placed.iter().position(|one| one.opens && one.section == Some(section))?;
+        let mut candidates = placed[start..].iter().take(2).enumerate();
+        candidates
+            .find(|(at, one)| said(one) && (*at == 0 || !one.opens && section != Section::Packet))
+            .map(|(_, one)| one)
+    };
+    let first_line = || {
+        let mut content = placed.iter().filter(|one| one.block.is_prose());
+        let first = content.next().filter(|first| first.block.kind == Kind::Text && !first.opens);
+        first.filter(|_| content.next().is_some_and(|next| next.opens))
+    };
+    let one = (heading.map(|heading| &placed[heading]).filter(said))
+        .or_else(|| field(Section::Title))
+        .or_else(|| field(Section::Goal))
+        .or_else(|| field(Section::Packet))
+        .or_else(first_line)?;
+    let text = labels::task_title(&one.text).filter(|title| !title.is_empty()).unwrap_or(&one.text);
+    let text = regex!(r"^\*\*([^*]+)\*\*$|^([^*]+)\*\*$").replace(text, "$1$2").replace('`', "");
+    let words =
+        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    Some((words.collect::<Vec<_>>().join(" "), one.block.lines.start))
+}
+
+fn scope(placed: &[Placed], brief: &mut Brief) {
+    let (mut named, mut in_steps, mut forbidden) = (Vec::new(), Vec::new(), Vec::new());
+    let is_plan_task = placed.iter().any(|one| one.block.is_prose() && labels::is_step(&one.text));
+    // The indent of a bullet such as "Reference:", whose sub-bullets are only to be read.
+    let mut reading = None;
+    for one in placed {
+        if reading.is_some_and(|indent| one.block.indent > indent) {
+            continue;
+        }
+        reading = (one.section == Some(Section::Files) && paths::is_reading(&one.text))
+            .then_some(one.block.indent);
+        // A fence under To do holds code, unless all that it holds is paths.
+        let texts: Vec<&str> = match &one.block.kind {
+            Kind::Code { .. } if one.section == Some(Section::Files) => one.text.lines().collect(),
+            Kind::Code { .. }
+                if one
+                    .text
+                    .lines()
+                    .all(|line| !line.contains(' ') && paths::path(line, false).is_some()) =>
+            {
+                one.text.lines().collect()
+            }
+            Kind::Code { .. } => continue,
+            _ => vec![&one.text],
+        };
+        for text in texts {
+            match one.section {
+                Some(Section::Files) => named.extend(paths::listed(text)),
+                Some(Section::OutOfScope) => {
+                    let (allowed, denied) = paths::in_prose(text);
+                    forbidden.extend(allowed.into_iter().chain(denied));
+                }
+                Some(Section::ToDo | Section::Steps) if !text.starts_with("Run:") => {
+                    let (allowed, denied) = paths::in_prose(text);
+                    forbidden.extend(denied);
+                    if one.section == Some(Section::ToDo) { &mut named } else { &mut in_steps }
+                        .extend(allowed);
+                }
+                // Some plans list a task's files without the word Files above them.
+                None if regex!(r"^\W*(Create|Modify|Delete)\W*:").is_match(text)
+                    && one.block.kind == Kind::Item =>
+                {
+                    named.extend(paths::listed(text));
+                }
+                _ => {}
+            }
+        }
+    }
+    // Steps mention much that they only read, so they count only where nothing else names a path.
+    brief.scope = unique(if named.is_empty() && !is_plan_task { in_steps } else { named });
+    // "Do not change the exports of `a.ts`" limits how a file in scope is changed, not whether.
+    let scope: std::collections::HashSet<_> = brief.scope.iter().collect();
+    brief.out_of_scope = unique(forbidden.into_iter().filter(|path| !scope.contains(path)));
+}
+
+fn checks(lines: &[Line], placed: &[Placed], brief: &mut Brief) {
+    let (mut open, mut held_out) = (Checks::default(), Checks::default());
+    for (index, one) in placed.iter().enumerate() {
+        let text = |other: Option<&'_ Placed>| {
+            other
+                .filter(|other| other.block.is_prose())
+                .map_or(String::new(), |other| other.text.clone())
+        };
+        let (before, after) = (text(placed[..index].last()), text(placed.get(index + 1)));
+        let site = Site {
+            placed: one,
+            line: &lines[one.block.lines.start],
+            before: &before,
+            after: &after,
+        };
+        match one.section {
+            _ if matches!(one.block.kind, Kind::FrontMatter | Kind::Comment) => {}
+            Some(Section::DoneWhen) => open.criterion(&site),
+            Some(Section::HeldOut) => held_out.criterion(&site),
+            Some(Section::OutOfScope | Section::StopIf) => {}
+            Some(Section::Context | Section::Pitfalls | Section::ToDo)
+                if one.headed && one.weight > Weight::Loose => {}
+            _ if one.block.kind == Kind::Quote => {}
+            _ => open.step(&site),
+        }
+    }
+    brief.checks = open.commands();
+    brief.held_out = held_out.commands();
+    brief.criteria = unique(open.criteria);
+    brief.problems.extend(open.problems.into_iter().chain(held_out.problems));
+}
+
+/// Adds the problems of the brief as a whole.
+fn judge(lines: &[Line], placed: &[Placed], title: &Line, brief: &mut Brief) {
+    let start = |wanted: &[Section]| {
+        let opener =
+            placed.iter().find(|one| one.opens && one.section.is_some_and(|s| wanted.contains(&s)));
+        opener.map(|one| &lines[one.block.lines.start])
+    };
+    let (to_do, done_when) = (start(&[Section::ToDo, Section::Files]), start(&[Section::DoneWhen]));
+    let filled = placed.iter().any(|one| {
+        use Section::{Context, Files, Goal, Steps, ToDo};
+        matches!(one.section, Some(ToDo | Files | Steps | Goal | Context))
+            && !labels::is_nothing(&one.text)
+            && !labels::is_placeholder(&one.text)
+    });
+    let mut add =
+        |severity, line, message| brief.problems.push(Problem::new(severity, line, "", message));
+    if labels::is_placeholder(&brief.title) {
+        add(
+            Severity::Error,
+            title,
+            "the template is not filled in; write a title in place of the placeholder",
+        );
+    } else if brief.title.is_empty() {
+        add(
+            Severity::Error,
+            title,
+            "the brief has no title; start it with a line such as `# Retry failed uploads`",
+        );
+    }
+    if let Some(line) = to_do.filter(|_| !filled && brief.checks.is_empty()) {
+        return add(Severity::Error, line, "the template is not filled in; say what is to be done");
+    }
+    if let Some(line) = lines
+        .iter()
+        .find(|line| line.text.starts_with("<<<<<<< "))
+        .filter(|line| placed.iter().any(|one| one.block.is_prose() && one.text == line.text))
+    {
+        add(Severity::Error, line, "the brief has a merge conflict; resolve it");
+    }
+    if brief.scope.is_empty() {
+        let message = "no path is named under To do, so the Worker may change anything";
+        add(Severity::Warning, to_do.unwrap_or(title), message);
+    }
+    if brief.checks.is_empty() {
+        let message = "there is no check, so nothing will be proved; put a command in backticks under Done when";
+        add(Severity::Warning, done_when.unwrap_or(title), message);
+    }
+}

@@ -1,0 +1,126 @@
+//! The YAML between two `---` lines above a brief.
+
+use std::collections::BTreeMap;
+
+use regex::regex;
+use serde_json::Value;
+
+use super::blocks::{Line, join};
+use super::{Brief, Problem, Severity};
+
+const KEYS: [&str; 8] = ["title", "role", "roles", "tier", "agent", "model", "after", "follows"];
+
+/// The line that says a brief builds on the one before it.
+pub(super) const FOLLOWS: &str = "follows: previous";
+
+/// How many of these lines are front matter. Below the top of a text, `---` is mostly a rule, so
+/// there it takes one of our keys.
+pub(super) fn length(lines: &[Line], at_top: bool) -> Option<usize> {
+    let fence = lines[0].text.trim_end();
+    if fence != "---" && !(at_top && fence == "+++") {
+        return None;
+    }
+    let inside = lines[1..].iter().take(200).take_while(|line| line.text.trim_end() != fence);
+    let inside: Vec<_> = inside.take_while(|line| !is_heading(line)).collect();
+    let closed = lines.get(inside.len() + 1).is_some_and(|line| line.text.trim_end() == fence);
+    let first = inside.iter().find(|line| !line.text.trim().is_empty());
+    let ours = |line: &&Line| key(line).is_some_and(|key| KEYS.contains(&key.as_str()));
+    if closed {
+        let yaml = first.is_some_and(|line| key(line).is_some() || line.text.starts_with('#'));
+        let titled = first.is_some_and(|line| line.text.starts_with('#'));
+        (at_top && !titled || yaml && inside.iter().any(ours)).then_some(inside.len() + 2)
+    } else {
+        let keys = inside.iter().take_while(|line| key(line).is_some()).count();
+        (keys > 0 && (at_top || first.is_some_and(ours))).then_some(keys + 1)
+    }
+}
+
+fn is_heading(line: &Line) -> bool {
+    line.text.starts_with("##")
+}
+
+fn key(line: &Line) -> Option<String> {
+    Some(regex!(r#"^\s*"?([\w-]+)"?\s*[:=]"#).captures(&line.text)?[1].to_lowercase())
+}
+
+/// Reads front matter, with its fences, into a brief.
+pub(super) fn read(lines: &[Line], brief: &mut Brief) {
+    let (first, inside) = match lines {
+        [first, inside @ .., last] if last.text.trim_end() == "---" => (first, inside),
+        _ => {
+            let message = "front matter is YAML that starts and ends with a `---` line";
+            return brief.problems.push(Problem::new(Severity::Error, &lines[0], "", message));
+        }
+    };
+    let fields = match serde_saphyr::from_str::<Option<BTreeMap<String, Value>>>(&join(inside)) {
+        Ok(fields) => fields.unwrap_or_default(),
+        Err(error) => {
+            let at =
+                error.location().and_then(|at| inside.get((at.line() as usize).checked_sub(1)?));
+            let message = "the front matter is not valid YAML; write each key once, as `key: value`, \
+                           and put quotes round a value that holds `: ` or `#`";
+            let problem = Problem::new(Severity::Error, at.unwrap_or(first), "", message);
+            return brief.problems.push(problem);
+        }
+    };
+    for (name, value) in fields {
+        let name = name.to_lowercase();
+        let line = inside.iter().find(|line| key(line).as_ref() == Some(&name)).unwrap_or(first);
+        if let Err((severity, message)) = set(&name, &value, line, brief) {
+            brief.problems.push(Problem::new(severity, line, "", &message));
+        }
+    }
+}
+
+fn set(key: &str, value: &Value, line: &Line, brief: &mut Brief) -> Result<(), (Severity, String)> {
+    let error = |message: &str| (Severity::Error, format!("`{key}` {message}"));
+    let one = |value: &Value| match value {
+        Value::Null => Ok(None),
+        Value::String(text) => Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty())),
+        Value::Number(number) => Ok(Some(number.to_string())),
+        _ => Err(error("takes a name; put quotes round one that holds `: `")),
+    };
+    let many = || -> Result<Vec<String>, _> {
+        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        values.iter().filter_map(|value| one(value).transpose()).collect()
+    };
+    match key {
+        "title" => brief.title = one(value)?.unwrap_or_default(),
+        "role" => brief.role = one(value)?,
+        "tier" => brief.tier = one(value)?,
+        "agent" => brief.agent = one(value)?,
+        "model" => brief.model = one(value)?,
+        "follows" if value == "previous" => brief.follows_previous = true,
+        "follows" => return Err(error("takes only `previous`; name a brief with `after`")),
+        "roles" => brief.required_roles = many()?.iter().flat_map(|names| commas(names)).collect(),
+        // To YAML, `#12` is a comment.
+        "after" if regex!(r":\s*#\d").is_match(&line.text) => {
+            return Err(error("takes a task's number without `#`"));
+        }
+        "after" => {
+            let listed = regex!(r"^(\d+|\S+\.md)(\s*,\s*(\d+|\S+\.md))+$");
+            let names =
+                |name: String| if listed.is_match(&name) { commas(&name) } else { vec![name] };
+            brief.after = many()?.into_iter().flat_map(names).collect();
+            brief.after.retain(|name| !super::labels::is_nothing(name));
+        }
+        _ => {
+            let near = similar::get_close_matches(key, &KEYS, 1, 0.75).first().copied();
+            let near = near.or((key.starts_with("depends") || key == "needs").then_some("after"));
+            return Err(match near {
+                Some(near) => {
+                    error(&format!("is not a key of front matter; did you mean `{near}`?"))
+                }
+                None => (
+                    Severity::Warning,
+                    format!("`{key}` is ignored; the keys are {}", KEYS.join(", ")),
+                ),
+            });
+        }
+    }
+    Ok(())
+}
+
+fn commas(list: &str) -> Vec<String> {
+    list.split(',').map(|item| item.trim().to_owned()).collect()
+}

@@ -1,0 +1,182 @@
+//! The table of section names, and the ways in which a line can carry one.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::regex;
+
+use super::blocks::{Block, Kind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Section {
+    Title,
+    Packet,
+    Goal,
+    Context,
+    ToDo,
+    Files,
+    Steps,
+    Pitfalls,
+    DoneWhen,
+    HeldOut,
+    OutOfScope,
+    StopIf,
+    Roles,
+    Model,
+    Risk,
+    Notes,
+}
+
+/// How surely a name starts a section, and is not a sub-heading of the one that it stands in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Weight {
+    Loose,
+    Plain,
+    Main,
+}
+
+/// Each section's main, plain and loose names, in lower case and with letters only.
+#[rustfmt::skip]
+const NAMES: [(Section, [&str; 3]); 16] = [
+    (Section::Title, ["", "", "title task brief 작업 제목 작업명 태스크 브리프"]),
+    (Section::Packet, ["", "taskpacket 태스크패킷 작업패킷 작업지시서", ""]),
+    (Section::Goal, ["", "", "goal goals objective purpose 목표 목적 작업목표"]),
+    (Section::Context, ["context 컨텍스트 콘텍스트", "background 배경 맥락 작업배경",
+        "overview summary problem description why motivation 개요 요약 현황 문제"]),
+    (Section::ToDo, ["todo todos 할일 해야할일", "whattodo 작업내용",
+        "scope inscope changes work requirements deliverables 범위 작업범위 요구사항 변경사항 수정사항 구현내용"]),
+    (Section::Files, ["", "expectedchangedfiles filestochange filestomodify filestoedit filestocreate \
+        filestocreatemodify allowedfiles allowedpaths 변경대상파일 수정대상파일 예상변경파일",
+        "files file changedfiles affectedfiles targetfiles expectedfiles fileslikelytouched paths 파일 대상파일 변경파일 수정파일 파일목록"]),
+    (Section::Steps, ["", "", "steps tasks plan implementation implementationsteps instructions 단계 구현 구현단계 구현계획"]),
+    (Section::Pitfalls, ["pitfalls pitfall 함정", "gotchas traps caveats watchout 주의사항 위험요소 주의할점",
+        "risks constraints globalconstraints warning 주의 제약 제약사항 제약조건 리스크"]),
+    (Section::DoneWhen, ["donewhen acceptancecriteria definitionofdone 완료기준 완료조건",
+        "donecriteria doneif doneonce completewhen completioncriteria successcriteria exitcriteria acceptance \
+         acceptancetests acceptancechecks dod verification verificationcommands verificationsteps howtoverify \
+         howtotest testplan validation 검증방법 검증명령 검증명령어 수용기준 인수조건 인수기준 성공기준 확인방법",
+        "done checks check tests testing verify 검증 테스트 확인"]),
+    (Section::HeldOut, ["heldout holdout heldback hiddenchecks hiddencheck hiddentests secretchecks privatechecks \
+        비공개검사 비공개검증 비공개테스트 숨은검사 숨김검사 홀드아웃", "", "hidden 비공개"]),
+    (Section::OutOfScope, ["outofscope 제외범위", "notinscope nongoals donottouch donttouch donotchange donotmodify \
+        offlimits forbiddenfiles 범위밖 범위외 범위제외 하지말것 금지사항 수정금지", "excluded donot dont 제외 금지"]),
+    (Section::StopIf, ["stopif stopconditions 중단조건", "stopcondition stopwhen 중지조건", ""]),
+    (Section::Roles, ["", "requiredroles 필요역할 필수역할", ""]),
+    (Section::Model, ["", "modelassignment 모델배정 모델할당", ""]),
+    (Section::Risk, ["", "architecturerisk 아키텍처위험", ""]),
+    (Section::Notes, ["", "currentowner", "source notes references reference seealso interfaces architecture \
+        techstack dependencies dependson 참고 참고자료 비고 메모 출처"]),
+];
+
+/// A section's name at the start of a block.
+#[derive(Clone, Debug)]
+pub(super) struct Label {
+    pub section: Section,
+    pub weight: Weight,
+    /// What follows the name on its line.
+    pub value: String,
+}
+
+pub(super) fn label(block: &Block) -> Option<Label> {
+    if !block.is_prose() || block.kind == Kind::Quote {
+        return None;
+    }
+    let heading = block.level().is_some();
+    let (name, value) = key_and_value(&block.text).unwrap_or((&block.text, ""));
+    if name.contains('`') {
+        return None;
+    }
+    let bare = !heading && name.len() == block.text.len();
+    let (section, weight) = section_named(name, heading || value.is_empty() && !bare)?;
+    // A word alone on a line, or a sentence that starts with one, is no label.
+    if bare && (weight == Weight::Loose || block.kind == Kind::Item && weight < Weight::Main) {
+        return None;
+    }
+    Some(Label { section, weight, value: value.into() })
+}
+
+/// Splits `**Key:** value`, `**Key** value`, `[Key] value` and `Key: value`.
+pub(super) fn key_and_value(text: &str) -> Option<(&str, &str)> {
+    let shapes = [
+        regex!(
+            r"^[^\w`*]*(?:\*\*|__)([^*`]{1,60}?)[:：]?\s*(?:\*\*|__)(?:\s*\([^)]*\))?(?:\s*[:：—–]|\s+-\s|\s*$)(.*)"
+        ),
+        regex!(r"^[^\w`*]*(?:\*\*|__)([^*`:：]{1,60})[:：]\s*(?:\*\*|__)(.*)"),
+        regex!(r"^[\[【]([^\]】`]{2,30})[\]】](?:[:：\s]|$)(.*)"),
+        regex!(r"^\|([^|`]{1,40})\|(.*?)\|?$"),
+        regex!(r"^([^:：`]{1,60})[:：](.*)"),
+    ];
+    let found = shapes.iter().find_map(|shape| shape.captures(text))?;
+    Some((found.get(1)?.as_str(), found.get(2)?.as_str().trim()))
+}
+
+/// Looks a name up whole, then each language of a bilingual one. A heading may be misspelt.
+fn section_named(name: &str, heading: bool) -> Option<(Section, Weight)> {
+    static TABLE: LazyLock<HashMap<&str, (Section, Weight)>> = LazyLock::new(|| {
+        let mut table = HashMap::new();
+        for (section, names) in NAMES {
+            for (names, weight) in
+                names.into_iter().zip([Weight::Main, Weight::Plain, Weight::Loose])
+            {
+                table.extend(names.split_whitespace().map(|name| (name, (section, weight))));
+            }
+        }
+        table
+    });
+    if name.len() > 120 {
+        return None;
+    }
+    // "2. Context" is numbered, but "Task 2" is another name than "Task".
+    let name = regex!(r"^[\W\d]*").replace(name, "").to_lowercase();
+    let letters = |part: &str| part.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
+    let whole = letters(&name);
+    let held_out = regex!(r"^(held|hold)out(checks?|tests?|commands?|criteria|verification)?$");
+    let parts: Vec<_> = regex!(r"[(/|（]| [-—–] ").split(&name).map(letters).collect();
+    if parts.iter().any(|part| held_out.is_match(part)) {
+        return Some((Section::HeldOut, Weight::Main));
+    }
+    let mixed = name.contains(super::is_hangul);
+    let found = TABLE.get(whole.as_str()).into_iter();
+    let in_parts = parts.iter().take(if mixed { 2 } else { 1 });
+    let found = found.chain(in_parts.filter_map(|part| TABLE.get(part.as_str())));
+    let found = found.copied().reduce(|best, next| if next.1 > best.1 { next } else { best });
+    found.or_else(|| {
+        let long = ["donewhen", "acceptancecriteria", "definitionofdone", "heldout", "outofscope"];
+        let near = (heading && whole.len() < 24)
+            .then(|| similar::get_close_matches(whole.as_str(), &long, 1, 0.85))?;
+        TABLE.get(near.first()?).copied()
+    })
+}
+
+/// The title in a plan's heading such as `Task 10a: Export rows`. It may be empty.
+pub(super) fn task_title(heading: &str) -> Option<&str> {
+    let task = regex!(
+        r"^[^\w`]*(?i:task|작업|태스크)\s*#?(?:[A-Z]{0,4}-?\d+(?:[.-]?\d+)*[A-Za-z]?|\b[A-Z])\b(?:\s*\([^)]*\))?[\]*]*(\s*[:：.)—–·-]+)?\s*(.*)"
+    );
+    let found = task.captures(heading)?;
+    let title = found.get(2)?.as_str();
+    (found.get(1).is_some() || !title.starts_with(char::is_lowercase)).then_some(title)
+}
+
+/// Whether a block starts a step of a plan's task.
+pub(super) fn is_step(text: &str) -> bool {
+    regex!(r"^\W*(?i:step|단계)\s*\d|^\W*\d+\s*단계").is_match(text)
+}
+
+/// Whether a value says that there is nothing to say.
+pub(super) fn is_nothing(text: &str) -> bool {
+    regex!(r"(?i)^\W*(none|n/a|nothing|없음|없다|해당\s*없음)?\W*$").is_match(text)
+}
+
+/// Whether a value is a template's, still waiting to be filled in.
+pub(super) fn is_placeholder(text: &str) -> bool {
+    regex!(r"(?i)^[`*_]*(<[^<>]*>|\{\{[^{}]*\}\}|\[[\w ]+ [\w ]+\]|\.\.\.|…|tbd)[`*_.]*$")
+        .is_match(text)
+}
+
+/// Whether a line is plainly the document's own, and not code from a fence that was left open.
+pub(super) fn is_structure(line: &str) -> bool {
+    let heading = line.strip_prefix("##").map(|rest| rest.trim_start_matches('#').trim());
+    heading.is_some_and(|name| task_title(name).is_some() || section_named(name, false).is_some())
+        || regex!(r"^\s*(- \[.\] )?\*\*Step \d|^(Run|Expected):").is_match(line)
+}

@@ -1,0 +1,152 @@
+//! Which section each block of a text stands in.
+
+use regex::regex;
+
+use super::blocks::{Block, Kind};
+use super::labels::{self, Label, Section, Weight};
+
+/// A block in its place.
+pub(super) struct Placed<'a> {
+    pub block: &'a Block,
+    pub section: Option<Section>,
+    /// The weight of the name that opened the section.
+    pub weight: Weight,
+    /// Whether a heading opened the section.
+    pub headed: bool,
+    /// Whether this block opened it.
+    pub opens: bool,
+    /// The block's text, less the section's name.
+    pub text: String,
+}
+
+#[derive(Clone, Copy)]
+struct Open<'a> {
+    section: Section,
+    weight: Weight,
+    by: &'a Block,
+    has_value: bool,
+}
+
+/// Places every block. The one at `title` opens no section, whatever it says.
+pub(super) fn outline(blocks: &[Block], title: Option<usize>) -> Vec<Placed<'_>> {
+    // The section that a heading opened, and the one that a label opened inside it.
+    let (mut outer, mut inner) = (None::<Open>, None::<Open>);
+    let mut placed = Vec::new();
+    for (index, block) in blocks.iter().enumerate() {
+        let guarded = |open: &Open| matches!(open.section, Section::HeldOut | Section::OutOfScope);
+        if let Some(level) = block.level() {
+            outer.take_if(|open| open.by.level() >= Some(level));
+            inner = None;
+        }
+        inner.take_if(|open| ends(open, block, outer.is_some()));
+        if block.is_prose() && labels::is_step(&block.text) {
+            let heading = |open: &mut Open| matches!(open.section, Section::Files | Section::Notes);
+            outer.take_if(heading);
+            inner.take_if(|open| !guarded(open) || block.indent <= open.by.indent);
+        }
+
+        let label = labels::label(block).filter(|label| {
+            title != Some(index) && opens(label, block, inner.as_ref(), outer.as_ref())
+        });
+        if let Some(Label { section, weight, value }) = &label {
+            let (section, weight, has_value) = (*section, *weight, !value.is_empty());
+            let open = Some(Open { section, weight, by: block, has_value });
+            match section {
+                Section::Title | Section::Packet => (outer, inner) = (None, None),
+                _ if block.level().is_some() => outer = open,
+                _ => inner = open,
+            }
+        }
+        let open = inner.or(outer);
+        let held_out =
+            block.is_prose() && regex!(r"(?i)\(held[ -]?out\)\W*$").is_match(&block.text);
+        placed.push(Placed {
+            block,
+            section: match &label {
+                _ if held_out && label.is_none() && title != Some(index) => Some(Section::HeldOut),
+                Some(label) => Some(label.section),
+                None => open.map(|open| open.section),
+            },
+            weight: open.map_or(Weight::Loose, |open| open.weight),
+            headed: inner.is_none() && outer.is_some(),
+            opens: label.is_some(),
+            text: label.map_or_else(|| block.text.clone(), |label| label.value),
+        });
+    }
+    placed
+}
+
+/// Whether a section opened by a label ends before this block.
+fn ends(open: &Open, block: &Block, inside_another: bool) -> bool {
+    if !matches!(block.kind, Kind::Item | Kind::Text) || block.indent > open.by.indent {
+        return false;
+    }
+    let keyed = labels::key_and_value(&block.text).is_some_and(|(key, _)| key.len() < 30);
+    let holds_commands = matches!(open.section, Section::DoneWhen | Section::HeldOut);
+    match open.by.kind {
+        Kind::Item if block.kind == Kind::Item && open.has_value => {
+            inside_another || keyed && !holds_commands && open.section != Section::Files
+        }
+        // A list of files ends with its last bullet.
+        _ if open.section == Section::Files && block.kind == Kind::Text => !regex!(
+            r"^([`|]|\S+[./]\w*(\s|$)|(Create|Modify|Test|Delete|Read|Reference)\b.{0,20}:)"
+        )
+        .is_match(&block.text),
+        _ => keyed && block.kind == Kind::Text && block.text.starts_with("**") && !holds_commands,
+    }
+}
+
+/// Whether a name opens its section here, or is only a word inside the section that is open.
+fn opens(label: &Label, block: &Block, inner: Option<&Open>, outer: Option<&Open>) -> bool {
+    // "TODO: …" in running text is a quotation from the code.
+    let shouted =
+        block.level().is_none() && block.text.starts_with("TODO") && !label.value.is_empty();
+    let below = |open: &&Open| {
+        block.indent > open.by.indent || open.by.kind == Kind::Text && block.kind == Kind::Item
+    };
+    let Some(around) = inner.filter(below).or(outer) else {
+        let held_out = inner.is_some_and(|open| open.section == Section::HeldOut);
+        return !held_out || label.weight > Weight::Loose || label.section != Section::DoneWhen;
+    };
+    match around.section {
+        _ if shouted => false,
+        Section::HeldOut => label.weight == Weight::Main,
+        Section::Goal | Section::Steps | Section::Notes if around.by.level().is_some() => true,
+        Section::Goal => true,
+        // Under Done when, "Notes" is no list of checks, and "Hidden" must not be shown.
+        _ if matches!(label.section, Section::Notes | Section::HeldOut)
+            && block.level().is_some() =>
+        {
+            around.section == Section::DoneWhen
+        }
+        Section::Context | Section::Files | Section::Pitfalls if block.level().is_some() => {
+            label.weight > Weight::Loose || label.section == Section::Steps
+        }
+        _ => label.weight > Weight::Loose,
+    }
+}
+
+/// The heading that titles a brief: one that comes before its sections.
+pub(super) fn title(blocks: &[Block]) -> Option<usize> {
+    for (index, block) in blocks.iter().enumerate() {
+        let label = labels::label(block);
+        let Some(level) = block.level() else {
+            if label.is_some_and(|label| label.weight == Weight::Main) {
+                return None;
+            }
+            continue;
+        };
+        let Some(label) = label else { return Some(index) };
+        // A section's name can be a title too, as in "# Validation" above "## To do".
+        let mut later = blocks[index + 1..].iter().filter_map(Block::level).peekable();
+        let above_all = later.peek().is_some() && later.all(|later| later > level);
+        let names_the_title = matches!(label.section, Section::Title | Section::Packet)
+            || label.section == Section::Goal;
+        let named = label.weight < Weight::Main || !label.value.is_empty();
+        let holds_nothing = label.value.is_empty()
+            && blocks.get(index + 1).is_some_and(|next| next.level().is_some())
+            && label.section != Section::Packet;
+        return (named && (above_all && !names_the_title || holds_nothing)).then_some(index);
+    }
+    None
+}

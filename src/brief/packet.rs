@@ -1,0 +1,74 @@
+//! The fields of a Task Packet that say who does the work.
+
+use regex::regex;
+
+use super::blocks::Line;
+use super::labels::{self, Section};
+use super::outline::Placed;
+use super::{Brief, Problem, Severity, has, unique};
+
+/// Parts that every task has anyway: its author, its Worker, and Briefdeck as the one who verifies.
+const ALWAYS_THERE: &str = "planner advisor orchestrator main-agent implementer worker verification-runner verifier tester";
+
+pub(super) fn read(lines: &[Line], placed: &[Placed], brief: &mut Brief) {
+    for one in placed.iter().filter(|one| one.block.is_prose() && !labels::is_nothing(&one.text)) {
+        let text = one.text.replace(['`', '*'], "").to_lowercase();
+        let choices = regex!(r"^\w+( ?[/|] ?\w+){2,}$").is_match(&text)
+            && one.section != Some(Section::Roles);
+        let mut warn = |message| {
+            let line = &lines[one.block.lines.start];
+            brief.problems.push(Problem::new(Severity::Warning, line, &one.text, message));
+        };
+        match one.section {
+            Some(
+                Section::Roles | Section::Risk | Section::Model | Section::Files | Section::ToDo,
+            ) if labels::is_placeholder(&text) || choices && text.contains(' ') => {
+                warn("this placeholder is not filled in");
+            }
+            Some(Section::Roles) => brief.required_roles.extend(roles(&text)),
+            Some(Section::Risk)
+                if regex!(r"^(possible|confirmed|yes|high|medium|있음|가능|확인)")
+                    .is_match(&text) =>
+            {
+                brief.required_roles.push("architecture-watcher".into());
+            }
+            Some(Section::Model) => match for_worker(&text) {
+                Some(Assigned::Tier(tier)) => drop(brief.tier.get_or_insert(tier)),
+                Some(Assigned::Model(model)) => drop(brief.model.get_or_insert(model)),
+                None if one.opens => warn(
+                    "no tier or model for the implementer is named here, so the role's own is used",
+                ),
+                None => {}
+            },
+            _ => {}
+        }
+    }
+    brief.required_roles = unique(std::mem::take(&mut brief.required_roles));
+}
+
+/// Role names as people write them in a list, such as "Code Reviewer (after the tests)".
+fn roles(list: &str) -> Vec<String> {
+    let list = regex!(r"\([^)]*\)|(:| [—–-] ).*").replace_all(list, "");
+    let name =
+        |name: &str| name.trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join("-");
+    let names = regex!(r"[,;/+&→]|->|\band\b|\bthen\b").split(&list).map(name);
+    names.filter(|name| !labels::is_nothing(name) && !has(ALWAYS_THERE, name)).collect()
+}
+
+enum Assigned {
+    Tier(String),
+    Model(String),
+}
+
+/// What an assignment such as "planner: primary, implementer: fast" gives the Worker.
+fn for_worker(text: &str) -> Option<Assigned> {
+    let clauses = || text.split([',', ';']);
+    let own = clauses().find(|clause| regex!(r"implementer|worker|구현").is_match(clause));
+    let names_roles =
+        regex!(r"planner|advisor|review|watcher|runner|writer|analyst").is_match(text);
+    let clause = own.or((!names_roles).then_some(text))?;
+    let tier = regex!(r"\b(primary|lightweight|fast)\b").find(clause);
+    let model = regex!(r"\b(opus|sonnet|haiku|(gpt|claude|gemini)-[\w.-]*\w)\b").find(clause);
+    (tier.map(|tier| Assigned::Tier(tier.as_str().into())))
+        .or(model.map(|model| Assigned::Model(model.as_str().into())))
+}

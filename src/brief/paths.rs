@@ -1,0 +1,221 @@
+//! Telling paths from the other things that a line can hold.
+
+use regex::regex;
+use unicode_normalization::UnicodeNormalization;
+
+use super::blocks::pieces;
+use super::{commands, has, is_hangul, labels};
+
+/// What makes `name.ext` a file, where `self.total` and `console.log` are not.
+const EXTENSIONS: &str = "adoc astro avif bash bat bats bazel bin bzl c cc cfg cjs clj cljs cmake conf cpp cs \
+    csproj css csv cts cxx dart db diff dockerfile ejs elm erb erl ex example exs fish fs gemspec gif golden gql \
+    gradle graphql groovy h hbs hcl hh hpp hs htm html ico in ini ipynb j2 java jinja jl jpeg jpg js json json5 \
+    jsonc jsonl jsx kt kts less lock lua m md mdc mdx mjs mk ml mm mod mts nim nix patch pbxproj pdf php pl plist \
+    pm png po prisma properties proto ps1 py pyi pyx r rake rb rs rst sass sbt scala scss sh sln snap sol sql sum \
+    svelte svg swift tex tf tmpl toml tpl ts tsv tsx txt vim vue wasm webp xlsx xml yaml yml zig zsh go";
+
+const FILES: &str = "Makefile GNUmakefile makefile Dockerfile Containerfile Justfile justfile Gemfile Rakefile \
+    Procfile Jenkinsfile Vagrantfile Brewfile Podfile Pipfile Caddyfile CODEOWNERS LICENSE NOTICE README CHANGELOG";
+
+const FOLDERS: &str = "src lib app apps test tests spec docs doc bin cmd pkg internal packages crates scripts \
+    assets public examples components migrations fixtures vendor";
+
+/// The paths in a line of prose: those that it lets a Worker change, and those that it forbids.
+pub(super) fn in_prose(text: &str) -> (Vec<String>, Vec<String>) {
+    let pieces = pieces(text);
+    // "Change `x`" and no more says nothing unless `x` is a file.
+    let verb = regex!(r"(?i)^(change|edit|modify|create|delete)?:?\s*$");
+    let alone = matches!(&pieces[..], [before, _, after]
+        if verb.is_match(before.source) && !before.source.is_empty() && after.source.len() <= 1);
+    let (mut allowed, mut forbidden) = (Vec::new(), Vec::new());
+    let mut forbidding = false;
+    for mention in mentions(text, alone) {
+        let (before, after) = (near_end(&text[..mention.start]), &text[mention.end..]);
+        let forbids = regex!(
+            r"(?i)\b((do not|don[’']t|never|must not|not to) (touch|change|edit|modify|alter)|without (touching|changing|editing|modifying)|no changes? (to|in)|but not|except)( anything| files?)?( in| under)?( the)?[\s*:]*$"
+        );
+        let forbidden_after = regex!(
+            r"^((\s*(,|와|과|및|and|or)\s*`[^`]+`)*)\s*((은|는|을|를|도)?\s*(파일|폴더)?(은|는)?\s*(절대\s*)?((수정|변경)\s*(하지|금지)|건드리지|손대지|바꾸지)|(must|should) (not (change|be (changed|touched|modified))|(stay|remain) unchanged)|(stays?|remains?) (unchanged|untouched|as is))"
+        );
+        let left_alone = regex!(r"(?i)\b(leave|keep)\s*$").is_match(before)
+            && regex!(r"^\s*(alone|untouched|unchanged|as it is|as is)").is_match(after);
+        let list_goes_on = regex!(r"(`|\.\w+|/)\s*(,|,? and|,? n?or)\s*$").is_match(before);
+        forbidding = forbids.is_match(before) || forbidding && list_goes_on;
+        if forbidding || left_alone || forbidden_after.is_match(after) {
+            forbidden.push(mention.path);
+        } else {
+            allowed.push(mention.path);
+        }
+    }
+    (allowed, forbidden)
+}
+
+/// Whether a line of a list of files names what is only to be read.
+pub(super) fn is_reading(text: &str) -> bool {
+    let (key, _) = action(text);
+    let reads = regex!(
+        r"(?i)^\W*(read|ref|verify|see|consult|inspect|review|check|context|run|use|reuse|keep|unchanged|untouched|none|no |do not|don[’']t|참고|참조|읽기|확인|검증)"
+    );
+    let denies = regex!(r"(?i)^\W*(no |do not|don[’']t)").is_match(key);
+    let edits = regex!(r"(?i)modif|creat|edit|delet|updat|수정|생성").is_match(key) && !denies;
+    let remark = regex!(
+        r"(?i)^(Read|Reference|Verify|See)\s+`|[(—–-]\s*(read[ -]only|reference only|for reference|no changes?( needed)?|unchanged|참고용?|변경 없음)\s*(\)|$)"
+    );
+    reads.is_match(key) && !edits || remark.is_match(text)
+}
+
+/// Splits "Modify: …" into the action and the rest.
+fn action(text: &str) -> (&str, &str) {
+    labels::key_and_value(text)
+        .filter(|(key, _)| !key.contains('.') && !key.ends_with('/'))
+        .unwrap_or(("", text))
+}
+
+/// The paths that a line of a list of files gives leave to change.
+pub(super) fn listed(text: &str) -> Vec<String> {
+    if is_reading(text) {
+        return Vec::new();
+    }
+    let (_, value) = action(text);
+    // After the paths comes a description, and what that mentions is not to be changed for it.
+    let mut found: Vec<String> = Vec::new();
+    let mut end = 0;
+    let mut aside = false;
+    for mention in mentions(value, true) {
+        let between = &value[end..mention.start];
+        let open = between.matches('(').count() > between.matches(')').count();
+        aside = !found.is_empty() && (open || aside && !between.contains(')'));
+        if !found.is_empty() && !aside && regex!(r"^[^(]*(\s[—–-]\s|—|:\s|\|)").is_match(between)
+        {
+            break;
+        }
+        end = mention.end;
+        if !aside {
+            found.push(mention.path);
+        }
+    }
+    found
+}
+
+struct Mention {
+    path: String,
+    start: usize,
+    end: usize,
+}
+
+/// With `expected`, a span at the head of the line is a path unless it plainly is something else.
+fn mentions(text: &str, expected: bool) -> Vec<Mention> {
+    let mut found = Vec::new();
+    let mut at_head = expected;
+    for piece in pieces(text) {
+        let (start, end) = (piece.start, piece.start + piece.source.len());
+        let Some(code) = piece.code else {
+            at_head &= start == 0 && piece.source.len() < 12
+                || regex!(r"^\s*(,|and|→|->)?\s*$").is_match(piece.source);
+            for word in regex!(r"\]\([^)\s]+\)|(?:\{\S*\}|[^\s,;、|])+").find_iter(piece.source) {
+                let (path, cut) = bare(word.as_str());
+                let (start, end) = (start + word.start(), start + word.end() - cut);
+                found.extend(path.map(|path| Mention { path, start, end }));
+            }
+            continue;
+        };
+        let called_so = regex!(r"(?i)\b(file|folder|directory)\s*$")
+            .is_match(near_end(&text[..start]))
+            || regex!(r"^\s*((file|folder|directory)\b|파일|폴더|디렉[터토]리)")
+                .is_match(&text[end..]);
+        // Several may share a span, unless the comma is one of `{a, b}`.
+        let several = !code.contains('{') && code.split(", ").all(|one| !one.contains(' '));
+        for one in if several { code.split(", ").collect() } else { vec![code.as_str()] } {
+            found.extend(path(one, at_head || called_so).map(|path| Mention { path, start, end }));
+        }
+    }
+    found
+}
+
+/// The last few words before a place. Looking further back would make long lines slow.
+fn near_end(text: &str) -> &str {
+    &text[text.floor_char_boundary(text.len().saturating_sub(80))..]
+}
+
+/// The path that a word without backticks is, and how many bytes at its end are not part of it.
+fn bare(word: &str) -> (Option<String>, usize) {
+    // A Korean particle attaches directly to a path.
+    let tail = regex!(
+        r#"(?:[\w/*]\.[A-Za-z0-9]+|[!-~]/|file)(\p{Hangul}+\W*)$|([.:!?)\]"'”’]+|\b\*\*:?)$"#
+    );
+    let cut =
+        tail.captures(word).and_then(|found| found.get(1).or(found.get(2))).map_or(0, |m| m.len());
+    let mut word =
+        word[..word.len() - cut].trim_start_matches("](").trim_start_matches(['"', '\'', '“', '‘']);
+    for (open, close) in [("(", ")"), ("[", "]")] {
+        word = word.strip_prefix(open).filter(|rest| !rest.contains(close)).unwrap_or(word);
+    }
+    word = word.split("](").last().unwrap_or(word);
+    word = word.strip_prefix("**").filter(|rest| !rest.starts_with('/')).unwrap_or(word);
+    let word = regex!(r"\([^/]*$").replace(word, "");
+    let product = regex!(
+        r"^(?:Node|Next|Nuxt|Vue|React|Express|Nest|Three|Chart|D3|node)\.js(/|$)|^(e\.g|i\.e|a\.m|p\.m)$"
+    );
+    let sure = |path: &String| {
+        let (first, _) = path.split_once('/').unwrap_or_default();
+        has_extension(path)
+            || path.starts_with('.') && path.contains(char::is_lowercase)
+            || path.ends_with('/')
+            || path.contains("/*")
+            || has(FOLDERS, first)
+                && !matches!(first, "test" | "app" | "doc" | "public" | "internal")
+            || has(FILES, path.rsplit('/').next().unwrap_or_default())
+    };
+    (path(&word, false).filter(|path| sure(path) && !product.is_match(path)), cut)
+}
+
+/// The path that a span holds, if it holds one, without a line suffix.
+pub(super) fn path(span: &str, expected: bool) -> Option<String> {
+    let suffix =
+        regex!(r"(:[~L]?\d[\d\s,~:L+–-]*|#L\d\S*|::\S+|:[A-Za-z_][\w.]*(\(\))?| \([^)]*\))$");
+    let text = suffix.replace(span.trim(), "").nfc().collect::<String>();
+    let text = if regex!(r"^[\w.-]+(\\[\w.-]+)+$").is_match(&text) {
+        text.replace('\\', "/")
+    } else {
+        text
+    };
+    let code = regex!(
+        r#"^[/~$-]|^@[\w-]+/[\w-]+$|^\.\./|://|[<>=|;"`\\:]|^[\w.]+\(.*\)$|\w\([^/]*\)$|\s-|\s/|&&|^(application|text|image|multipart)/[\w+-]+$|^[\w.]+\.(com|org|io|net|dev)/|^[\d./*]+$"#
+    );
+    // A file may have an odd name, where a file is expected and the name is no command line.
+    let odd_name = expected
+        && has_extension(&text)
+        && regex!(r"^-\w\S*$|^[\w/ ]+ - [\w ]+\.\w+$").is_match(&text);
+    if text.len() > 400
+        || code.is_match(&text) && !odd_name
+        || labels::is_nothing(&text) && !text.contains('*')
+    {
+        return (matches!(span, "**" | "**/*") || expected && matches!(span, "." | "./" | "*"))
+            .then(|| span.into());
+    }
+    let named = has_extension(&text) || text.ends_with('/');
+    let is_path = if text.contains(' ') && !text.contains('{') {
+        let first = text.split(' ').next().unwrap_or_default();
+        let command = commands::starts_command(&text) && !(expected && commands::is_utility(first));
+        !command && (named || expected && text.contains('/'))
+    } else {
+        let dotfile =
+            regex!(r"^\.[a-z][\w.-]*$").is_match(&text) && !text.contains(char::is_uppercase);
+        let symbol = regex!(r"^[a-z]+[A-Z]\w*$|^[A-Z]\w*[a-z]\w*\.\w+$|[()]").is_match(&text);
+        named
+            || text.contains('/') && (text.is_ascii() || expected || !text.starts_with(is_hangul))
+            || text.starts_with("*.")
+            || dotfile
+            || has(FILES, text.split('.').next().unwrap_or_default())
+            || has(FOLDERS, &text) && text != "test" && text != "app" && text != "public"
+            || expected && !symbol
+    };
+    let short = text.strip_prefix("./").filter(|rest| !rest.is_empty());
+    is_path.then(|| short.unwrap_or(&text).replace(", ", ","))
+}
+
+pub(super) fn has_extension(path: &str) -> bool {
+    let Some((stem, extension)) = path.rsplit_once('.') else { return false };
+    let member = !path.contains('/') && has("res response req request self this process", stem);
+    !stem.is_empty() && !member && has(EXTENSIONS, &extension.to_lowercase())
+}

@@ -1,0 +1,352 @@
+//! Whole documents: briefs in their several forms, Task Packets and plans.
+
+use super::*;
+
+const READ: &str = "Retry failed uploads | src/queue.ts | npm test -- queue";
+
+#[test]
+fn a_plain_brief_gives_every_field() {
+    let brief = one(&format!(
+        "---\ntier: fast # cheap\nagent: codex\nafter: [a.md, 3]\nroles: reviewer\n---\n{PLAIN}"
+    ));
+    assert_eq!(summary(&brief.text), [READ]);
+    assert_eq!((brief.tier.as_deref(), brief.agent.as_deref()), (Some("fast"), Some("codex")));
+    assert_eq!(brief.after, ["a.md", "3"]);
+    assert_eq!(brief.required_roles, ["reviewer"]);
+    assert_eq!(brief.held_out, ["node ~/checks/timing.js"]);
+    assert_eq!(brief.criteria, ["The button stays enabled"]);
+    assert_eq!(brief.worker_text, PLAIN.split("\n## Held out").next().unwrap());
+    assert!(brief.problems.is_empty() && !brief.is_korean());
+}
+
+#[test]
+fn sections_are_known_however_they_are_marked() {
+    for marked in [
+        "### {}:",
+        "# {}",
+        "##{}",
+        "## 2. {} ##",
+        "## ✅ {}",
+        "**{}**",
+        "**{}:**",
+        "{}:",
+        "{}",
+        "[{}]",
+        "- **{}**:",
+        "{}\n-----",
+        "## **{}**",
+    ] {
+        let mark =
+            |text: String, name| text.replace(&format!("## {name}"), &marked.replace("{}", name));
+        let text = ["Context", "To do", "Pitfalls", "Done when", "Held out"]
+            .into_iter()
+            .fold(PLAIN.into(), mark);
+        assert_eq!(summary(&text), [READ], "{marked}");
+        assert!(!one(&text).worker_text.contains("timing"), "{marked}");
+    }
+    for name in [
+        "ACCEPTANCE CRITERIA",
+        "완료 기준 (Acceptance Criteria)",
+        "Verification / 검증",
+        "Done whne",
+        "Checks",
+        "Done when…",
+    ] {
+        assert_eq!(summary(&PLAIN.replace("Done when", name)), [READ], "{name}");
+    }
+}
+
+#[test]
+fn a_brief_may_be_indented_quoted_or_fenced_as_a_whole() {
+    let each =
+        |prefix: &str| PLAIN.lines().map(|line| format!("{prefix}{line}\n")).collect::<String>();
+    for text in
+        [each("    "), each("> "), format!("Here it is:\n\n```markdown\n{PLAIN}```\nGood luck.")]
+    {
+        assert_eq!(summary(&text), [READ]);
+    }
+}
+
+#[test]
+fn titles_come_from_a_heading_a_field_or_the_first_line() {
+    let body = "\n## To do\n- `a.rs`\n";
+    table(
+        &[
+            ("## 작업: 합계 수정", &["합계 수정"]),
+            ("# Task: Fix `total`", &["Fix total"]),
+            ("# Fix: totals", &["Fix: totals"]),
+            ("# Validation", &["Validation"]),
+            ("# Test: totals", &["Test: totals"]),
+            ("# Task 2 is slow", &["Task 2 is slow"]),
+            ("Fix totals\n===", &["Fix totals"]),
+            ("Fix totals\n", &["Fix totals"]),
+            ("---\ntitle: Fix totals\n---", &["Fix totals"]),
+            ("## 목표\n합계 수정", &["합계 수정"]),
+            ("# Held out checks are cached", &["Held out checks are cached"]),
+            ("# Fix C#", &["Fix C#"]),
+            ("# a\x1b[2Jb", &["a [2Jb"]),
+        ],
+        |title| vec![one(&format!("{title}{body}")).title],
+    );
+}
+
+#[test]
+fn korean_bold_bullets_are_sections() {
+    let text = "- **작업**: 로그 정리\n- **컨텍스트**: `src/main.rs` 참고\n- **할 일**: `src/log.rs`의 중복 제거\n  - src/fmt.rs 삭제\n\
+                - **함정**: 없음\n- **완료 기준**: `cargo test log`\n  - cargo clippy 통과\n";
+    assert_eq!(
+        summary(text),
+        ["로그 정리 | src/log.rs, src/fmt.rs | cargo test log, cargo clippy"]
+    );
+    assert!(one(text).is_korean());
+}
+
+#[test]
+fn held_out_checks_never_reach_the_worker() {
+    for section in [
+        "## Held-out checks\n- `secret 1`",
+        "## HOLDOUT:\n```sh\nsecret 1\n```",
+        "## Held out\n### Tests\n- `secret 1`",
+        "## Held out\n### Verification\n- `secret 1`",
+        "### Held out\n- `secret 1`",
+        "- Held out: `secret 1`",
+        "- `secret 1` (held out)",
+        "**Held out:**\n\n**Timing:**\n- `secret 1`",
+        "## Done when (held out)\n- `secret 1`",
+        "## 비공개 검사\n- `secret 1`",
+        "## Hled out\n- `secret 1`",
+        "```sh\nmake\n## Held out\n- `secret 1`",
+        "```sh\nmake\n## Held out\n```\nsecret 1\n```",
+        "## Held out from the Worker\n- `secret 1`",
+        "## Held out\nNotes: keep these private\n- `secret 1`",
+        "### Hidden\n- `secret 1`",
+    ] {
+        let brief = one(&format!(
+            "# Title\n## To do\n- `a.rs`\n## Done when\n- `make`\n{section}\n## Pitfalls\nMind the gap.\n"
+        ));
+        assert_eq!(brief.held_out, ["secret 1"], "{section}");
+        assert_eq!(brief.checks, ["make"], "{section}");
+        assert!(
+            !brief.worker_text.contains("secret") && brief.worker_text.contains("gap"),
+            "{section}"
+        );
+    }
+}
+
+#[test]
+fn errors_say_where_and_what_to_do() {
+    for (text, error) in [
+        (" \n", "1:1: the brief is empty"),
+        ("just some words", "1:1: the brief has no title"),
+        ("## To do\n- `a.rs`", "1:1: the brief has no title"),
+        ("# <title>\n## To do\n- `a.rs`", "1:1: the template is not filled in"),
+        ("# Title\n\n## To do\n- <what>\n## Done when\n- ", "3:1: the template is not filled in"),
+        (
+            "---\nteir: fast\n---\n# Title",
+            "2:1: `teir` is not a key of front matter; did you mean `tier`?",
+        ),
+        (
+            "---\nrole: worker\nafter: Fix: it\n---\n# Title",
+            "3:1: the front matter is not valid YAML",
+        ),
+        ("---\ntier: [a, b]\n---\n# Title", "2:1: `tier` takes a name"),
+        ("---\nafter: #12\n---\n# Title", "2:1: `after` takes a task's number without `#`"),
+        ("---\ntier: fast\n# Title\n## To do\n- `a.rs`", "1:1: front matter is YAML"),
+        ("# Title\n<<<<<<< HEAD\na\n", "2:1: the brief has a merge conflict"),
+        ("#\0 \0T", "save it as UTF-8"),
+        (&"a".repeat(crate::brief::MAX_BYTES + 1), "over the limit of 1 MiB"),
+        (&"## Task 1: a\n".repeat(201), "over 200 briefs"),
+    ] {
+        let errors = messages(&one(text), Severity::Error);
+        assert!(errors.contains(error), "{error}: {errors}");
+    }
+    let loose = one("---\ndate: 2027-01-02\n---\n# Tidy up\n## To do\n- Whatever needs it");
+    assert_eq!((loose.errors().count(), loose.problems.len()), (0, 3));
+}
+
+#[test]
+fn several_briefs_keep_their_own_front_matter_and_order() {
+    let second = "---\ntier: fast\nafter: [\"Retry failed uploads\"]\n---\n# Show it\n## To do\n- `ui.ts`\n## Done when\n- `make ui`\n";
+    let text = format!("Here is the plan.\n\n---\ntier: primary\n---\n{PLAIN}{second}");
+    assert_eq!(summary(&text), [READ, "Show it | ui.ts | make ui"]);
+    let briefs = read(&text);
+    assert_eq!(
+        briefs.iter().map(|brief| brief.tier.as_deref().unwrap()).collect::<Vec<_>>(),
+        ["primary", "fast"]
+    );
+    assert!(
+        briefs[1].held_out.is_empty()
+            && !briefs[1].text.contains("timing")
+            && !briefs[1].follows_previous
+    );
+
+    let both: &[&str] = &["A | a.rs | make a", "B | b.rs | make b"];
+    table(
+        &[
+            (
+                "# A\n## To do\n`a.rs`\n## Done when\n`make a`\n\n---\n\n# B\n## To do\n`b.rs`\n## Done when\n`make b`",
+                both,
+            ),
+            (
+                "# All\n## A\n### To do\n`a.rs`\n### Done when\n`make a`\n## B\n### To do\n`b.rs`\n### Done when\n`make b`",
+                both,
+            ),
+            (
+                "## A\n## To do\n`a.rs`\n## Done when\n`make a`\n## B\n## To do\n`b.rs`\n## Done when\n`make b`",
+                both,
+            ),
+            (
+                "## 작업: A\n### 할 일\n`a.rs`\n### 완료 기준\n`make a`\n## 작업: B\n### 할 일\n`b.rs`\n### 완료 기준\n`make b`",
+                both,
+            ),
+            (
+                "- **작업**: A\n- **할 일**: `a.rs`\n- **완료 기준**: `make a`\n\n- **작업**: B\n- **할 일**: `b.rs`\n- **완료 기준**: `make b`",
+                both,
+            ),
+            (
+                "# A\n## To do\n### Task 1: x\n`a.rs`\n### Task 2: y\n`b.rs`\n## Done when\n`make a`",
+                &["A | a.rs, b.rs | make a"],
+            ),
+            (
+                "# A\n## To do\n`a.rs`\n## Design\nText\n## Done when\n`make a`",
+                &["A | a.rs | make a"],
+            ),
+        ],
+        summary,
+    );
+}
+
+const PACKET: &str = "\
+- Source: <issue or request>
+- Goal: Cache the profile lookup
+- Scope: the profile service only
+- Out of scope: `npm run watch`, `src/ui/`
+- Expected changed files:
+  - `src/profile/*.ts`
+  - test/profile.test.ts
+- Current owner: `src/core/`
+- Architecture risk: possible
+- Required roles: Planner, Implementer, Code Reviewer (on the diff), Verification Runner
+- Model assignment: Planner: primary, Implementer: fast
+- Verification: `npm test`, `npm run lint`
+- Stop conditions: `npm run migrate` is needed
+";
+
+#[test]
+fn every_field_of_a_task_packet_is_used() {
+    let blank = "- Goal: <one sentence>\n- Scope: <what>\n- Architecture risk: none / possible / confirmed\n- Verification: <commands>\n";
+    let guide = format!(
+        "# Our workflow\n## Form\n```md\n{blank}```\n## Example\n```md\n## Task Packet\n{PACKET}```\n## Verification\n- `make all`\n"
+    );
+    for text in [PACKET, &guide] {
+        assert_eq!(
+            summary(text),
+            [
+                "Cache the profile lookup | src/profile/*.ts, test/profile.test.ts | npm test, npm run lint"
+            ]
+        );
+        let brief = one(text);
+        assert_eq!(brief.out_of_scope, ["src/ui/"]);
+        assert_eq!(brief.required_roles, ["architecture-watcher", "code-reviewer"]);
+        assert_eq!(brief.tier.as_deref(), Some("fast"));
+        assert!(brief.worker_text.contains("Stop conditions") && brief.problems.is_empty());
+    }
+    assert!(one(blank).errors().count() > 0 && one(blank).required_roles.is_empty());
+    assert_eq!(read(&format!("## Task Packet\n{PACKET}\n## Task Packet\n{PACKET}")).len(), 2);
+}
+
+pub(super) const PLAN: &str = r"---
+tier: fast
+---
+# Export plan
+
+> **For agentic workers:** REQUIRED SUB-SKILL: carry out every task.
+
+**Goal:** Export orders.
+
+## Global Constraints
+- No new dependencies; `package.json` stays. Run: `make never`
+
+## File structure
+- Create: `app/all.ts`
+
+---
+
+### Task 1: Write rows
+
+**Files:**
+- Modify: `app/[id]/rows.ts:20-54`
+- Reference: `docs/format.md`
+
+- [ ] **Step 1: Write the failing test**
+
+```markdown
+### Task 9: Not a task
+```bash
+make nested
+```
+Run: `make quoted`
+```
+
+Run: `make rows`
+Expected: FAIL
+
+- [ ] **Step 2: Make it pass**
+
+```ts
+const leftOpen = true
+
+Run: `make rows`
+Expected: PASS
+
+---
+
+### Task B2 — Ship it
+
+**Files:** `app/export.ts`
+
+Run: `git push origin main`
+
+### Task 4.4: Verify
+
+**Files:** none
+
+Run: `make all`
+
+## Acceptance criteria
+- `make whole`
+
+## Held out
+- `make secret`
+
+## Self-review
+Run: `make not-a-task`
+";
+
+#[test]
+fn a_plan_gives_its_tasks_in_order_each_with_the_constraints() {
+    assert_eq!(
+        summary(PLAN),
+        [
+            "Write rows | app/[id]/rows.ts | make rows",
+            "Ship it | app/export.ts | ",
+            "Verify |  | make all, make whole"
+        ]
+    );
+    let tasks = read(PLAN);
+    assert_eq!(
+        tasks.iter().map(|task| task.follows_previous).collect::<Vec<_>>(),
+        [false, true, true]
+    );
+    for task in &tasks {
+        assert_eq!(task.tier.as_deref(), Some("fast"));
+        assert!(task.worker_text.contains("No new dependencies"));
+        assert!(!task.worker_text.contains("secret") && !task.worker_text.contains("SUB-SKILL"));
+    }
+    assert_eq!(tasks[2].held_out, ["make secret"]);
+    let line = PLAN.lines().position(|line| line.contains("git push")).unwrap() + 1;
+    assert!(
+        messages(&tasks[1], Severity::Warning)
+            .contains(&format!("{line}:7: `git push origin main` is not a check"))
+    );
+}
