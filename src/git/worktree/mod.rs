@@ -90,8 +90,7 @@ impl Worktree {
             [&this.index(), &this.admin, &this.path, &this.private]
                 .into_iter()
                 .try_for_each(|it| disk::remove(it))?;
-            this.private.parent().map(std::fs::remove_dir);
-            Ok(())
+            this.private.parent().map_or(Ok(()), disk::remove)
         })
         .await
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Worktree;
-use crate::git::command::shown;
+use crate::git::command::{Git, shown};
 use crate::git::diff::mode;
 use crate::git::reader::{child, mode_of, oid};
 use crate::git::{Result, disk};
@@ -13,24 +13,35 @@ use crate::task::Oid;
 
 type Predicate = dyn Fn(&str) -> bool + Send + Sync;
 
-/// Which ignored files outlive a reset.
+/// Which untracked files outlive a reset.
 #[derive(Clone)]
-pub struct Keep(Option<Arc<Predicate>>);
+pub struct Keep {
+    ignored: Option<Arc<Predicate>>,
+    paths: Vec<String>,
+}
 
 impl Keep {
     pub fn nothing() -> Self {
-        Self(None)
+        Self { ignored: None, paths: Vec::new() }
     }
 
     /// Keeps the ignored paths that `wanted` accepts. A folder that is ignored as a whole is
     /// offered as one path, such as `web/node_modules`, with no slash at its end.
     pub fn ignored(wanted: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
-        Self(Some(Arc::new(wanted)))
+        Self { ignored: Some(Arc::new(wanted)), paths: Vec::new() }
+    }
+
+    /// Keeps these paths too, ignored or not.
+    #[must_use]
+    pub fn and(self, paths: Vec<String>) -> Self {
+        Self { paths, ..self }
     }
 
     /// The same choice, for paths that are relative to `folder`.
     pub(super) fn within(&self, folder: &Path) -> Self {
-        let (Some(wanted), folder) = (self.0.clone(), shown(folder)) else { return Self(None) };
+        let (Some(wanted), folder) = (self.ignored.clone(), shown(folder)) else {
+            return Self::nothing();
+        };
         Self::ignored(move |path| wanted(&format!("{folder}/{path}")))
     }
 }
@@ -113,15 +124,25 @@ impl Worktree {
         Ok(submodules)
     }
 
+    /// All that is untracked, ignored or not. A wholly untracked folder is one path.
+    pub async fn strays(&self) -> Result<Vec<String>> {
+        let strays = self.others().paths().await?;
+        Ok(strays.iter().map(|path| shown(path).trim_end_matches('/').to_owned()).collect())
+    }
+
+    fn others(&self) -> Git {
+        self.git().args(["ls-files", "-z", "--others", "--directory"])
+    }
+
     async fn remove_strays(&self, keep: &Keep) -> Result<()> {
-        let others = || self.git().args(["ls-files", "-z", "--others", "--directory"]);
-        let strays = others().paths().await?;
+        let strays = self.others().paths().await?;
         if strays.is_empty() {
             return Ok(());
         }
-        let mut kept = HashSet::new();
-        if let Some(wanted) = &keep.0 {
-            let ignored = others().args(["--ignored", "--exclude-standard"]).narrowed_to(&strays);
+        let mut kept: HashSet<_> = keep.paths.iter().map(|path| self.path.join(path)).collect();
+        if let Some(wanted) = &keep.ignored {
+            let ignored =
+                self.others().args(["--ignored", "--exclude-standard"]).narrowed_to(&strays);
             let ignored = ignored.paths().await?.into_iter().filter(|path| wanted(&shown(path)));
             kept.extend(ignored.map(|path| self.path.join(path)));
         }

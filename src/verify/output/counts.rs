@@ -1,0 +1,76 @@
+//! Test counts, by the table in `assets/evidence/runners.toml`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::task::Counts;
+use crate::verify::pattern::{Pattern, table};
+
+#[derive(Deserialize)]
+struct Table {
+    runner: Vec<Runner>,
+}
+
+#[derive(Deserialize)]
+struct Runner {
+    hint: Vec<String>,
+    summary: Pattern,
+    passed: Option<Pattern>,
+    failed: Option<Pattern>,
+    skipped: Option<Pattern>,
+    total: Option<Pattern>,
+    rank: Option<u8>,
+}
+
+static TABLE: LazyLock<Table> =
+    LazyLock::new(|| table(include_str!("../../../assets/evidence/runners.toml")));
+
+/// A bound that no suite reaches, so that no sum overflows.
+const MOST: u32 = 1 << 29;
+
+/// The sum of every summary in the output. An unknown runner has none.
+pub fn counts(output: &str) -> Option<Counts> {
+    sum(summaries(output))
+}
+
+pub(super) fn sum(counts: impl IntoIterator<Item = Counts>) -> Option<Counts> {
+    counts.into_iter().reduce(|sum, next| Counts {
+        passed: (sum.passed + next.passed).min(MOST),
+        failed: (sum.failed + next.failed).min(MOST),
+        skipped: (sum.skipped + next.skipped).min(MOST),
+    })
+}
+
+/// Whether the last summary holds a failure. An earlier one may be only what a test printed.
+pub fn ends_in_failure(output: &str) -> bool {
+    summaries(output).last().is_some_and(|counts| counts.failed > 0)
+}
+
+/// In the order of the output.
+fn summaries(output: &str) -> Vec<Counts> {
+    let mut found = Vec::new();
+    for runner in &TABLE.runner {
+        if runner.hint.iter().any(|hint| output.contains(hint)) {
+            let rank = runner.rank.unwrap_or(1);
+            let summaries = runner.summary.all(output);
+            found.extend(summaries.map(|it| (rank, it.span.start, runner.read(it.text))));
+        }
+    }
+    found.sort_by_key(|&(rank, at, _)| (rank, at));
+    let best = found.first().map(|&(rank, ..)| rank);
+    found.into_iter().filter(|(rank, ..)| Some(*rank) == best).map(|(.., counts)| counts).collect()
+}
+
+impl Runner {
+    fn read(&self, summary: &str) -> Counts {
+        let sum = |pattern: &Option<Pattern>| {
+            let found = pattern.iter().flat_map(|pattern| pattern.all(summary));
+            let numbers = found.map(|it| it.group.map_or(1, |n| n.parse().unwrap_or(0)));
+            numbers.fold(0, u32::saturating_add).min(MOST)
+        };
+        let (failed, skipped) = (sum(&self.failed), sum(&self.skipped));
+        let passed = sum(&self.passed) + sum(&self.total).saturating_sub(failed + skipped);
+        Counts { passed, failed, skipped }
+    }
+}
