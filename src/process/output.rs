@@ -10,10 +10,12 @@ use tokio::io::unix::AsyncFd;
 
 use super::Log;
 
-/// A terminal hands over 4 KiB a read; gathering them saves most writes and wake-ups.
-const BATCH: usize = 64 * 1024;
-/// More batches than a pipe can hold, so that a writer outside the tree cannot keep us reading.
-const LAST_BATCHES: usize = 32;
+/// The most that a terminal hands over in one read.
+const READ: usize = 4096;
+/// Gathering reads saves most writes and wake-ups.
+const BATCH: usize = 16 * READ;
+/// More reads than empty a pipe, so that a writer outside the tree cannot keep us reading.
+const LAST_READS: usize = 256;
 
 /// The reading end of a pipe or a terminal.
 #[derive(Debug)]
@@ -42,11 +44,12 @@ impl Output {
             done = &mut work => done,
             () = self.copy(&mut batch, log) => work.await,
         };
-        for _ in 0..LAST_BATCHES {
-            if self.copy_batch(&mut batch, log) != Flow::More {
+        for _ in 0..LAST_READS {
+            if self.read(&mut batch, log) != Flow::More {
                 break;
             }
         }
+        log.write(&batch);
         done
     }
 
@@ -56,7 +59,9 @@ impl Output {
 
     async fn copy(&self, batch: &mut Vec<u8>, log: &Log) {
         while let Ok(mut ready) = self.0.readable().await {
-            match self.copy_batch(batch, log) {
+            match self.read(batch, log) {
+                // Reading on at once would wait for the kernel to refill the terminal. Serving
+                // the others meanwhile takes less than half the CPU.
                 Flow::More => tokio::task::yield_now().await,
                 // A hang-up stays ready for good, even if the terminal is opened again.
                 Flow::Dry if !ready.ready().is_read_closed() => ready.clear_ready(),
@@ -65,18 +70,18 @@ impl Output {
         }
     }
 
-    fn copy_batch(&self, batch: &mut Vec<u8>, log: &Log) -> Flow {
-        batch.clear();
-        let flow = loop {
-            match rustix::io::read(&self.0, spare_capacity(batch)) {
-                Ok(1..) if batch.len() == batch.capacity() => break Flow::More,
-                Ok(1..) | Err(Errno::INTR) => {}
-                Err(Errno::AGAIN) => break Flow::Dry,
-                // A terminal that nobody holds open gives an error in place of an end.
-                Ok(0) | Err(_) => break Flow::Closed,
-            }
+    /// Reads once, and logs the batch when it is full or nothing more is coming.
+    fn read(&self, batch: &mut Vec<u8>, log: &Log) -> Flow {
+        let flow = match rustix::io::read(&self.0, spare_capacity(batch)) {
+            Ok(1..) | Err(Errno::INTR) => Flow::More,
+            Err(Errno::AGAIN) => Flow::Dry,
+            // A terminal that nobody holds open gives an error in place of an end.
+            Ok(0) | Err(_) => Flow::Closed,
         };
-        log.write(batch);
+        if flow != Flow::More || batch.capacity() - batch.len() < READ {
+            log.write(batch);
+            batch.clear();
+        }
         flow
     }
 }
