@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a helper fails its test by panicking")]
 
+mod agents;
 mod cli;
 mod demo;
 mod docs;

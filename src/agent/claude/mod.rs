@@ -3,11 +3,9 @@
 mod invocation;
 mod tools;
 
-use std::sync::LazyLock;
-
 pub use invocation::{SANDBOX_MEND, prepare, sandbox_works};
 use jiff::Timestamp;
-use regex::Regex;
+use regex::regex;
 use serde_json::{Value, json};
 
 use super::session::{Loose, Protocol, Request, Session};
@@ -243,10 +241,8 @@ fn user_message(text: &str) -> Value {
 
 /// Whether two names mean one model, given that clouds add prefixes, dates and versions to them.
 fn same_model(asked: &str, answered: &str) -> bool {
-    static DRESSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"^.*anthropic[./]|[-@][0-9]{8}|-v[0-9]+(:[0-9]+)?|-latest|\[.*\]").ok()
-    });
-    let bare = |name: &str| DRESSING.as_ref().map(|it| it.replace_all(name, "").replace('.', "-"));
+    let dressing = regex!(r"^.*anthropic[./]|[-@][0-9]{8}|-v[0-9]+(:[0-9]+)?|-latest|\[.*\]");
+    let bare = |name: &str| dressing.replace_all(name, "").replace('.', "-");
     // An inference profile's name says nothing of the model behind it.
     asked == answered || asked.starts_with("arn:") || bare(asked) == bare(answered)
 }

@@ -171,18 +171,6 @@ impl Seen {
     }
 }
 
-/// Makes a test of a case for each of the agents named.
-macro_rules! each {
-    ($($case:ident: $($agent:ident)+;)+) => {$(
-        mod $case {$(
-            #[test]
-            fn $agent() {
-                super::with_real_agents(|| super::$case(stringify!($agent)));
-            }
-        )+}
-    )+};
-}
-
 each! {
     a_second_turn_keeps_conversation_model_and_permission: claude codex gemini opencode;
     commands_write_the_worktree_and_caches_but_no_more: claude codex gemini opencode;
