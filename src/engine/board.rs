@@ -1,0 +1,259 @@
+//! The unfinished tasks in memory, and the one way in which any task changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Deref, DerefMut};
+
+use jiff::Timestamp;
+use tokio::sync::{broadcast, mpsc, watch};
+
+use super::hold::Turnstile;
+use super::landing::Approved;
+use super::pool::Pool;
+use super::{Caller, notify};
+use crate::agent::Control;
+use crate::api::{self, Error, Home, Result};
+use crate::brief::Scope;
+use crate::process::Owner;
+use crate::store::Store;
+use crate::task::{Dossier, Event, Life, Refusal, State, Task, TaskId, WorkflowId};
+
+pub struct Board {
+    pub store: Store,
+    pub open: BTreeMap<TaskId, Open>,
+    pub pool: Pool,
+    /// Approvals that wait for the next batch, oldest first.
+    pub approved: Vec<Approved>,
+    pub running_workflows: BTreeSet<WorkflowId>,
+    /// How many interfaces are attached.
+    pub audience: usize,
+    /// The supervisor is stopping, so nothing more may start.
+    pub closing: bool,
+    owner: Owner,
+    events: broadcast::Sender<api::Event>,
+    changed: watch::Sender<()>,
+}
+
+/// An unfinished task, with what is never stored.
+pub struct Open {
+    pub dossier: Dossier,
+    pub scope: Scope,
+    /// The client that last asked for the task to run.
+    pub caller: Option<Caller>,
+    pub turnstile: Turnstile,
+    /// The way to its running Worker.
+    pub controls: Option<mpsc::Sender<Control>>,
+}
+
+/// A copy of a dossier being edited. It takes effect only once it is stored.
+pub struct Change {
+    dossier: Dossier,
+    history: Vec<String>,
+}
+
+impl Board {
+    pub fn load(
+        store: Store,
+        home: &Home,
+        events: broadcast::Sender<api::Event>,
+        changed: watch::Sender<()>,
+    ) -> Result<Self> {
+        let open = store
+            .unfinished()?
+            .into_iter()
+            .map(|dossier| (dossier.task.id, Open::new(dossier, None)))
+            .collect();
+        Ok(Self {
+            pool: Pool::load(&store, home)?,
+            store,
+            open,
+            approved: Vec::new(),
+            running_workflows: BTreeSet::new(),
+            audience: 0,
+            closing: false,
+            owner: home.owner(),
+            events,
+            changed,
+        })
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.open.values().map(|open| &open.dossier.task)
+    }
+
+    pub fn task(&self, id: TaskId) -> Result<Task> {
+        match self.open.get(&id) {
+            Some(open) => Ok(open.dossier.task.clone()),
+            None => self.dossier(id).map(|dossier| dossier.task),
+        }
+    }
+
+    pub fn dossier(&self, id: TaskId) -> Result<Dossier> {
+        let open = self.open.get(&id).map(|open| open.dossier.clone());
+        let found = if open.is_some() { open } else { self.store.dossier(id)? };
+        found.ok_or_else(|| {
+            Error::input(format!("There is no task {id}. `briefdeck status` lists them."))
+        })
+    }
+
+    /// The life that `event` would lead to, or the refusal. Nothing changes.
+    pub fn would(&self, id: TaskId, event: Event) -> Result<Life> {
+        self.task(id)?.life.after(event).map_err(|refusal| refused(id, &refusal))
+    }
+
+    /// Stores new tasks, all or none.
+    pub fn add(&mut self, dossiers: Vec<Dossier>, caller: &Caller) -> Result<()> {
+        let history = ["Delegated".to_owned()];
+        self.store.save(dossiers.iter().map(|dossier| (dossier, &history[..])))?;
+        for dossier in dossiers {
+            self.announce(api::Event::Task(Box::new(dossier.task.clone())));
+            self.open.insert(dossier.task.id, Open::new(dossier, Some(caller.clone())));
+        }
+        self.wake();
+        Ok(())
+    }
+
+    /// Edits a task and stores it with its history in one transaction. On any error nothing has changed.
+    pub fn change(
+        &mut self,
+        id: TaskId,
+        edit: impl FnOnce(&mut Change) -> Result<()>,
+    ) -> Result<Task> {
+        let mut change = Change { dossier: self.dossier(id)?, history: Vec::new() };
+        let needed_person = change.task.state().needs_person();
+        edit(&mut change)?;
+        self.store.save([(&change.dossier, &change.history[..])])?;
+
+        let task = change.task.clone();
+        if task.state().is_finished() {
+            self.open.remove(&id);
+        } else if let Some(open) = self.open.get_mut(&id) {
+            if open.dossier.revision != change.revision {
+                open.scope = Scope::new(&change.brief.scope);
+            }
+            open.dossier = change.dossier;
+            let unseen = !needed_person && task.state().needs_person() && self.audience == 0;
+            if let Some(caller) = open.caller.as_ref().filter(|_| unseen) {
+                notify::run_command(caller, self.owner, &task);
+            }
+        }
+        self.announce(api::Event::Task(Box::new(task.clone())));
+        self.wake();
+        Ok(task)
+    }
+
+    pub fn apply(&mut self, id: TaskId, event: Event) -> Result<Task> {
+        self.change(id, |change| change.apply(event))
+    }
+
+    /// Applies an event that reports a fact. If the store fails, as on a full disk, the fact still shows until the
+    /// supervisor ends, and recovery reaches it again from the state that was stored.
+    pub fn record(&mut self, id: TaskId, event: Event) {
+        if let Err(error) = self.apply(id, event.clone()) {
+            super::report::<()>(Err(error));
+            self.touch(id, |task| drop(task.apply(event, Timestamp::now())));
+            self.wake();
+        }
+    }
+
+    /// Edits what is only worth showing, such as progress, without writing to disk.
+    pub fn touch(&mut self, id: TaskId, edit: impl FnOnce(&mut Task)) {
+        if let Some(open) = self.open.get_mut(&id) {
+            edit(&mut open.dossier.task);
+            let event = api::Event::Task(Box::new(open.dossier.task.clone()));
+            self.announce(event);
+        }
+    }
+
+    /// From now on the task runs with this client's environment and settings.
+    pub fn adopt(&mut self, id: TaskId, caller: &Caller) {
+        if let Some(open) = self.open.get_mut(&id) {
+            open.caller = Some(caller.clone());
+        }
+    }
+
+    pub fn announce(&self, event: api::Event) {
+        // There may be nobody watching.
+        self.events.send(event).ok();
+    }
+
+    /// Has everything that waits on the board look again.
+    pub fn wake(&self) {
+        self.changed.send_replace(());
+    }
+
+    pub fn is_busy(&self) -> bool {
+        let goes_on = |task: &Task| match task.state() {
+            State::Queued { .. } | State::Working { .. } | State::Verifying | State::Landing => {
+                true
+            }
+            State::Paused { pause } => pause.until.is_some(),
+            State::Review { .. } | State::Escalated | State::Landed { .. } | State::Cancelled => {
+                false
+            }
+        };
+        !self.running_workflows.is_empty() || self.tasks().any(goes_on)
+    }
+}
+
+impl Open {
+    fn new(dossier: Dossier, caller: Option<Caller>) -> Self {
+        let scope = Scope::new(&dossier.brief.scope);
+        Self { dossier, scope, caller, turnstile: Turnstile::default(), controls: None }
+    }
+}
+
+impl Change {
+    /// Moves the task through its state machine, and notes a new state in its history.
+    pub fn apply(&mut self, event: Event) -> Result<()> {
+        let task = &mut self.dossier.task;
+        let before = task.state().name();
+        task.apply(event, Timestamp::now()).map_err(|refusal| refused(task.id, &refusal))?;
+        if task.state().name() != before {
+            let detail = match task.state() {
+                State::Working { .. } => Some(format!("attempt {}", task.life.attempt)),
+                State::Landed { commit, .. } => {
+                    Some(format!("{} on {}", commit.short(), task.target))
+                }
+                State::Review { obstacle: None } | State::Escalated => {
+                    task.life.verdict.map(|it| it.to_string())
+                }
+                state => state.reason(),
+            };
+            let name = task.state().name();
+            self.history
+                .push(detail.map_or_else(|| name.to_owned(), |detail| format!("{name}: {detail}")));
+        }
+        Ok(())
+    }
+
+    pub fn note(&mut self, text: impl Into<String>) {
+        self.history.push(text.into());
+    }
+
+    /// Applies the verdict that the current attempt's evidence and review findings give.
+    pub fn judge(&mut self, event: fn(crate::task::Verdict) -> Event) -> Result<()> {
+        let judged = self.attempt().and_then(|attempt| Some((attempt.verdict()?, attempt.flags())));
+        let (verdict, flags) = judged.ok_or_else(|| refused(self.task.id, &Refusal::NoEvidence))?;
+        self.apply(event(verdict))?;
+        self.task.flags = flags;
+        Ok(())
+    }
+}
+
+impl Deref for Change {
+    type Target = Dossier;
+
+    fn deref(&self) -> &Dossier {
+        &self.dossier
+    }
+}
+
+impl DerefMut for Change {
+    fn deref_mut(&mut self) -> &mut Dossier {
+        &mut self.dossier
+    }
+}
+
+pub fn refused(id: TaskId, refusal: &Refusal) -> Error {
+    Error::refused(format!("Task {id} {refusal}."))
+}

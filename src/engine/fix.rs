@@ -1,0 +1,101 @@
+//! What a Worker is told after its first prompt.
+
+use super::Engine;
+use crate::api::{Error, Result};
+use crate::brief::{self, Brief, Failure, Fix};
+use crate::task::{Dossier, FlagKind, Obstacle, Remark, Run, State, TaskId};
+
+pub const CARRY_ON: &str =
+    "Carry on with the brief from where the worktree stands, and report as before.";
+pub const KEPT_WORK: &str =
+    "The worktree already holds earlier work on this task. Build on what is right in it.";
+
+impl Engine {
+    pub fn fix_brief(&self, id: TaskId) -> Result<String> {
+        from_evidence(&self.board().dossier(id)?, None)
+    }
+}
+
+/// Drafts the fix brief. Of a held-out check it says only that one failed.
+pub fn from_evidence(dossier: &Dossier, note: Option<String>) -> Result<String> {
+    let mut fix = Fix { note, ..blank(dossier) };
+    if let Some((attempt, evidence)) = dossier.attempt().zip(dossier.evidence()) {
+        let tests_altered = evidence.flags.iter().any(|flag| flag.kind == FlagKind::TestsAltered);
+        for check in &evidence.checks {
+            let failure = |run: &Run, how: &str| Failure {
+                command: check.command.clone(),
+                context: format!("{how}, {}", run.outcome),
+                output: run.excerpt.clone(),
+            };
+            match &check.original {
+                _ if check.held_out => fix.held_out_failed += usize::from(!check.rerun.passed()),
+                _ if !check.rerun.passed() => {
+                    fix.failures.push(failure(&check.rerun, "rerun on your work"))
+                }
+                Some(run) if tests_altered && !run.passed() => {
+                    fix.failures.push(failure(run, "with the original tests"))
+                }
+                _ => {}
+            }
+        }
+        fix.flags = evidence.flags.iter().map(ToString::to_string).collect();
+        if evidence.files.is_empty() {
+            fix.flags.push("Nothing was changed.".to_owned());
+        }
+        fix.findings = attempt.remarks.iter().filter_map(Remark::accepted).collect();
+        let comments = attempt.comments.iter().map(|comment| brief::Comment {
+            place: comment.through.map_or_else(
+                || comment.place.to_string(),
+                |last| format!("{}-{last}", comment.place),
+            ),
+            code: comment.code.clone(),
+            text: comment.text.clone(),
+        });
+        fix.comments = comments.collect();
+    }
+    let landing = |command: &str, output: &str| Failure {
+        command: command.to_owned(),
+        context: format!("once merged with {}", dossier.task.target),
+        output: output.to_owned(),
+    };
+    match obstacle(dossier) {
+        Some(Obstacle::Gate { held_out: true, .. }) => fix.held_out_failed += 1,
+        Some(Obstacle::Gate { command, output, .. }) => fix.failures.push(landing(command, output)),
+        Some(Obstacle::Hook { output }) => fix.failures.push(landing("git commit", output)),
+        Some(Obstacle::Conflict { .. } | Obstacle::Blocked { .. }) | None => {}
+    }
+    brief::fix(&fix).map_err(Error::refused)
+}
+
+pub fn for_conflicts(dossier: &Dossier, conflicts: Vec<String>) -> Result<String> {
+    brief::fix(&Fix { conflicts, ..blank(dossier) }).map_err(Error::refused)
+}
+
+pub fn obstacle(dossier: &Dossier) -> Option<&Obstacle> {
+    match dossier.task.state() {
+        State::Review { obstacle } => obstacle.as_ref(),
+        _ => None,
+    }
+}
+
+pub fn question(role: &str, question: &str) -> String {
+    format!("The {role} asked: {question}")
+}
+
+pub fn answer(note: Option<&str>) -> String {
+    note.map_or_else(|| CARRY_ON.to_owned(), |note| format!("The person in charge says: {note}"))
+}
+
+pub fn after_the_worker(brief: &Brief) -> String {
+    let lead = "A Worker has just carried out the brief below in this worktree. Do your own part for that change.";
+    format!("{lead}\n\n{}", brief.worker_text)
+}
+
+/// The texts that are present, as paragraphs.
+pub fn join(parts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+    parts.into_iter().flatten().reduce(|told, more| format!("{told}\n\n{more}"))
+}
+
+fn blank(dossier: &Dossier) -> Fix {
+    Fix { title: dossier.task.title.clone(), korean: dossier.brief.is_korean(), ..Fix::default() }
+}

@@ -1,0 +1,57 @@
+//! Why work ended before its result, through no failure of a Worker's.
+
+use crate::task::{Pause, PauseKind};
+use crate::{api, git, verify};
+
+#[derive(Debug)]
+pub enum Halt {
+    Paused(Pause),
+    /// Someone seized the task, and will say what becomes of it.
+    Stopped,
+}
+
+impl Halt {
+    pub fn pause(kind: PauseKind, message: impl Into<String>) -> Self {
+        Self::Paused(Pause::new(kind, message))
+    }
+
+    pub fn into_pause(self) -> Pause {
+        match self {
+            Self::Paused(pause) => pause,
+            Self::Stopped => Pause::new(PauseKind::Interrupted, "It was stopped."),
+        }
+    }
+}
+
+impl From<api::Error> for Halt {
+    fn from(error: api::Error) -> Self {
+        // Input that was sound at delegation can only have gone bad in the settings or a role.
+        let kind = if error.kind == api::ErrorKind::Input {
+            PauseKind::Agent
+        } else {
+            PauseKind::Interrupted
+        };
+        Self::pause(kind, error.message)
+    }
+}
+
+impl From<verify::Error> for Halt {
+    fn from(error: verify::Error) -> Self {
+        match error {
+            verify::Error::Setup { .. } => Self::pause(PauseKind::Setup, error.to_string()),
+            other => api::Error::from(other).into(),
+        }
+    }
+}
+
+impl From<git::Error> for Halt {
+    fn from(error: git::Error) -> Self {
+        api::Error::from(error).into()
+    }
+}
+
+impl From<Halt> for api::Error {
+    fn from(halt: Halt) -> Self {
+        Self::refused(halt.into_pause().message)
+    }
+}

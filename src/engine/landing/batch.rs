@@ -1,0 +1,243 @@
+//! Landing one batch: stack it on the tip, prove the stack, and only then move the target.
+
+use futures_util::future::select_all;
+
+use super::proof::Proof;
+use super::{Approved, message};
+use crate::api::{Error, Result};
+use crate::engine::hold::Hold;
+use crate::engine::pool::{Lease, materialize};
+use crate::engine::turn::Subject;
+use crate::engine::{Caller, Engine};
+use crate::git::{self, Blocked, Merge};
+use crate::task::{Attempt, Dossier, Obstacle, Oid, Progress, State, TaskId};
+
+/// How often a target may move under a batch before the batch gives up.
+const MAX_RESTARTS: u32 = 10;
+
+pub struct Member {
+    pub dossier: Dossier,
+    pub attempt: Attempt,
+    approved: Approved,
+    hold: Hold,
+}
+
+/// The batch's commits on one tip: `commits[i]` has the first `i + 1` members.
+pub struct Stack {
+    pub tip: Oid,
+    pub commits: Vec<Oid>,
+}
+
+struct Batch<'a> {
+    engine: &'a Engine,
+    caller: Caller,
+    target: String,
+    members: Vec<Member>,
+    proof: Proof,
+    restarts: u32,
+    /// Runners that lost a race to a task that has landed.
+    losers: Vec<TaskId>,
+}
+
+impl Engine {
+    /// Every task ends `landed` or in `review`, unless it was seized or must wait for the next batch.
+    /// Returns the tasks to cancel because another runner of their race landed.
+    pub(super) async fn land_batch(&self, approvals: Vec<Approved>) -> Vec<TaskId> {
+        let mut members = Vec::new();
+        for approved in approvals {
+            let hold = self.hold(approved.id, false).await;
+            let dossier = self
+                .board()
+                .dossier(approved.id)
+                .ok()
+                .filter(|it| *it.task.state() == State::Landing);
+            if let Some((attempt, dossier)) =
+                dossier.and_then(|dossier| Some((dossier.attempt()?.clone(), dossier)))
+            {
+                members.push(Member { dossier, attempt, approved, hold });
+            }
+        }
+        // The latest approval has the freshest settings.
+        let Some(Approved { caller, target, .. }) = members.last().map(|member| &member.approved)
+        else {
+            return Vec::new();
+        };
+        let (caller, target) = (caller.clone(), target.clone());
+        let mut batch = Batch {
+            engine: self,
+            caller,
+            target,
+            members,
+            proof: Proof::default(),
+            restarts: 0,
+            losers: Vec::new(),
+        };
+        while !batch.members.is_empty() {
+            if let Err(error) = batch.round().await {
+                batch.refuse_where(|_| true, &Obstacle::Blocked { message: error.message });
+            }
+        }
+        batch.losers
+    }
+}
+
+impl Batch<'_> {
+    /// One try on the target's present tip. Each round lands the batch, shrinks it, or counts a restart.
+    async fn round(&mut self) -> Result<()> {
+        let stops: Vec<_> = self
+            .members
+            .iter()
+            .map(|member| Box::pin(member.hold.stop.clone().cancelled_owned()))
+            .collect();
+        let proven = tokio::select! {
+            biased;
+            _ = select_all(stops) => None,
+            proven = self.prove() => proven?,
+        };
+        // Whoever seized a task says what becomes of it.
+        let before = self.members.len();
+        self.members.retain(|member| !member.hold.stop.is_cancelled());
+        match proven {
+            Some(stack) if self.members.len() == before => self.move_target(stack).await,
+            _ => Ok(()),
+        }
+    }
+
+    /// A stack on which every check and the gate pass, or none if a member had to go.
+    async fn prove(&mut self) -> Result<Option<Stack>> {
+        let tip = self.caller.tip(&self.target)?;
+        let subject = self.members.first().map(|member| Subject::Task(member.hold.id));
+        let site = self.engine.lease_check(&self.caller, subject, true).await?;
+        let stack = self.stack(&site, tip).await?;
+        if self.members.is_empty() {
+            return Ok(None);
+        }
+        let Some((culprit, obstacle)) =
+            self.proof.find_culprit(self.engine, &site, &self.members, &stack).await?
+        else {
+            return Ok(Some(stack));
+        };
+        let member = self.members.remove(culprit);
+        self.engine.refuse(member.hold.id, obstacle);
+        Ok(None)
+    }
+
+    /// Commits each member on the one before. Those that cannot be committed leave the batch.
+    async fn stack(&mut self, site: &Lease, tip: Oid) -> Result<Stack> {
+        let mut commits: Vec<Oid> = Vec::new();
+        while let Some(member) = self.members.get(commits.len()) {
+            let onto = commits.last().unwrap_or(&tip);
+            match self.commit(site, member, onto).await? {
+                Ok(commit) => commits.push(commit),
+                Err(obstacle) => {
+                    let member = self.members.remove(commits.len());
+                    if !commits.is_empty() && matches!(obstacle, Obstacle::Conflict { .. }) {
+                        // What it conflicts with may yet be held back, so it is judged in the next batch.
+                        self.engine.board().approved.push(member.approved);
+                    } else {
+                        self.engine.refuse(member.hold.id, obstacle);
+                    }
+                }
+            }
+        }
+        Ok(Stack { tip, commits })
+    }
+
+    async fn commit(
+        &self,
+        site: &Lease,
+        member: &Member,
+        onto: &Oid,
+    ) -> Result<std::result::Result<Oid, Obstacle>> {
+        let repo = &self.caller.repo;
+        let progress = Progress { text: "committing".to_owned(), log: None };
+        self.engine.board().touch(member.hold.id, |task| task.progress = Some(progress));
+        let tree = match repo.apply(&member.attempt.base, &member.attempt.snapshot, onto).await? {
+            Merge::Conflict { files, .. } => return Ok(Err(Obstacle::Conflict { files })),
+            Merge::Clean(tree) if tree == repo.tree_of(onto)? => {
+                let message = format!(
+                    "It would change nothing on {}. Cancel it, or send it back.",
+                    self.target
+                );
+                return Ok(Err(Obstacle::Blocked { message }));
+            }
+            Merge::Clean(tree) => tree,
+        };
+        let message = message::with_trailers(&member.dossier, member.approved.message.as_deref());
+        commit_as_user(site, onto, &tree, &message).await
+    }
+
+    async fn move_target(&mut self, stack: Stack) -> Result<()> {
+        let Some(head) = stack.commits.last() else { return Ok(()) };
+        for (member, commit) in self.members.iter().zip(&stack.commits) {
+            self.engine.board().change(member.hold.id, |change| {
+                change.candidate = Some(commit.clone());
+                Ok(())
+            })?;
+        }
+        let blocked = match self.caller.repo.fast_forward(&self.target, &stack.tip, head).await {
+            Ok(()) => {
+                self.landed(stack.commits);
+                return Ok(());
+            }
+            Err(blocked) => blocked,
+        };
+        match &blocked {
+            Blocked::Moved if self.restarts < MAX_RESTARTS => self.restarts += 1,
+            Blocked::Files(files) if self.members.iter().any(|member| member.touches(files)) => {
+                self.refuse_where(
+                    |member| member.touches(files),
+                    &Obstacle::Blocked { message: blocked.to_string() },
+                );
+            }
+            _ => return Err(Error::refused(blocked)),
+        }
+        Ok(())
+    }
+
+    fn landed(&mut self, commits: Vec<Oid>) {
+        for (member, commit) in self.members.drain(..).zip(commits) {
+            self.engine.mark_landed(member.hold.id, commit);
+            let runners = self.engine.board().runners(&member.dossier.task);
+            self.losers.extend(
+                runners
+                    .iter()
+                    .filter(|runner| !runner.state().is_finished())
+                    .map(|runner| runner.id),
+            );
+        }
+    }
+
+    fn refuse_where(&mut self, chosen: impl Fn(&Member) -> bool, obstacle: &Obstacle) {
+        for member in self.members.extract_if(.., |member| chosen(member)) {
+            self.engine.refuse(member.hold.id, obstacle.clone());
+        }
+    }
+}
+
+impl Member {
+    fn touches(&self, files: &[String]) -> bool {
+        let mut changed = self.attempt.evidence.iter().flat_map(|evidence| &evidence.files);
+        changed.any(|file| files.contains(&file.path))
+    }
+}
+
+/// A real `git commit`, with the user's hooks and signing.
+pub async fn commit_as_user(
+    site: &Lease,
+    onto: &Oid,
+    tree: &Oid,
+    message: &str,
+) -> Result<std::result::Result<Oid, Obstacle>> {
+    if site.settings.setup.is_empty() {
+        materialize(site, onto).await?;
+    } else {
+        // Hooks use the project's own tools.
+        site.prepare(onto).await?;
+    }
+    match site.worktree.commit(onto, tree, message).await {
+        Ok(commit) => Ok(Ok(commit)),
+        Err(git::Error::CommitRefused(output)) => Ok(Err(Obstacle::Hook { output })),
+        Err(error) => Err(error.into()),
+    }
+}

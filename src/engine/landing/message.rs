@@ -1,0 +1,49 @@
+//! The message of a landed commit.
+
+use crate::api::Result;
+use crate::engine::Engine;
+use crate::task::{Dossier, TaskId};
+
+impl Engine {
+    /// The message that a task lands with unless a person edits it. A Worker's own words are a claim, and stay out.
+    pub fn commit_message(&self, id: TaskId) -> Result<String> {
+        Ok(self.board().task(id)?.title)
+    }
+}
+
+/// Adds the trailers that name the task and its checks. Held-out checks are counted, since Workers read history.
+pub fn with_trailers(dossier: &Dossier, edited: Option<&str>) -> String {
+    let brief = &dossier.brief;
+    let mut trailers = vec![("Task", dossier.task.id.0.to_string())];
+    trailers.extend(brief.checks.iter().map(|check| ("Check", check.clone())));
+    trailers.extend(
+        (!brief.held_out.is_empty()).then(|| ("Held-Out-Checks", brief.held_out.len().to_string())),
+    );
+    trailers.extend(dossier.task.life.verdict.map(|verdict| ("Verdict", verdict.to_string())));
+    trailers.extend(dossier.override_reason.clone().map(|reason| ("Override", reason)));
+    let line = |(name, value): (&str, String)| {
+        // An indented line continues a trailer, and a blank one would end them all.
+        let lines: Vec<_> = value.lines().filter(|line| !line.trim().is_empty()).collect();
+        format!("Briefdeck-{name}: {}\n", lines.join("\n  "))
+    };
+    format!(
+        "{}\n\n{}",
+        edited.unwrap_or(&dossier.task.title).trim(),
+        trailers.into_iter().map(line).collect::<String>()
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn trailers_hold_scripts_and_count_held_out_checks() {
+        let mut dossier = Dossier::default();
+        (dossier.task.id, dossier.task.title) = (TaskId(4), "Fix totals".into());
+        dossier.brief.checks = vec!["cd web\n\nnpm test".into()];
+        dossier.brief.held_out = vec!["secret".into()];
+        let expected = "Fix totals\n\nBriefdeck-Task: 4\nBriefdeck-Check: cd web\n  npm test\nBriefdeck-Held-Out-Checks: 1\n";
+        assert_eq!(with_trailers(&dossier, None), expected);
+    }
+}

@@ -1,0 +1,179 @@
+//! The landing queue: approvals wait here, and those that wait together land as one batch.
+
+mod batch;
+mod message;
+mod proof;
+mod undo;
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+
+use super::{Caller, Engine};
+use crate::api::{Approval, Error, Result};
+use crate::task::{Event, Obstacle, Oid, State, TaskId};
+
+/// What a person says in approving.
+#[derive(Clone, Debug, Default)]
+pub struct Consent {
+    /// Why work that is not verified may land.
+    pub reason: Option<String>,
+    /// In place of the task's title.
+    pub message: Option<String>,
+    /// The snapshot that they read.
+    pub seen: Option<Oid>,
+}
+
+pub struct Approved {
+    id: TaskId,
+    target: String,
+    caller: Caller,
+    message: Option<String>,
+}
+
+impl Engine {
+    /// Returns once each task has landed or been refused.
+    pub async fn approve(
+        &self,
+        caller: &Caller,
+        ids: &[TaskId],
+        mut consent: Consent,
+    ) -> Result<Vec<Approval>> {
+        consent.reason = consent.reason.filter(|reason| !reason.trim().is_empty());
+        consent.message = consent.message.filter(|message| !message.trim().is_empty());
+        if consent.message.is_some() && ids.len() > 1 {
+            return Err(Error::input(
+                "A commit message belongs to one task. Approve the others apart.",
+            ));
+        }
+        ids.iter().try_for_each(|id| self.board().task(*id).map(drop))?;
+
+        let (mut admitted, mut refusals) = (Vec::new(), BTreeMap::new());
+        for &id in ids {
+            match self.admit(caller, id, &consent).await {
+                Ok(approved) => admitted.extend(approved),
+                Err(error) => drop(refusals.insert(id, error.message)),
+            }
+        }
+        self.board().approved.extend(admitted);
+        self.spawn(self.clone().land_approved());
+
+        self.until(|board| {
+            let is_landing = |id| {
+                board.open.get(id).is_some_and(|open| *open.dossier.task.state() == State::Landing)
+            };
+            if ids.iter().any(is_landing) {
+                return Ok(None);
+            }
+            let outcome = |id: &TaskId| {
+                let task = board.task(*id)?;
+                let refused = refusals.get(id).cloned().or_else(|| match task.state() {
+                    State::Landed { .. } => None,
+                    state => Some(format!(
+                        "Task {id} did not land. {}",
+                        state.reason().unwrap_or(state.name().to_owned())
+                    )),
+                });
+                Ok(Approval { task, refused })
+            };
+            ids.iter().map(outcome).collect::<Result<_>>().map(Some)
+        })
+        .await
+    }
+
+    /// Moves a task to `landing`. Gives nothing if another client got there first.
+    async fn admit(
+        &self,
+        caller: &Caller,
+        id: TaskId,
+        consent: &Consent,
+    ) -> Result<Option<Approved>> {
+        let approve = Event::Approve { overridden: consent.reason.is_some() };
+        let _hold = match self.hold_for(id, approve.clone()).await {
+            Err(_) if self.board().task(id)?.life.state == State::Landing => return Ok(None),
+            held => held?,
+        };
+        let dossier = self.board().dossier(id)?;
+        let judged = dossier.attempt().map(|attempt| attempt.snapshot.clone()).unwrap_or_default();
+        if consent.seen.as_ref().is_some_and(|seen| *seen != judged) {
+            return Err(Error::refused(format!(
+                "Task {id} has changed since you read it. Read it again."
+            )));
+        }
+        if let Some(worktree) = self.worktree_of(id)
+            && worktree.tree_now().await? != caller.repo.tree_of(&judged)?
+        {
+            let how = format!("Run `briefdeck rerun {}` first.", id.0);
+            return Err(Error::refused(format!(
+                "The worktree of task {id} was edited after its checks ran. {how}"
+            )));
+        }
+        let mut board = self.board();
+        if let Some(rival) =
+            board.runners(&dossier.task).iter().find(|runner| *runner.state() == State::Landing)
+        {
+            return Err(Error::refused(format!(
+                "Task {id} races with {}, which is landing.",
+                rival.id
+            )));
+        }
+        board.adopt(id, caller);
+        board.change(id, |change| {
+            change.note(
+                consent
+                    .reason
+                    .as_ref()
+                    .map_or_else(|| "Approved".to_owned(), |why| format!("Approved anyway: {why}")),
+            );
+            change.override_reason = consent.reason.clone();
+            change.apply(approve)
+        })?;
+        Ok(Some(Approved {
+            id,
+            target: dossier.task.target,
+            caller: caller.clone(),
+            message: consent.message.clone(),
+        }))
+    }
+
+    /// Lands batch after batch, each on one target, until no approval waits.
+    async fn land_approved(self) -> Result<()> {
+        let _lander = self.lander.lock().await;
+        loop {
+            let batch: Vec<_> = {
+                let mut board = self.board();
+                let Some(target) = board.approved.first().map(|first| first.target.clone()) else {
+                    return Ok(());
+                };
+                board.approved.extract_if(.., |approved| approved.target == target).collect()
+            };
+            let losers = self.land_batch(batch).await;
+            join_all(losers.into_iter().map(async |id| super::report(self.cancel(id).await))).await;
+        }
+    }
+
+    /// After a crash: records that a task landed, if its target has the commit that it was about to be given.
+    pub(super) async fn notice_landed(&self, id: TaskId) -> Result<bool> {
+        let dossier = self.board().dossier(id)?;
+        let Some(commit) = dossier.candidate else { return Ok(false) };
+        self.repo.landing_settled().await?;
+        let Some(tip) = self.repo.tip(&dossier.task.target)? else { return Ok(false) };
+        let landed = self.repo.is_ancestor(&commit, &tip).unwrap_or(false);
+        if landed {
+            self.mark_landed(id, commit);
+        }
+        Ok(landed)
+    }
+
+    fn mark_landed(&self, id: TaskId, commit: Oid) {
+        let mut board = self.board();
+        let bound =
+            board.open.get(&id).and_then(|open| Some(open.caller.as_ref()?.settings.max_worktrees));
+        board.record(id, Event::Land(commit));
+        self.spawn(self.clone().retire(id, bound));
+    }
+
+    fn refuse(&self, id: TaskId, obstacle: Obstacle) {
+        self.board().record(id, Event::Refuse(obstacle));
+    }
+}

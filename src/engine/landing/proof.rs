@@ -1,0 +1,152 @@
+//! Which commands must pass on a stack, and whose fault it is when one does not.
+
+use std::collections::{HashMap, HashSet};
+
+use super::batch::{Member, Stack};
+use crate::api::Result;
+use crate::engine::Engine;
+use crate::task::{Dossier, Obstacle, Oid, State};
+use crate::verify::{self, Site};
+
+#[derive(Default)]
+pub struct Proof {
+    /// How each command fared on each tree, so that none runs twice in a batch. `None` is a pass.
+    known: HashMap<(Oid, String), Option<String>>,
+    /// The commit that was last checked, and the commands whose build output is still beside it.
+    series: (Oid, HashSet<String>),
+}
+
+struct Duty {
+    command: String,
+    /// The commands before it in its list, which may build what it needs.
+    earlier: Vec<String>,
+    held_out: bool,
+    /// The first member that it is expected to pass with.
+    from: usize,
+    /// It is only the check of a task that landed earlier, which other commits may have outdated.
+    inherited: bool,
+}
+
+impl Proof {
+    /// The first member with which something fails, and what does.
+    pub async fn find_culprit(
+        &mut self,
+        engine: &Engine,
+        site: &Site,
+        members: &[Member],
+        stack: &Stack,
+    ) -> Result<Option<(usize, Obstacle)>> {
+        for member in members {
+            let tree = site.repo.tree_of(&member.attempt.snapshot)?;
+            let checks = member.attempt.evidence.iter().flat_map(|evidence| &evidence.checks);
+            for check in checks.filter(|check| check.rerun.passed()) {
+                self.known.entry((tree.clone(), check.command.clone())).or_insert(None);
+            }
+        }
+        let Some(last) = stack.commits.len().checked_sub(1) else { return Ok(None) };
+        for duty in duties(engine, site, members)? {
+            let Some(mut output) = self.failure(site, &stack.commits[last], &duty).await? else {
+                continue;
+            };
+            let (mut good, mut bad) = (duty.from, last);
+            while good < bad {
+                let middle = good.midpoint(bad);
+                match self.failure(site, &stack.commits[middle], &duty).await? {
+                    Some(failed) => (bad, output) = (middle, failed),
+                    None => good = middle + 1,
+                }
+            }
+            if duty.inherited && bad == 0 && self.failure(site, &stack.tip, &duty).await?.is_some()
+            {
+                continue;
+            }
+            return Ok(Some((
+                bad,
+                Obstacle::Gate { command: duty.command, output, held_out: duty.held_out },
+            )));
+        }
+        Ok(None)
+    }
+
+    /// The output that matters, if the command fails on the commit.
+    async fn failure(&mut self, site: &Site, commit: &Oid, duty: &Duty) -> Result<Option<String>> {
+        let key = (site.repo.tree_of(commit)?, duty.command.clone());
+        if let Some(known) = self.known.get(&key) {
+            return Ok(known.clone());
+        }
+        let mut outcome = site.first_failure(commit, std::slice::from_ref(&duty.command)).await;
+        if matches!(outcome, Ok(Some(_))) && !duty.earlier.iter().all(|it| self.has_run(commit, it))
+        {
+            // It may only lack what a command that was skipped here would have built.
+            outcome = site
+                .first_failure(
+                    commit,
+                    &[&duty.earlier[..], std::slice::from_ref(&duty.command)].concat(),
+                )
+                .await;
+        }
+        if self.series.0 != *commit {
+            self.series = (commit.clone(), HashSet::new());
+        }
+        self.series.1.insert(duty.command.clone());
+        let failure = match outcome {
+            Ok(failure) => failure.map(|(_, run)| {
+                format!("{}\n({})", run.excerpt.trim_end(), run.outcome).trim().to_owned()
+            }),
+            Err(error @ verify::Error::Setup { .. }) => Some(error.to_string()),
+            Err(error) => return Err(error.into()),
+        };
+        self.known.insert(key, failure.clone());
+        Ok(failure)
+    }
+
+    fn has_run(&self, commit: &Oid, command: &str) -> bool {
+        self.series.0 == *commit && self.series.1.contains(command)
+    }
+}
+
+/// The members' checks, those of tasks landed since their bases, then the gate: each command once.
+fn duties(engine: &Engine, site: &Site, members: &[Member]) -> Result<Vec<Duty>> {
+    let list = |open: &[String], held_out: &[String], from, inherited| -> Vec<Duty> {
+        let all = [open, held_out].concat();
+        let duty = |at: usize| Duty {
+            command: all[at].clone(),
+            earlier: all[..at].to_vec(),
+            held_out: at >= open.len(),
+            from,
+            inherited,
+        };
+        (0..all.len()).map(duty).collect()
+    };
+    let checks = |Dossier { brief, .. }: &Dossier, from, inherited| {
+        list(&brief.checks, &brief.held_out, from, inherited)
+    };
+    let mut all: Vec<_> = members
+        .iter()
+        .enumerate()
+        .flat_map(|(at, member)| checks(&member.dossier, at, false))
+        .collect();
+    if let Some(oldest) =
+        members.iter().map(|member| &member.dossier).min_by_key(|dossier| dossier.based_at)
+    {
+        let landed = engine.board().store.landed_since(&oldest.task.target, oldest.based_at)?;
+        let standing = landed
+            .iter()
+            .filter(|it| matches!(it.task.state(), State::Landed { undone_by: None, .. }));
+        all.extend(standing.flat_map(|dossier| checks(dossier, 0, true)));
+    }
+    all.extend(list(&site.settings.gate, &[], 0, false));
+
+    let mut duties: Vec<Duty> = Vec::new();
+    for duty in all {
+        match duties.iter_mut().find(|known| known.command == duty.command) {
+            // The strictest claim on a command holds.
+            Some(known) if !duty.inherited => {
+                (known.inherited, known.held_out) = (false, known.held_out && duty.held_out)
+            }
+            Some(_) => {}
+            None => duties.push(duty),
+        }
+    }
+    Ok(duties)
+}

@@ -1,0 +1,50 @@
+//! Taking a landing back, with a new commit.
+
+use super::batch::commit_as_user;
+use crate::api::{Error, Result};
+use crate::engine::{Caller, Engine};
+use crate::git::Merge;
+use crate::task::{Event, Oid, State, Task, TaskId};
+
+impl Engine {
+    pub(in crate::engine) async fn undo(&self, caller: &Caller, id: TaskId) -> Result<Task> {
+        let _lander = self.lander.lock().await;
+        let task = self.board().task(id)?;
+        let State::Landed { commit, .. } =
+            self.board().would(id, Event::Undo(Oid::default()))?.state
+        else {
+            return Ok(task);
+        };
+        let refuse = |why: String| Error::refused(format!("Task {id} cannot be undone. {why}"));
+        let (repo, target) = (&caller.repo, &task.target);
+        let tip = caller.tip(target)?;
+        let before = repo.parent(&commit)?.unwrap_or_default();
+        let tree = match repo.apply(&commit, &before, &tip).await? {
+            Merge::Clean(tree) if tree == repo.tree_of(&tip)? => {
+                return Err(refuse(format!("{target} no longer has its change.")));
+            }
+            Merge::Clean(tree) => tree,
+            Merge::Conflict { files, .. } => {
+                let (files, commit) = (files.join(", "), commit.short());
+                return Err(refuse(format!(
+                    "Later commits changed {files}. Run `git revert {commit}` and resolve that."
+                )));
+            }
+        };
+        let site = self.lease_check(caller, None, true).await?;
+        let message = format!(
+            "Revert \"{}\"\n\nThis reverts commit {commit}.\n\nBriefdeck-Undoes: {}\n",
+            task.title, id.0
+        );
+        let revert = commit_as_user(&site, &tip, &tree, &message)
+            .await?
+            .map_err(|obstacle| refuse(obstacle.to_string()))?;
+        repo.fast_forward(target, &tip, &revert)
+            .await
+            .map_err(|blocked| refuse(blocked.to_string()))?;
+        self.board().change(id, |change| {
+            change.note(format!("Undone by {}", revert.short()));
+            change.apply(Event::Undo(revert))
+        })
+    }
+}

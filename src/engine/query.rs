@@ -1,0 +1,105 @@
+//! Looking at tasks, and waiting for them.
+
+use jiff::ZonedDateTime;
+
+use super::Engine;
+use super::board::Board;
+use super::schedule::waiting;
+use crate::api::{Error, Overview, Result, Shown, Span};
+use crate::task::{PassRate, State, Task, TaskId, Wait};
+use crate::verify;
+
+impl Engine {
+    pub fn overview(&self) -> Result<Overview> {
+        let workflows = self.workflows()?;
+        let board = self.board();
+        Ok(Overview {
+            tasks: board.tasks().cloned().collect(),
+            workflows,
+            findings: board.store.count_open_findings()?,
+            spent_today: board.store.spent_on(ZonedDateTime::now().date())?,
+        })
+    }
+
+    /// The unfinished tasks and the latest `finished` others, by number.
+    pub fn status(&self, finished: u32) -> Result<Vec<Task>> {
+        let board = self.board();
+        let mut tasks = board.store.finished(finished)?;
+        tasks.extend(board.tasks().cloned());
+        tasks.sort_unstable_by_key(|task| task.id);
+        Ok(tasks)
+    }
+
+    pub fn show(&self, id: TaskId) -> Result<Shown> {
+        let board = self.board();
+        let dossier = board.dossier(id)?;
+        let diagnosis = if *dossier.task.state() == State::Escalated {
+            verify::diagnose(&dossier)
+        } else {
+            Vec::new()
+        };
+        Ok(Shown { dossier, history: board.store.history(id)?, diagnosis })
+    }
+
+    pub fn pass_rates(&self) -> Result<Vec<PassRate>> {
+        Ok(self.board().store.pass_rates()?)
+    }
+
+    /// The snapshot that was judged or, while a Worker or a person is at work, the worktree as it is now.
+    pub async fn span(&self, id: TaskId) -> Result<Span> {
+        let task = self.board().task(id)?;
+        let base = task
+            .base
+            .clone()
+            .ok_or_else(|| Error::refused(format!("Task {id} has no work yet.")))?;
+        let in_flux = matches!(task.state(), State::Working { .. } | State::Paused { .. });
+        let new = match self.worktree_of(id).filter(|_| in_flux) {
+            Some(worktree) => worktree.snapshot(&base, "Work so far").await?,
+            None => task.snapshot.unwrap_or_else(|| base.clone()),
+        };
+        self.repo.fetch_missing(&base, &new).await?;
+        Ok(Span { base, new })
+    }
+
+    /// Returns once each task has ended, needs a person, or is queued behind one that does. None means all.
+    pub async fn wait(&self, ids: &[TaskId]) -> Result<Vec<Task>> {
+        let all = || self.board().open.keys().copied().collect();
+        let ids: Vec<_> = if ids.is_empty() { all() } else { ids.to_vec() };
+        self.until(|board| match ids.iter().all(|id| board.is_settled(*id)) {
+            true => ids.iter().map(|id| board.task(*id)).collect::<Result<_>>().map(Some),
+            false => Ok(None),
+        })
+        .await
+    }
+}
+
+impl Board {
+    /// Whether nothing more will happen to the task without a person.
+    fn is_settled(&self, id: TaskId) -> bool {
+        let unfinished = |id| self.open.get(&id).map(|open| &open.dossier.task);
+        let Some(mut task) = unfinished(id) else { return true };
+        // Bounded, since the scheduler may be about to break a circle.
+        for _ in 0..self.open.len() {
+            match waiting(task) {
+                None => return task.state().needs_person(),
+                Some(Wait::RateLimit { until, .. }) => return *until > jiff::Timestamp::now(),
+                Some(Wait::Worker) => return self.every_worker_asks(),
+                Some(wait) => match wait.behind().and_then(unfinished) {
+                    Some(ahead) => task = ahead,
+                    None => return false,
+                },
+            }
+        }
+        false
+    }
+
+    fn every_worker_asks(&self) -> bool {
+        let working = || self.tasks().filter(|task| matches!(task.state(), State::Working { .. }));
+        let is_full = |open: &super::board::Open| {
+            open.caller
+                .as_ref()
+                .is_some_and(|caller| working().count() >= caller.settings.max_workers as usize)
+        };
+        working().all(|task| task.state().needs_person()) && self.open.values().any(is_full)
+    }
+}

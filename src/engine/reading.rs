@@ -1,0 +1,283 @@
+//! Reading briefs against this repository: who would do them, what they would wait for, and what is wrong.
+
+use std::path::Path;
+
+use super::caller::Cast;
+use super::{Caller, Engine, after};
+use crate::api::{Error, Options, Reading, Result, ScopeEntry, Source, Trial};
+use crate::brief::{self, Brief, Problem, Scope, Severity};
+use crate::role::{Assignment, Permission, Roles};
+use crate::task::Oid;
+
+/// A brief on its way to becoming a task.
+pub(super) struct Candidate {
+    pub brief: Brief,
+    pub source: Option<std::path::PathBuf>,
+    /// What `after` may call it.
+    pub names: Vec<String>,
+    pub after: Vec<after::Link>,
+    /// Absent when a problem says why.
+    pub cast: Option<Cast>,
+}
+
+impl Engine {
+    pub async fn check(
+        &self,
+        caller: &Caller,
+        sources: Vec<Source>,
+        options: Options,
+        run: bool,
+    ) -> Result<Vec<Reading>> {
+        let candidates = self.read(caller, &sources, &options)?;
+        let target = target(caller, &options);
+        let unseen = match &target {
+            Ok((branch, _)) => unseen_edits(caller, branch, &sources).await,
+            Err(_) => Vec::new(),
+        };
+        let mut readings = Vec::new();
+        for mut candidate in candidates {
+            let mut entries = Vec::new();
+            let mut trials = Vec::new();
+            match &target {
+                Err(error) => candidate.complain(Severity::Error, error),
+                Ok((branch, tip)) => {
+                    entries = self.scope_entries(caller, &candidate.brief, branch, tip)?;
+                    if let Some(warning) = unseen_warning(&candidate.brief, &unseen) {
+                        candidate.complain(Severity::Warning, warning);
+                    }
+                    if run {
+                        trials = self.run_at(caller, tip, &candidate.brief.checks).await?;
+                    }
+                }
+            }
+            readings.push(candidate.into_reading(caller, entries, trials));
+        }
+        Ok(readings)
+    }
+
+    /// Runs commands on a commit, in a check worktree.
+    pub async fn run_at(
+        &self,
+        caller: &Caller,
+        commit: &Oid,
+        commands: &[String],
+    ) -> Result<Vec<Trial>> {
+        if commands.is_empty() {
+            return Ok(Vec::new());
+        }
+        let site = self.lease_check(caller, None, true).await?;
+        let runs = site.run_at(commit, commands).await?;
+        Ok(commands
+            .iter()
+            .zip(runs)
+            .map(|(command, run)| Trial { command: command.clone(), run })
+            .collect())
+    }
+
+    pub(super) fn read(
+        &self,
+        caller: &Caller,
+        sources: &[Source],
+        options: &Options,
+    ) -> Result<Vec<Candidate>> {
+        let roles = caller.roles();
+        let mut candidates = Vec::new();
+        for source in sources {
+            let briefs = brief::read(&source.text);
+            let file = source.path.as_deref().filter(|_| briefs.len() == 1);
+            let file_names =
+                file.into_iter().flat_map(|path| [path.file_name(), path.file_stem()]).flatten();
+            let file_names: Vec<_> = file_names.map(|name| name.to_string_lossy()).collect();
+            for mut brief in briefs {
+                choose(&mut brief, options);
+                let names =
+                    [brief.title.as_str()].into_iter().chain(file_names.iter().map(AsRef::as_ref));
+                let names = names.map(after::normal).collect();
+                let mut candidate = Candidate {
+                    brief,
+                    source: source.path.clone(),
+                    names,
+                    after: Vec::new(),
+                    cast: None,
+                };
+                candidate.recast(caller, &roles);
+                candidates.push(candidate);
+            }
+        }
+        after::link(&mut candidates, &self.board())?;
+        Ok(candidates)
+    }
+
+    fn scope_entries(
+        &self,
+        caller: &Caller,
+        brief: &Brief,
+        target: &str,
+        tip: &Oid,
+    ) -> Result<Vec<ScopeEntry>> {
+        let reader = caller.repo.reader()?;
+        let mut files = None;
+        let mut entries = Vec::new();
+        for path in &brief.scope {
+            let scope = Scope::new(std::slice::from_ref(path));
+            let mut exists = reader.has_path(tip, path.trim_end_matches('/')).unwrap_or(false);
+            if !exists && path.contains(['*', '?', '{', '[']) {
+                let files = files.get_or_insert_with(|| reader.files(tip).unwrap_or_default());
+                exists = files.iter().any(|file| scope.contains(file));
+            }
+            let board = self.board();
+            let mut rivals = board.open.values().filter(|open| open.dossier.task.target == target);
+            let waits_for = rivals
+                .find(|open| open.scope.overlap(&scope).is_some())
+                .map(|open| open.dossier.task.id);
+            entries.push(ScopeEntry { path: path.clone(), exists, waits_for });
+        }
+        Ok(entries)
+    }
+}
+
+impl Candidate {
+    pub fn complain(&mut self, severity: Severity, message: impl ToString) {
+        self.brief.problems.push(Problem {
+            severity,
+            line: 1,
+            column: 1,
+            message: message.to_string(),
+        });
+    }
+
+    /// Finds who would carry the brief out, and makes sure that every role it needs can run.
+    pub fn recast(&mut self, caller: &Caller, roles: &Roles) {
+        let cast = caller
+            .required_roles(roles, &self.brief)
+            .and_then(|_| caller.cast_worker(roles, &self.brief));
+        match cast {
+            Ok(cast) if cast.role.permission == Permission::ReadOnly => {
+                let name = cast.role.name;
+                let how = format!(
+                    "To have it read a task's work, run `briefdeck review ID --role {name}`."
+                );
+                self.complain(
+                    Severity::Error,
+                    format!("The role `{name}` is read-only and cannot do a brief. {how}"),
+                );
+            }
+            Ok(cast) => self.cast = Some(cast),
+            Err(error) => self.complain(Severity::Error, error),
+        }
+    }
+
+    /// Its problems of one severity, each as `file:line:column: message`.
+    pub fn problems(&self, severity: Severity) -> impl Iterator<Item = String> {
+        self.brief.problems.iter().filter(move |problem| problem.severity == severity).map(
+            |problem| match self.source.as_deref().and_then(Path::file_name) {
+                Some(file) => format!(
+                    "{}:{}:{}: {}",
+                    file.display(),
+                    problem.line,
+                    problem.column,
+                    problem.message
+                ),
+                None => problem.message.clone(),
+            },
+        )
+    }
+
+    fn into_reading(
+        self,
+        caller: &Caller,
+        entries: Vec<ScopeEntry>,
+        trials: Vec<Trial>,
+    ) -> Reading {
+        let mut reading = Reading {
+            brief: self.brief,
+            path: self.source,
+            entries,
+            prompt: String::new(),
+            trials,
+        };
+        if let Some(cast) = self.cast {
+            reading.prompt = first_prompt(caller, &cast, &reading.brief);
+            reading.brief.role = Some(cast.role.name);
+            reading.brief.tier = Some(cast.launch.tier);
+            reading.brief.agent = Some(cast.launch.agent_name);
+            reading.brief.model = cast.launch.model;
+        }
+        reading
+    }
+}
+
+/// Refuses with every error among the candidates' problems, if there is one.
+pub(super) fn accept(candidates: &[Candidate]) -> Result<()> {
+    let mut errors: Vec<_> =
+        candidates.iter().flat_map(|candidate| candidate.problems(Severity::Error)).collect();
+    errors.dedup();
+    match candidates {
+        [] => Err(Error::input("There is no brief in that text. Start one with a `# Title` line.")),
+        _ if errors.is_empty() => Ok(()),
+        _ => Err(Error::input(errors.join("\n"))),
+    }
+}
+
+pub(super) fn first_prompt(caller: &Caller, cast: &Cast, brief: &Brief) -> String {
+    cast.role.prompt_for(&Assignment {
+        body: &brief.worker_text,
+        checks: &brief.checks,
+        gate: &caller.settings.gate,
+    })
+}
+
+/// The branch that work would land on, and its tip.
+pub(super) fn target(caller: &Caller, options: &Options) -> Result<(String, Oid)> {
+    let branch = options
+        .branch
+        .clone()
+        .map_or_else(|| caller.repo.current_branch(), Ok)
+        .map_err(Error::input)?;
+    let tip = caller.tip(&branch).map_err(Error::input)?;
+    Ok((branch, tip))
+}
+
+/// The checkout's uncommitted files, which a Worker on `target` will not see. Briefs and settings are not meant for it.
+pub(super) async fn unseen_edits(caller: &Caller, target: &str, sources: &[Source]) -> Vec<String> {
+    if !caller.repo.current_branch().is_ok_and(|branch| branch == target) {
+        return Vec::new();
+    }
+    let is_brief = |path: &str| {
+        sources.iter().any(|source| source.path == Some(caller.repo.checkout().join(path)))
+    };
+    let mut paths = caller.repo.uncommitted().await.unwrap_or_default();
+    paths.retain(|path| !path.starts_with(".briefdeck/") && !is_brief(path));
+    paths
+}
+
+pub(super) fn unseen_warning(brief: &Brief, unseen: &[String]) -> Option<String> {
+    const NAMED: usize = 5;
+    let scope = Scope::new(&brief.scope);
+    let paths: Vec<_> =
+        unseen.iter().map(String::as_str).filter(|path| scope.contains(path)).collect();
+    let mut named = paths.chunks(NAMED).next()?.join(", ");
+    if paths.len() > NAMED {
+        named += &format!(" and {} more", paths.len() - NAMED);
+    }
+    Some(format!(
+        "The Worker will not see your uncommitted edits to {named}. Commit them first if it should."
+    ))
+}
+
+/// Puts the person's options over the brief's own front matter.
+fn choose(brief: &mut Brief, options: &Options) {
+    if options.tier.is_some() || options.agent.is_some() {
+        // The brief's model was chosen for the brief's tier and agent.
+        brief.model = None;
+    }
+    let choices = [
+        (&mut brief.role, &options.role),
+        (&mut brief.tier, &options.tier),
+        (&mut brief.agent, &options.agent),
+        (&mut brief.model, &options.model),
+    ];
+    for (field, option) in choices.into_iter().filter(|(_, option)| option.is_some()) {
+        field.clone_from(option);
+    }
+}

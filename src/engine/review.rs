@@ -1,0 +1,249 @@
+//! Roles that judge a task: before its work begins, and on its diff.
+
+use super::caller::Cast;
+use super::halt::Halt;
+use super::hold::Hold;
+use super::turn::Subject;
+use super::{Answer, Caller, Consult, Engine, board, fix};
+use crate::api::{self, Annotation, Error, Shown};
+use crate::brief::Brief;
+use crate::role::{Permission, Report, Review};
+use crate::task::{
+    Attempt, Dossier, Event, Oid, PauseKind, Place, Progress, Refusal, Remark, TaskId, Verdict,
+};
+
+type Result<T> = std::result::Result<T, Halt>;
+
+const ADVISOR: &str = "advisor";
+const CLARIFIER: &str = "clarifier";
+const REVIEWER: &str = "reviewer";
+const WATCHER: &str = "architecture-watcher";
+/// A reviewer reads the rest of a longer diff from its worktree.
+const MAX_DIFF_IN_PROMPT: usize = 200_000;
+
+impl Engine {
+    /// Has a role read the task's diff, and returns when it has.
+    pub async fn review(
+        &self,
+        caller: &Caller,
+        id: TaskId,
+        role: Option<&str>,
+    ) -> api::Result<Shown> {
+        let cast = caller.cast(&caller.roles(), role.unwrap_or(REVIEWER), None)?;
+        let hold = self.hold_for(id, Event::Rejudge(Verdict::Flagged)).await?;
+        let reviewed = self.review_with(caller, &hold, &cast).await;
+        self.board().touch(id, |task| task.progress = None);
+        reviewed?;
+        self.board().change(id, |change| change.judge(Event::Rejudge))?;
+        self.show(id)
+    }
+
+    /// Keeps a person's mark on the attempt under review.
+    pub fn annotate(&self, id: TaskId, annotation: Annotation) -> api::Result<()> {
+        let changed = self.board().change(id, |change| {
+            let attempt =
+                change.attempt_mut().ok_or_else(|| board::refused(id, &Refusal::NoEvidence))?;
+            let mark = |set: &mut std::collections::BTreeSet<String>, name, done| match done {
+                true => set.insert(name),
+                false => set.remove(&name),
+            };
+            match annotation {
+                Annotation::Comment(comment) => {
+                    attempt.comments.retain(|other| other.place != comment.place);
+                    attempt.comments.extend((!comment.text.trim().is_empty()).then_some(comment));
+                }
+                Annotation::Reviewed { path, done } => {
+                    drop(mark(&mut attempt.reviewed, path, done))
+                }
+                Annotation::Ticked { criterion, done } => {
+                    drop(mark(&mut attempt.ticked, criterion, done))
+                }
+                Annotation::Rule { remark, ruling } => {
+                    let missing = || Error::input(format!("Task {id} has no such review finding."));
+                    let remark = attempt.remarks.get_mut(remark).ok_or_else(missing)?;
+                    let note = format!("Finding \"{}\" {ruling}", remark.text);
+                    remark.ruling = Some(ruling);
+                    change.note(note);
+                    change.judge(Event::Rejudge)?;
+                }
+            }
+            Ok(())
+        });
+        changed.map(drop)
+    }
+
+    /// Runs the required roles that come before the work. A block pauses the task, and resuming it overrules them.
+    pub(super) async fn clear_to_begin(
+        &self,
+        caller: &Caller,
+        hold: &Hold,
+        dossier: &Dossier,
+    ) -> Result<()> {
+        if dossier.brief.required_roles.is_empty() && caller.settings.roles.is_empty() {
+            return Ok(());
+        }
+        let base = dossier.task.base.clone().unwrap_or_default();
+        let body = format!(
+            "No work has begun. Judge this brief against the code as it is.\n\n{}",
+            dossier.brief.worker_text
+        );
+        for cast in caller.required_roles(&caller.roles(), &dossier.brief)? {
+            let role = cast.role.name.as_str();
+            if ![CLARIFIER, WATCHER].contains(&role) {
+                continue;
+            }
+            let answer = self.judgement(caller, hold, &cast, &body, &base).await?;
+            let remarks = if answer.report.clear { Vec::new() } else { remarks(role, &answer) };
+            let objections: Vec<_> =
+                remarks.into_iter().filter(|it| it.blocker).map(|it| it.text).collect();
+            if !objections.is_empty() {
+                let objections = objections.join("\n");
+                self.board().change(hold.id, |change| {
+                    change.next.add(fix::question(role, &objections));
+                    Ok(())
+                })?;
+                let message = format!(
+                    "The {role} blocks the work: {objections}\nRevise the brief, or resume to go ahead."
+                );
+                return Err(Halt::pause(PauseKind::Blocked, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// The required roles that have yet to read this snapshot.
+    pub(super) fn reviewers_due(
+        &self,
+        caller: &Caller,
+        brief: &Brief,
+        attempt: &Attempt,
+    ) -> api::Result<Vec<Cast>> {
+        let mut casts = caller.required_roles(&caller.roles(), brief)?;
+        casts.retain(|Cast { role, .. }| {
+            role.permission == Permission::ReadOnly
+                && role.name != CLARIFIER
+                && !attempt.reviewers.contains(&role.name)
+        });
+        Ok(casts)
+    }
+
+    /// Replaces the role's findings on the current attempt. What a person has ruled on stays.
+    pub(super) async fn review_with(
+        &self,
+        caller: &Caller,
+        hold: &Hold,
+        cast: &Cast,
+    ) -> Result<()> {
+        let dossier = self.board().dossier(hold.id)?;
+        let attempt =
+            dossier.attempt().ok_or_else(|| board::refused(hold.id, &Refusal::NoEvidence))?;
+        let body =
+            review_body(caller, &dossier.brief.worker_text, &attempt.base, &attempt.snapshot)?;
+        let role = &cast.role.name;
+        let found =
+            remarks(role, &self.judgement(caller, hold, cast, &body, &attempt.snapshot).await?);
+        self.board().change(hold.id, |change| {
+            change.note(format!("Reviewed by the {role}: {} found", found.len()));
+            if let Some(attempt) = change.attempt_mut() {
+                attempt.reviewers.insert(role.clone());
+                attempt.remarks.retain(|remark| remark.role != *role || remark.ruling.is_some());
+                let is_new = |new: &Remark| {
+                    !attempt
+                        .remarks
+                        .iter()
+                        .any(|old| (&old.text, &old.place) == (&new.text, &new.place))
+                };
+                let found: Vec<_> = found.into_iter().filter(is_new).collect();
+                attempt.remarks.extend(found);
+            }
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    /// Asks a role for its judgement. When a role below the Advisor's tier gives none, the Advisor is asked.
+    async fn judgement(
+        &self,
+        caller: &Caller,
+        hold: &Hold,
+        cast: &Cast,
+        body: &str,
+        at: &Oid,
+    ) -> Result<Answer> {
+        let role = cast.role.name.as_str();
+        let progress = Progress { text: format!("the {role} is reading"), log: None };
+        self.board().touch(hold.id, |task| task.progress = Some(progress));
+        let consult = Consult { role, body, at, agent: None, resume: true, recap: "" };
+        let answer = self.ask(caller, Subject::Task(hold.id), consult, &hold.stop).await?;
+        let outranked = caller
+            .cast(&caller.roles(), ADVISOR, None)
+            .is_ok_and(|it| it.launch.tier != cast.launch.tier);
+        if is_decided(&answer.report) || !outranked {
+            return Ok(answer);
+        }
+        let said = answer.report.blocked.as_deref().unwrap_or(&answer.report.summary);
+        let body = format!(
+            "Write no briefs. The {role} could not settle the matter below, and said:\n\n{}\n\nSettle it in its place. \
+             Give each objection as a line `BLOCKER: confidence path:line text`, then the line `REVIEW_RESULT: PASS` or \
+             `REVIEW_RESULT: BLOCK`. If only a person can settle it, give the line `BLOCKED: question`.\n\n{body}",
+            quoted(said)
+        );
+        let appeal = Consult { role: ADVISOR, body: &body, ..consult };
+        let second = self.ask(caller, Subject::Task(hold.id), appeal, &hold.stop).await?;
+        Ok(if is_decided(&second.report) { second } else { answer })
+    }
+}
+
+/// What a reviewing role is given: what was asked for, and the diff.
+pub fn review_body(caller: &Caller, asked: &str, base: &Oid, new: &Oid) -> api::Result<String> {
+    let mut patch = caller.repo.patch(base, new)?;
+    if patch.len() > MAX_DIFF_IN_PROMPT {
+        patch.truncate(patch.floor_char_boundary(MAX_DIFF_IN_PROMPT));
+        patch += "\n[The diff is cut here. Read the rest from the worktree.]";
+    }
+    Ok(format!(
+        "Review the change from {base} to {new}, which is checked out here.\n\nWhat was asked for:\n\n{}\n\nThe diff:\n\n{}",
+        quoted(asked),
+        quoted(&patch)
+    ))
+}
+
+/// A reviewing role's findings. Anything short of a stated pass leaves a blocker, so a missing result is never a pass.
+pub fn remarks(role: &str, answer: &Answer) -> Vec<Remark> {
+    let report = &answer.report;
+    let remark = |blocker, confidence, place, text| Remark {
+        role: role.to_owned(),
+        blocker,
+        confidence,
+        place,
+        text,
+        ruling: None,
+    };
+    let found = report.remarks.iter().map(|found| {
+        let place = found.path.clone().map(|path| Place { path, line: found.line, old: false });
+        remark(found.blocker, found.confidence, place, found.text.clone())
+    });
+    let mut remarks: Vec<_> = found.collect();
+    // A block that rested only on unsure findings falls with them.
+    let named_a_blocker =
+        report.dropped_blockers > 0 || remarks.iter().any(|remark| remark.blocker);
+    let objection = match (&report.blocked, report.review) {
+        (Some(question), _) => Some(format!("The {role} asks: {question}")),
+        (None, None) => Some(format!("The {role} gave no result.")),
+        (None, Some(Review::Block)) if !named_a_blocker => {
+            Some(format!("The {role} blocks it. {}", report.summary))
+        }
+        (None, Some(Review::Block | Review::Pass)) => None,
+    };
+    remarks.extend(objection.map(|text| remark(true, 100, None, text.trim().to_owned())));
+    remarks
+}
+
+fn is_decided(report: &Report) -> bool {
+    report.blocked.is_none() && (report.review.is_some() || report.clear)
+}
+
+/// Indented, so that no line of it can pass for a result line or end a fence.
+fn quoted(text: &str) -> String {
+    text.lines().map(|line| format!("> {line}\n")).collect()
+}

@@ -1,0 +1,191 @@
+//! One turn of one role: the only way in which an agent runs.
+
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
+use tokio_util::sync::CancellationToken;
+
+use super::board::Board;
+use super::caller::Cast;
+use super::halt::Halt;
+use super::{Caller, Engine};
+use crate::agent::{self, Ending};
+use crate::api;
+use crate::process::{Confinement, Log};
+use crate::role::Report;
+use crate::task::{Conversation, LogFile, PauseKind, TaskId, Usage, WorkflowId};
+use crate::verify::Site;
+
+type Result<T> = std::result::Result<T, Halt>;
+
+/// How long a rate limit is taken to last when the agent does not say.
+const UNSTATED_LIMIT: SignedDuration = SignedDuration::from_mins(5);
+
+/// What a role works for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Task(TaskId),
+    Workflow(WorkflowId),
+}
+
+pub struct Turn<'a> {
+    pub caller: &'a Caller,
+    pub subject: Subject,
+    pub cast: &'a Cast,
+    pub site: &'a Site,
+    /// All that the role needs, for a conversation that starts now.
+    pub whole: String,
+    /// What is new, for a conversation that goes on. With none, a new one starts.
+    pub follow_up: Option<String>,
+    pub checks: &'a [String],
+    pub stop: CancellationToken,
+}
+
+pub struct Reply {
+    pub message: String,
+    pub report: Report,
+    pub timed_out: bool,
+    /// Files in the user's checkout that changed while the agent ran unconfined.
+    pub strayed: Vec<String>,
+}
+
+impl Subject {
+    pub fn folder(self) -> String {
+        match self {
+            Self::Task(id) => id.0.to_string(),
+            Self::Workflow(id) => format!("workflow-{id}"),
+        }
+    }
+
+    pub fn task(self) -> Option<TaskId> {
+        match self {
+            Self::Task(id) => Some(id),
+            Self::Workflow(_) => None,
+        }
+    }
+}
+
+impl Engine {
+    pub(super) async fn take_turn(&self, turn: Turn<'_>) -> Result<Reply> {
+        self.board().within_budget(turn.caller, turn.subject)?;
+        let mut resume = turn.follow_up.is_some() && agent::resumes(&turn.cast.launch);
+        loop {
+            let (conversation, log) = self.begin(&turn, resume)?;
+            let (ending, live) =
+                self.run_agent(&turn, self.agent_turn(&turn, &conversation, log)?).await?;
+            match ending {
+                // It gets the whole brief in a new conversation.
+                Ending::Paused(_) if resume && live.lost => resume = false,
+                Ending::Paused(mut pause) => {
+                    if pause.kind == PauseKind::RateLimit {
+                        let now = Timestamp::now();
+                        pause.until =
+                            pause.until.filter(|until| *until > now).or(Some(now + UNSTATED_LIMIT));
+                    }
+                    return Err(Halt::Paused(pause));
+                }
+                Ending::Stopped => return Err(live.halt.unwrap_or(Halt::Stopped)),
+                Ending::TimedOut => return live.finish(None).await,
+                Ending::Finished { message } => return live.finish(Some(message)).await,
+            }
+        }
+    }
+
+    /// Opens the turn's log, and the conversation that it belongs to.
+    fn begin(&self, turn: &Turn<'_>, resume: bool) -> api::Result<(Conversation, Log)> {
+        let (role, launch) = (&turn.cast.role.name, &turn.cast.launch);
+        let kind = agent::log_kind(launch);
+        let name = format!("{}.log", Timestamp::now().strftime("%Y%m%d-%H%M%S-%6f"));
+        let path: PathBuf = self.logs().join(turn.subject.folder()).join(name);
+        let log = Log::create(&path, self.pulse.clone())?;
+        let mut file = LogFile { path, kind, role: role.clone(), attempt: 1 };
+        let mut kept = Conversation { agent: launch.agent_name.clone(), ..Conversation::default() };
+        let mut renew = |earlier: Option<Conversation>| match earlier {
+            Some(earlier) if resume && earlier.agent == kept.agent && earlier.id.is_some() => {
+                kept = earlier;
+                (kept.clone(), Usage::default())
+            }
+            earlier => (kept.clone(), earlier.map(|earlier| earlier.usage).unwrap_or_default()),
+        };
+        match turn.subject {
+            Subject::Task(id) => drop(self.board().change(id, |change| {
+                let (conversation, left) = renew(change.conversations.remove(role));
+                if *role == change.task.role {
+                    turn.cast.write_to(&mut change.task);
+                    change.task.model = conversation.model.clone().or(launch.model.clone());
+                }
+                change.conversations.insert(role.clone(), conversation);
+                change.earlier_usage = [change.earlier_usage, left].into_iter().sum();
+                file.attempt = change.task.life.attempt;
+                change.logs.push(file.clone());
+                (change.task.log, change.task.progress) = (Some(file), None);
+                Ok(())
+            })?),
+            Subject::Workflow(id) => drop(self.update_workflow(id, |workflow| {
+                let (conversation, _) = renew(workflow.conversations.remove(role));
+                workflow.conversations.insert(role.clone(), conversation);
+                workflow.log = Some(file);
+            })?),
+        }
+        Ok((kept, log))
+    }
+
+    fn agent_turn(
+        &self,
+        turn: &Turn<'_>,
+        conversation: &Conversation,
+        log: Log,
+    ) -> api::Result<agent::Turn> {
+        let settings = &turn.caller.settings;
+        let mut env = turn.site.environment();
+        let task = turn.subject.task().map(|id| self.board().task(id)).transpose()?;
+        env.set(
+            "BRIEFDECK_TASK",
+            task.as_ref().map(|task| task.id.0.to_string()).unwrap_or_default(),
+        );
+        env.set("BRIEFDECK_ATTEMPT", task.map_or(1, |task| task.life.attempt).to_string());
+        env.set("BRIEFDECK_ROLE", &turn.cast.role.name);
+        let mut confinement = Confinement {
+            network: settings.network_for(turn.cast.launch.agent.kind),
+            ..turn.site.confinement()
+        };
+        confinement.writable.extend(turn.site.worktree.writable_git_paths());
+        Ok(agent::Turn {
+            launch: turn.cast.launch.clone(),
+            permission: turn.cast.role.permission,
+            prompt: turn
+                .follow_up
+                .as_ref()
+                .filter(|_| conversation.briefed)
+                .unwrap_or(&turn.whole)
+                .clone(),
+            conversation: conversation.id.clone(),
+            usage: conversation.usage,
+            expected_model: conversation.model.clone(),
+            cwd: turn.site.worktree.path().to_owned(),
+            env,
+            owner: self.home.owner(),
+            confinement,
+            checks: turn.checks.to_vec(),
+            log,
+            timeout: settings.worker_timeout,
+        })
+    }
+}
+
+impl Board {
+    pub(super) fn within_budget(&self, caller: &Caller, subject: Subject) -> Result<()> {
+        let budget = &caller.settings.budget;
+        let task = subject.task().and_then(|id| self.open.get(&id)?.dossier.task.usage.cost);
+        let day = self.store.spent_on(ZonedDateTime::now().date()).map_err(api::Error::from)?.cost;
+        for (key, spent, limit) in [("task", task, budget.task), ("day", day, budget.day)] {
+            if let Some((spent, limit)) = spent.zip(limit).filter(|(spent, limit)| spent >= limit) {
+                let message = format!(
+                    "The {key}'s budget of ${limit:.2} is used up (${spent:.2}). Raise `budget.{key}` in the settings, then resume."
+                );
+                return Err(Halt::pause(PauseKind::Budget, message));
+            }
+        }
+        Ok(())
+    }
+}
