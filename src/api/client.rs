@@ -26,7 +26,7 @@ pub struct Client {
     env: Env,
 }
 
-/// While this is held the supervisor stays up, and leaves notifying the person to its holder.
+/// While this is held the supervisor stays up.
 pub struct Events(Connection);
 
 impl Events {
@@ -57,9 +57,19 @@ impl Client {
         Ok(Settings::load(self.repo.checkout(), Home::user_config(&self.env).as_deref())?)
     }
 
+    /// Events for an interface, which takes over notifying the person while it holds them.
     pub async fn watch(&self) -> Result<Events> {
+        self.events(true).await
+    }
+
+    /// The same events, for a client that notifies nobody.
+    pub async fn observe(&self) -> Result<Events> {
+        self.events(false).await
+    }
+
+    async fn events(&self, notifies: bool) -> Result<Events> {
         let mut connection = self.connect().await?;
-        self.send(&mut connection, Request::Watch).await?;
+        self.send(&mut connection, Request::Watch { notifies }).await?;
         Ok(Events(connection))
     }
 

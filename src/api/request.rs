@@ -31,7 +31,9 @@ pub enum Request {
     Wait {
         tasks: Vec<TaskId>,
     },
-    Watch,
+    Watch {
+        notifies: bool,
+    },
     Approve {
         tasks: Vec<TaskId>,
         reason: Option<String>,

@@ -1,1 +1,137 @@
-//! The background process: socket, start, stop and recovery.
+//! The background process: one for each repository, started on demand, gone when there is nothing to do.
+
+mod dispatch;
+mod lock;
+mod serve;
+
+use std::fs::{self, File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio::net::UnixListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::api::wire::Build;
+use crate::api::{Home, Result};
+use crate::engine::{Caller, Engine};
+use crate::git::Repo;
+use crate::process::{self, Env, Owner};
+use lock::Lock;
+
+/// How long an idle supervisor stays, so that a script's next command need not start another.
+const LINGER: Duration = Duration::from_secs(2);
+
+/// What every connection shares.
+#[derive(Clone)]
+struct Supervisor {
+    engine: Engine,
+    owner: Owner,
+    build: Build,
+    /// How many connections are open.
+    clients: watch::Sender<usize>,
+    stop: CancellationToken,
+}
+
+struct Listening {
+    supervisor: Supervisor,
+    listener: UnixListener,
+    socket: PathBuf,
+    lock: Lock,
+}
+
+/// Runs the supervisor of the repository around the working directory, until it is idle or stopped.
+///
+/// It tells the client that started it how the start went, as one JSON value on standard output, and then closes that.
+pub fn run() -> anyhow::Result<()> {
+    // A session of its own lets it outlive the terminal. This fails only if it already leads one.
+    rustix::process::setsid().ok();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        let started = start().await;
+        let mut stdout = std::io::stdout();
+        // The client may have gone already.
+        serde_json::to_writer(&stdout, &started.as_ref().map(drop)).ok();
+        stdout.flush().ok();
+        rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?;
+        match started {
+            Ok(Some(listening)) => listening.serve().await.map(Some),
+            Ok(None) | Err(_) => Ok(None),
+        }
+    });
+    // What a workflow still runs ends as its task is dropped. The lock goes last, so a successor finds nothing left.
+    runtime.shutdown_timeout(Duration::from_secs(5));
+    if let Some(lock) = outcome? {
+        lock.release();
+    }
+    Ok(())
+}
+
+/// Gives nothing when another supervisor is listening.
+async fn start() -> Result<Option<Listening>> {
+    let env = Env::current();
+    let repo = Repo::discover(&std::env::current_dir()?, env.clone())?;
+    let home = Home::of(&repo);
+    home.create()?;
+    let socket = home.socket()?;
+    let Some(lock) = Lock::acquire(&home, &socket).await? else { return Ok(None) };
+    // It must not pin a folder that the user may remove or unmount.
+    std::env::set_current_dir("/")?;
+    process::adopt_orphans()?;
+
+    let caller = Caller::new(repo.checkout(), env).ok();
+    let engine = Engine::open(repo)?;
+    engine.recover(caller.as_ref(), lock.crashed()).await;
+
+    fs::remove_file(&socket).ok();
+    let listener = UnixListener::bind(&socket)?;
+    fs::set_permissions(&socket, Permissions::from_mode(0o600))?;
+    let (clients, stop) = (watch::Sender::new(0), CancellationToken::new());
+    let supervisor =
+        Supervisor { engine, owner: home.owner(), build: Build::current(), clients, stop };
+    Ok(Some(Listening { supervisor, listener, socket, lock }))
+}
+
+impl Listening {
+    async fn serve(self) -> anyhow::Result<Lock> {
+        let Self { supervisor, listener, socket, lock } = self;
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        loop {
+            tokio::select! {
+                biased;
+                () = supervisor.stop.cancelled() => break,
+                _ = terminate.recv() => break,
+                _ = interrupt.recv() => break,
+                Ok((stream, _)) = listener.accept() => supervisor.attend(stream),
+                () = supervisor.lingered() => break,
+            }
+        }
+        drop(listener);
+        fs::remove_file(socket).ok();
+        supervisor.engine.shut_down().await;
+        Ok(lock)
+    }
+}
+
+impl Supervisor {
+    fn is_idle(&self, clients: usize) -> bool {
+        *self.clients.borrow() <= clients && !self.engine.is_busy()
+    }
+
+    /// Returns once there has been no client and no work for a while.
+    async fn lingered(&self) {
+        let (mut changes, mut clients) = (self.engine.changes(), self.clients.subscribe());
+        loop {
+            tokio::select! {
+                _ = changes.changed() => {}
+                _ = clients.changed() => {}
+                () = tokio::time::sleep(LINGER), if self.is_idle(0) => return,
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! From a request to the operation that answers it.
+
+use serde::Serialize;
+
+use super::Supervisor;
+use crate::api::wire::Envelope;
+use crate::api::{Decision, Error, Request, Result};
+use crate::engine::{Caller, Consent};
+
+impl Supervisor {
+    /// Gives the reply as a line for the wire, since each request's has a type of its own.
+    pub(super) async fn dispatch(&self, envelope: Envelope) -> Result<String> {
+        let Envelope { checkout, env, request } = envelope;
+        let engine = &self.engine;
+        // Settings are read only for what runs something, so broken ones never hide a task.
+        let caller = || Caller::new(&checkout, env.clone());
+        match request {
+            Request::Check { sources, options, run } => {
+                reply(engine.check(&caller()?, sources, options, run).await)
+            }
+            Request::Delegate { sources, options } => {
+                reply(engine.delegate(&caller()?, sources, options, None).await)
+            }
+            Request::Status { finished } => reply(engine.status(finished)),
+            Request::Show { task } => reply(engine.show(task)),
+            Request::Span { task } => reply(engine.span(task).await),
+            Request::Wait { tasks } => reply(engine.wait(&tasks).await),
+            Request::Approve { tasks, reason, message, seen } => {
+                reply(engine.approve(&caller()?, &tasks, Consent { reason, message, seen }).await)
+            }
+            Request::Decide { task, decision: Decision::Cancel } => {
+                reply(engine.cancel(task).await)
+            }
+            Request::Decide { task, decision } => {
+                reply(engine.decide(&caller()?, task, decision).await)
+            }
+            Request::Steer { task, steer } => reply(engine.steer(task, steer).await),
+            Request::Annotate { task, annotation } => reply(engine.annotate(task, annotation)),
+            Request::FixBrief { task } => reply(engine.fix_brief(task)),
+            Request::CommitMessage { task } => reply(engine.commit_message(task)),
+            Request::Review { task, role } => {
+                reply(engine.review(&caller()?, task, role.as_deref()).await)
+            }
+            Request::TakeOver { task } => reply(engine.take_over(&caller()?, task).await),
+            Request::Drafts => reply(engine.drafts()),
+            Request::SaveDraft { path, text } => reply(engine.save_draft(path, text)),
+            Request::DiscardDraft { path } => reply(engine.discard_draft(&path)),
+            Request::Findings => reply(engine.findings()),
+            Request::DismissFinding { id } => reply(engine.dismiss_finding(id)),
+            Request::DraftFinding { id } => reply(engine.draft_finding(id)),
+            Request::PassRates => reply(engine.pass_rates()),
+            Request::StartWorkflow { .. }
+            | Request::AnswerWorkflow { .. }
+            | Request::CancelWorkflow { .. } => Err(Error::refused("This build has no workflows.")),
+            Request::WaitWorkflow { id } => reply(engine.wait_workflow(id).await),
+            Request::Workflows => reply(engine.workflows()),
+            Request::Configure => reply(engine.configure(&caller()?)),
+            Request::Clean { dry_run } => reply(engine.clean(dry_run).await),
+            Request::Watch { .. } | Request::Stop => {
+                Err(Error::input("That request has no single reply."))
+            }
+        }
+    }
+}
+
+fn reply(outcome: Result<impl Serialize>) -> Result<String> {
+    serde_json::to_string(&Ok::<_, Error>(outcome?)).map_err(Error::refused)
+}

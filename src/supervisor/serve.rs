@@ -1,0 +1,97 @@
+//! One connection: who is asking, and sending back the answer or a stream of events.
+
+use std::time::Duration;
+
+use tokio::net::UnixStream;
+use tokio::sync::broadcast::error::RecvError;
+
+use super::Supervisor;
+use crate::api::wire::{Connection, Envelope, Greeting, MAX_REQUEST_BYTES};
+use crate::api::{Error, Event, Request, Result};
+use crate::process;
+
+/// The least time between two words of new output to one watcher.
+const OUTPUT_INTERVAL: Duration = Duration::from_millis(16);
+
+impl Supervisor {
+    pub(super) fn attend(&self, stream: UnixStream) {
+        self.clients.send_modify(|count| *count += 1);
+        let supervisor = self.clone();
+        tokio::spawn(async move {
+            // In a task of its own, so that a panic stays within its request.
+            tokio::spawn(supervisor.clone().converse(stream)).await.ok();
+            supervisor.clients.send_modify(|count| *count -= 1);
+        });
+    }
+
+    async fn converse(self, stream: UnixStream) -> Result<()> {
+        let peer = stream.peer_cred()?.pid();
+        let mut connection = Connection::new(stream, MAX_REQUEST_BYTES);
+        connection.send(&Greeting { build: self.build.clone(), idle: self.is_idle(1) }).await?;
+        let envelope = match connection.receive::<Envelope>().await {
+            Ok(Some(envelope)) => envelope,
+            Ok(None) => return Ok(()),
+            Err(error) => return answer(connection, Err(error)).await,
+        };
+        // A list of tasks decides nothing and holds no held-out check. Everything else does one or the other.
+        let is_harmless = matches!(envelope.request, Request::Status { .. });
+        if !is_harmless && peer.is_none_or(|pid| process::is_ours(pid, &self.owner)) {
+            let refusal = Error::refused(
+                "A Worker, a check or a hook cannot ask this of Briefdeck. Only a person can.",
+            );
+            return answer(connection, Err(refusal)).await;
+        }
+        match envelope.request {
+            Request::Watch { notifies } => self.watch(connection, notifies).await,
+            Request::Stop => {
+                connection.send(&Ok::<_, Error>(())).await?;
+                self.stop.cancel();
+                // The connection closes with the process, which is how the client knows that it has ended.
+                std::future::pending().await
+            }
+            // These only look, so they end with their client. Anything else runs to its end.
+            Request::Wait { .. } | Request::WaitWorkflow { .. } | Request::Check { .. } => {
+                tokio::select! {
+                    reply = self.dispatch(envelope) => answer(connection, reply).await,
+                    _ = connection.receive::<()>() => Ok(()),
+                }
+            }
+            _ => answer(connection, self.dispatch(envelope).await).await,
+        }
+    }
+
+    async fn watch(&self, mut connection: Connection, notifies: bool) -> Result<()> {
+        let _audience = notifies.then(|| self.engine.attend());
+        let (mut events, mut output) = (self.engine.subscribe(), self.engine.output());
+        let mut quiet_until = tokio::time::Instant::now();
+        let mut event = self.engine.overview().map(Event::Overview);
+        loop {
+            connection.send(&event).await?;
+            let grew = async {
+                tokio::time::sleep_until(quiet_until).await;
+                output.changed().await
+            };
+            event = tokio::select! {
+                received = events.recv() => match received {
+                    Ok(event) => Ok(event),
+                    Err(RecvError::Lagged(_) | RecvError::Closed) => {
+                        events = self.engine.subscribe();
+                        self.engine.overview().map(Event::Overview)
+                    }
+                },
+                Ok(()) = grew => {
+                    quiet_until = tokio::time::Instant::now() + OUTPUT_INTERVAL;
+                    Ok(Event::Output)
+                }
+                _ = connection.receive::<()>() => return Ok(()),
+            };
+        }
+    }
+}
+
+async fn answer(mut connection: Connection, reply: Result<String>) -> Result<()> {
+    match reply {
+        Ok(line) => connection.send_line(line).await,
+        Err(error) => connection.send(&Err::<(), _>(error)).await,
+    }
+}
