@@ -46,14 +46,20 @@ enum Outcome {
 impl Init {
     pub async fn run(self, client: &Client, out: &mut Out) -> Result<()> {
         // Broken settings are better mended before anything is added to them.
-        client.settings()?;
+        let settings = client.settings()?;
         let checkout = client.repo().checkout();
         let mut offers = Offers { yes: self.yes, out, steps: Vec::new() };
 
-        let proposal = config::propose(checkout).to_toml();
-        let offer = format!("write these settings:\n{}", proposal.trim_end());
-        let configure = async { client.configure().await.map(drop) };
-        offers.make(config::PATH, checkout.join(config::PATH).exists(), offer, configure).await;
+        let proposal = config::propose(checkout);
+        let exists = checkout.join(config::PATH).exists();
+        if exists && settings.gate.is_empty() && !proposal.gate.is_empty() {
+            let advice = "left as it is, but it has no gate. You could add:";
+            offers.advise(config::PATH, format!("{advice}\n{}", proposal.to_toml()));
+        } else {
+            let offer = format!("write these settings:\n{}", proposal.to_toml());
+            let configure = async { client.configure().await.map(drop) };
+            offers.make(config::PATH, exists, offer, configure).await;
+        }
 
         let env = Env::current();
         for agent in ["claude", "codex"].into_iter().filter(|agent| env.which(agent).is_some()) {
@@ -88,15 +94,12 @@ impl Offers<'_> {
         offer: String,
         work: impl Future<Output = Result<()>>,
     ) {
-        let attended = out::is_attended() && !self.out.json;
-        if !done && !self.out.json {
-            let (what, content) = offer.split_once('\n').unwrap_or((&offer, ""));
-            self.out.line(Tone::Strong.of(subject) + ": " + what);
-            content.lines().for_each(|line| self.out.line(Tone::Quiet.of("│ ") + line));
+        if done {
+            return self.advise(subject, "already set up, and left as it is".to_owned());
         }
-        let (outcome, detail) = if done {
-            (Outcome::Kept, String::new())
-        } else if !self.yes && !attended {
+        let attended = out::is_attended() && !self.out.json;
+        self.present(subject, &offer);
+        let (outcome, detail) = if !self.yes && !attended {
             (Outcome::Offered, offer)
         } else if !self.yes && !self.ask() {
             (Outcome::Declined, offer)
@@ -106,14 +109,31 @@ impl Offers<'_> {
         };
         let said = match outcome {
             Outcome::Done => Tone::Good.of("✓ Done.\n"),
-            Outcome::Kept => Tone::Strong.of(subject) + ": already set up, and left as it is\n",
-            Outcome::Offered | Outcome::Declined => Text::default(),
             Outcome::Failed => Tone::Bad.of("✗ ") + detail.trim_end() + "\n",
+            _ => Text::default(),
         };
-        if !self.out.json {
-            self.out.line(said);
-        }
+        self.say(said);
         self.steps.push(Step { subject: subject.to_owned(), outcome, detail });
+    }
+
+    /// Speaks of something that is there already.
+    fn advise(&mut self, subject: &str, detail: String) {
+        self.present(subject, &detail);
+        self.say(Text::default());
+        self.steps.push(Step { subject: subject.to_owned(), outcome: Outcome::Kept, detail });
+    }
+
+    /// The first line says what is meant, and the rest quotes it.
+    fn present(&mut self, subject: &str, text: &str) {
+        let (what, content) = text.split_once('\n').unwrap_or((text, ""));
+        self.say(Tone::Strong.of(subject) + ": " + what);
+        content.lines().for_each(|line| self.say(Tone::Quiet.of("│ ") + line));
+    }
+
+    fn say(&mut self, line: Text) {
+        if !self.out.json {
+            self.out.line(line);
+        }
     }
 
     fn ask(&mut self) -> bool {

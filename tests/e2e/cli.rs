@@ -229,6 +229,7 @@ fn init_changes_nothing_unasked_and_nothing_twice() {
     assert!(rules.starts_with("Be brief.\r\nBe kind.\r\n\r\n## Delegating with Briefdeck\r\n"));
 
     world.write(".briefdeck/config.toml", "gate = []\n");
+    assert_has(&world.ok(&["init"]), &["has no gate", "cargo test"]);
     let steps = world.json(&["init", "--yes"]);
     assert!(steps.as_array().unwrap().iter().all(|step| step["outcome"] == "kept"), "{steps}");
     assert_eq!(
