@@ -26,13 +26,7 @@ use self::args::{Cli, Command};
 use self::out::Out;
 use self::text::Tone;
 use crate::api::{Client, Decision, Error, ErrorKind, Result};
-use crate::{config, mcp};
-
-mod supervisor {
-    pub fn run() -> anyhow::Result<()> {
-        anyhow::bail!("This build has no supervisor.")
-    }
-}
+use crate::{config, mcp, supervisor};
 
 mod tui {
     pub async fn run(_: crate::api::Client, _: Option<&str>) -> anyhow::Result<()> {
