@@ -165,7 +165,7 @@ async fn follow(client: &Client, started: &Workflow, out: &mut Out) -> Result<Wo
     let spoken = started.lines.iter().rposition(|line| line.speaker == Speaker::Person);
     let mut printed = spoken.map_or(0, |index| index + 1);
     let mut asked = None;
-    let mut events = client.watch().await?;
+    let mut events = client.observe().await?;
     let mut ended = std::pin::pin!(client.wait_workflow(id));
     loop {
         let event = tokio::select! {

@@ -1,6 +1,6 @@
 //! Reading the files that a command names. `-` is standard input.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use crate::api::{Error, Result, Source};
@@ -8,7 +8,7 @@ use crate::brief;
 
 pub fn text(path: &Path) -> Result<String> {
     if is_stdin(path) {
-        return brief::load("/dev/stdin".as_ref())
+        return brief::load_from(io::stdin().lock())
             .map_err(|error| Error::input(format!("Cannot read standard input: {error}.")));
     }
     brief::load(path).map_err(|error| {

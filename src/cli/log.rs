@@ -30,7 +30,7 @@ impl Log {
         let id = self.task.id;
         let mut printer = Printer::new(out);
         if self.follow {
-            let mut events = client.watch().await?;
+            let mut events = client.observe().await?;
             let mut logs = client.show(id).await?.dossier.logs;
             let mut settled = std::pin::pin!(client.wait(vec![id]));
             loop {

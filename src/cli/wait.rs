@@ -38,7 +38,7 @@ pub async fn with_progress<T>(client: &Client, ids: &[TaskId], work: impl Future
 }
 
 async fn follow(client: &Client, ids: &[TaskId]) -> Result<()> {
-    let mut events = client.watch().await?;
+    let mut events = client.observe().await?;
     let mut known = BTreeMap::new();
     let mut block = Block { height: 0 };
     let mut clock = tokio::time::interval(Duration::from_secs(1));
