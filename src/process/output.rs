@@ -8,8 +8,6 @@ use rustix::io::Errno;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use super::Log;
-
 /// The most that a terminal hands over in one read.
 const READ: usize = 4096;
 /// Gathering reads saves most writes and wake-ups.
@@ -37,7 +35,7 @@ impl Output {
     }
 
     /// Copies until `work` is done, and then what is left.
-    pub async fn log_during<T>(&self, log: &Log, work: impl Future<Output = T>) -> T {
+    pub async fn log_during<T>(&self, log: &impl Fn(&[u8]), work: impl Future<Output = T>) -> T {
         let mut batch = Vec::with_capacity(BATCH);
         let mut work = std::pin::pin!(work);
         let done = tokio::select! {
@@ -49,7 +47,7 @@ impl Output {
                 break;
             }
         }
-        log.write(&batch);
+        log(&batch);
         done
     }
 
@@ -57,7 +55,12 @@ impl Output {
         self.0.async_io(Interest::WRITABLE, |fd| Ok(rustix::io::write(fd, bytes)?)).await
     }
 
-    async fn copy(&self, batch: &mut Vec<u8>, log: &Log) {
+    /// Writes what fits without waiting.
+    pub fn offer(&self, bytes: &[u8]) {
+        let _ = rustix::io::write(&self.0, bytes);
+    }
+
+    async fn copy(&self, batch: &mut Vec<u8>, log: &impl Fn(&[u8])) {
         while let Ok(mut ready) = self.0.readable().await {
             match self.read(batch, log) {
                 // Reading on at once would wait for the kernel to refill the terminal. Serving
@@ -71,7 +74,7 @@ impl Output {
     }
 
     /// Reads once, and logs the batch when it is full or nothing more is coming.
-    fn read(&self, batch: &mut Vec<u8>, log: &Log) -> Flow {
+    fn read(&self, batch: &mut Vec<u8>, log: &impl Fn(&[u8])) -> Flow {
         let flow = match rustix::io::read(&self.0, spare_capacity(batch)) {
             Ok(1..) | Err(Errno::INTR) => Flow::More,
             Err(Errno::AGAIN) => Flow::Dry,
@@ -79,7 +82,7 @@ impl Output {
             Ok(0) | Err(_) => Flow::Closed,
         };
         if flow != Flow::More || batch.capacity() - batch.len() < READ {
-            log.write(batch);
+            log(batch);
             batch.clear();
         }
         flow

@@ -44,7 +44,7 @@ pub async fn run(spec: Spec, log: &Log, timeout: Duration) -> io::Result<Outcome
         tree.end().await;
         Ok(Outcome { exit: exit?, took })
     };
-    output.log_during(log, work).await
+    output.log_during(&|bytes| log.write(bytes), work).await
 }
 
 /// A process with a pipe on each standard stream.
@@ -58,7 +58,15 @@ pub struct Piped {
 
 /// The outer side of a process's pseudo-terminal.
 #[derive(Debug)]
-pub struct Terminal(Output);
+pub struct Terminal {
+    output: Output,
+    interactive: bool,
+}
+
+/// Full-screen programs wait for these answers as they start, when no screen may be attached:
+/// where the cursor is, and what kind of terminal this is.
+const ANSWERS: [(&[u8], &[u8]); 3] =
+    [(b"\x1b[6n", b"\x1b[1;1R"), (b"\x1b[c", b"\x1b[?62c"), (b"\x1b[0c", b"\x1b[?62c")];
 
 /// Where a process on a terminal reads its standard input.
 #[derive(Debug)]
@@ -83,7 +91,8 @@ impl Spec {
     pub fn on_terminal(self, keyboard: Keyboard) -> io::Result<(Tree, Terminal)> {
         let (outer, inner) = pty_process::open().map_err(io::Error::other)?;
         let inner = inner.as_fd().try_clone_to_owned()?;
-        let terminal = Terminal(Output::new(OwnedFd::from(outer))?);
+        let interactive = matches!(keyboard, Keyboard::Terminal);
+        let terminal = Terminal { output: Output::new(OwnedFd::from(outer))?, interactive };
         terminal.resize(24, 100)?;
         let stdin = match keyboard {
             Keyboard::Terminal => inner.try_clone()?.into(),
@@ -111,6 +120,11 @@ impl Spec {
         command.stdin(stdin).stdout(stdout).stderr(stderr);
         let enter = move || {
             rustix::process::setsid()?;
+            // A supervisor started under `nohup` or `&` ignores these, and a child would inherit that.
+            for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+                // SAFETY: restoring a default action runs no code of ours.
+                unsafe { libc::signal(signal, libc::SIG_DFL) };
+            }
             if terminal {
                 rustix::process::ioctl_tiocsctty(rustix::stdio::stdout())?;
             }
@@ -140,16 +154,22 @@ impl Spec {
 impl Terminal {
     /// Copies the terminal's output to a log until `work` is done.
     pub async fn log_during<T>(&self, log: &Log, work: impl Future<Output = T>) -> T {
-        self.0.log_during(log, work).await
+        let pass_on = |bytes: &[u8]| {
+            log.write(bytes);
+            for (question, answer) in ANSWERS.iter().filter(|_| self.interactive) {
+                memchr::memmem::find_iter(bytes, question).for_each(|_| self.output.offer(answer));
+            }
+        };
+        self.output.log_during(&pass_on, work).await
     }
 
     /// Types as many of the bytes as the terminal takes. Safe to cancel.
     pub async fn write(&self, keys: &[u8]) -> io::Result<usize> {
-        self.0.write(keys).await
+        self.output.write(keys).await
     }
 
     pub fn resize(&self, rows: u16, columns: u16) -> io::Result<()> {
         let size = Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
-        Ok(termios::tcsetwinsize(&self.0, size)?)
+        Ok(termios::tcsetwinsize(&self.output, size)?)
     }
 }

@@ -124,3 +124,12 @@ async fn a_terminal_takes_keys_and_a_size_and_loses_no_output() {
     let text = tail(log.path(), 1 << 20).unwrap();
     assert_eq!((text.lines().count(), text.lines().last()), (50_002, Some("typed 11 77")));
 }
+
+#[tokio::test]
+async fn a_terminal_answers_where_its_cursor_is() {
+    let folder = tempfile::tempdir().unwrap();
+    let spec = spec(folder.path(), r"stty raw -echo; printf '\033[6n'; head -c 6 > answer");
+    let (mut tree, terminal) = spec.on_terminal(Keyboard::Terminal).unwrap();
+    terminal.log_during(&log(folder.path()), tree.wait()).await.unwrap();
+    assert_eq!(std::fs::read(folder.path().join("answer")).unwrap(), b"\x1b[1;1R");
+}
