@@ -116,7 +116,7 @@ fn claim(claim: &Claim) -> Vec<Text> {
     let mut lines = Vec::new();
     lines.extend(claim.timed_out.then(|| Tone::Doubt.of("It ran out of time.")));
     lines.extend(claim.incomplete.then(|| Tone::Doubt.of("The work is incomplete.")));
-    lines.extend(Some(claim.summary.trim()).filter(|said| !said.is_empty()).map(Text::from));
+    lines.extend(Some(claim.ending()).filter(|said| !said.is_empty()).map(Text::from));
     lines
 }
 

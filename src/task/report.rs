@@ -1,6 +1,6 @@
 //! A task's evidence in words: for a pull request, and for every face that shows it.
 
-use super::{Check, Dossier, Evidence, Remark, Ruling, Run, Task};
+use super::{Check, Claim, Dossier, Evidence, Remark, Ruling, Run, Task};
 
 impl Task {
     /// By number, but with the runners of a race together and the best of them first.
@@ -54,6 +54,20 @@ impl Evidence {
     }
 }
 
+impl Claim {
+    /// The end of what the Worker said. A `command` agent's report is mixed with all its output.
+    pub fn ending(&self) -> String {
+        const MOST_LINES: usize = 20;
+        const MOST_BYTES: usize = 3000;
+        let said = self.summary.trim();
+        let by_lines = said.rmatch_indices('\n').nth(MOST_LINES - 1).map_or(0, |(at, _)| at + 1);
+        match by_lines.max(said.ceil_char_boundary(said.len().saturating_sub(MOST_BYTES))) {
+            0 => said.to_owned(),
+            start => format!("…\n{}", &said[start..]),
+        }
+    }
+}
+
 impl Remark {
     /// `blocker src/cart.rs:12: Counts may be negative (reviewer, 92%); rejected: they cannot`.
     pub fn summary(&self) -> String {
@@ -93,7 +107,8 @@ impl Dossier {
         parts.extend(evidence.files.is_empty().then(|| "Nothing changed.".to_owned()));
         parts.extend((!evidence.checks.is_empty()).then(|| table(evidence)));
 
-        let claim = attempt.claim.summary.trim().lines().map(|line| format!("> {}", inline(line)));
+        let claim = attempt.claim.ending();
+        let claim = claim.lines().map(|line| format!("> {}", inline(line)));
         let criteria = self.brief.criteria.iter().map(|criterion| {
             let mark = if attempt.ticked.contains(criterion) { 'x' } else { ' ' };
             format!("- [{mark}] {}", inline(criterion))
@@ -161,7 +176,7 @@ fn code(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Attempt, Claim, FileStat, Outcome};
+    use super::super::{Attempt, FileStat, Outcome};
     use super::*;
 
     #[test]
