@@ -10,12 +10,27 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::args::{One, task_id, words};
 use super::out::{self, Out};
 use super::{input, tasks, wait};
-use crate::api::{Annotation, Approval, Client, Decision, Error, Handover, Result, Steer};
+use crate::api::{
+    Annotation, Approval, Client, Decision, Error, ErrorKind, Handover, Result, Steer,
+};
 use crate::task::{Ruling, State, Task, TaskId};
 
 pub async fn run(client: &Client, id: TaskId, decision: Decision, out: &mut Out) -> Result<()> {
-    tasks::print(&[client.decide(id, decision).await?], out);
+    match client.decide(id, decision).await {
+        Ok(task) => tasks::print(&[task], out),
+        Err(error) if error.kind == ErrorKind::Input => return Err(error),
+        Err(error) => {
+            let Ok(shown) = client.show(id).await else { return Err(error) };
+            return Err(Error::refused(with_ways_on(&error.message, &shown.dossier.task)));
+        }
+    }
     Ok(())
+}
+
+/// A refusal, and under it what can be done with the task instead.
+fn with_ways_on(refusal: &str, task: &Task) -> String {
+    let steps = tasks::next_steps(task).into_iter().map(|step| step.indent(2).render(false));
+    std::iter::once(refusal.trim_end().to_owned()).chain(steps).collect::<Vec<_>>().join("\n")
 }
 
 async fn print_task(client: &Client, id: TaskId, out: &mut Out) -> Result<()> {
@@ -57,11 +72,10 @@ impl Approve {
 }
 
 fn refusal(Approval { task, refused }: &Approval) -> Option<String> {
-    let reason = refused.as_deref()?.trim_end();
-    Some(match reason.starts_with(&task.id.to_string()) {
-        true => reason.to_owned(),
-        false => format!("{} did not land. {reason}", task.id),
-    })
+    let reason = refused.as_deref()?;
+    let name = format!("Task {} ", task.id);
+    let lead = if reason.starts_with(&name) { String::new() } else { name + "did not land. " };
+    Some(with_ways_on(&(lead + reason), task))
 }
 
 #[derive(Args)]
@@ -203,9 +217,8 @@ impl Rule {
 
 pub async fn take_over(client: &Client, id: TaskId, out: &mut Out) -> Result<()> {
     let Handover { argv, cwd } = client.take_over(id).await?;
-    let hand_back = format!("`briefdeck rerun {}` hands it back.", id.0);
     let Some((program, arguments)) = argv.split_first().filter(|_| out::is_attended()) else {
-        out.aside(format!("{id} is yours in {}. {hand_back}", cwd.display()));
+        out.aside(format!("{id} is yours in {}", cwd.display()));
         return print_task(client, id, out).await;
     };
     out.aside(format!("{id} is yours in {}. Its checks run when you leave.", cwd.display()));
@@ -213,7 +226,10 @@ pub async fn take_over(client: &Client, id: TaskId, out: &mut Out) -> Result<()>
     let _interrupts = signal(SignalKind::interrupt())?;
     let status = tokio::process::Command::new(program).args(arguments).current_dir(cwd).status();
     status.await.map_err(|error| {
-        Error::refused(format!("Cannot run {program}: {error}. {id} stays paused; {hand_back}"))
+        Error::refused(format!(
+            "Cannot run {program}: {error}. `briefdeck rerun {}` hands the task back.",
+            id.0
+        ))
     })?;
     run(client, id, Decision::Rerun, out).await
 }

@@ -182,8 +182,7 @@ async fn follow(client: &Client, started: &Workflow, out: &mut Out) -> Result<Wo
                 if let State::Working { question: Some(question) } = task.state()
                     && asked.replace(question.clone()).as_ref() != Some(question)
                 {
-                    let lines = tasks::list(std::slice::from_ref(&task));
-                    lines.into_iter().chain(tasks::next_steps(&task)).for_each(|it| out.aside(it));
+                    tasks::single(&task).into_iter().for_each(|line| out.aside(line));
                 }
                 continue;
             }

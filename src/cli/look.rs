@@ -1,6 +1,7 @@
 //! `status`, `diff` and `findings`.
 
 use std::io::{self, IsTerminal};
+use std::os::unix::process::ExitStatusExt;
 
 use clap::Args;
 use serde::Serialize;
@@ -8,8 +9,8 @@ use serde::Serialize;
 use super::out::Out;
 use super::text::{self, Text, Tone};
 use super::{flows, tasks};
-use crate::api::{Client, Result, Span};
-use crate::git::Change;
+use crate::api::{Client, Error, Result, Span};
+use crate::git::{self, Change};
 use crate::task::{Task, TaskId, Workflow, WorkflowStatus};
 
 const RECENT: u32 = 20;
@@ -75,13 +76,16 @@ pub async fn diff(client: &Client, id: TaskId, out: &mut Out) -> Result<()> {
         out.result(&files.collect::<Result<Vec<_>>>()?, Vec::new);
         return Ok(());
     }
-    let patch = reader.patch(&base, &new)?;
-    if patch.is_empty() {
+    if reader.tree_of(&base)? == reader.tree_of(&new)? {
         out.aside(format!("{id} has changed nothing."));
     } else if io::stdout().is_terminal() {
-        print_coloured(&patch, out);
+        print_coloured(&reader.patch(&base, &new)?, out);
     } else {
-        out.raw(patch);
+        let status = client.repo().exact_patch(&base, &new).status().await;
+        let status = status.map_err(git::Error::Spawn)?;
+        if !status.success() && status.signal() != Some(libc::SIGPIPE) {
+            return Err(Error::refused(format!("git could not print the patch ({status}).")));
+        }
     }
     Ok(())
 }
@@ -97,9 +101,12 @@ fn print_coloured(patch: &str, out: &mut Out) {
             Some(b'-') => Tone::Bad,
             _ => Tone::Plain,
         };
-        // Stripping a sequence would hide part of the change from the person who approves it.
+        // Controls, and marks that reverse the text's direction, are spelled out. Stripping or
+        // obeying them would hide part of the change from the person who approves it.
         let spell = |c: char| match c {
-            _ if c.is_control() && c != '\t' => c.escape_default().to_string(),
+            '\t' => c.to_string(),
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => c.escape_default().to_string(),
+            _ if c.is_control() => c.escape_default().to_string(),
             _ => c.to_string(),
         };
         out.line(tone.of(line.chars().map(spell).collect::<String>()));

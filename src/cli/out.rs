@@ -60,7 +60,7 @@ impl Out {
         }
     }
 
-    /// Prints bytes as they are: for our own text, or a patch that goes to a pipe.
+    /// Prints bytes as they are, so it is only for text of our own making.
     pub fn raw(&mut self, bytes: impl AsRef<[u8]>) {
         if self.error.is_none() {
             self.error = self.stdout.write_all(bytes.as_ref()).err();

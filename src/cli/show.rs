@@ -1,7 +1,6 @@
 //! `show`: the Worker's claim beside what Briefdeck measured.
 
 use clap::Args;
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::args::One;
@@ -84,14 +83,13 @@ fn describe(shown: &Shown) -> Vec<Text> {
 
 fn heading(task: &Task) -> Vec<Text> {
     let verdict = task.life.verdict.map(|verdict| Text::from("  ") + tasks::verdict(verdict));
-    let worked = task.worked_at(Timestamp::now());
     let facts = [
         tasks::attempt(task),
         task.role.clone(),
         task.tier.clone(),
         task.agent.clone(),
         task.model.clone().unwrap_or_default(),
-        if worked > 0 { text::duration(worked) } else { String::new() },
+        tasks::worked(task),
         task.usage.to_string(),
         if task.unconfined { "unconfined".into() } else { String::new() },
         task.progress.as_ref().map(|progress| progress.text.clone()).unwrap_or_default(),

@@ -6,17 +6,19 @@ use super::out::Out;
 use super::text::{self, Text, Tone};
 use crate::task::{Obstacle, Outcome, PauseKind, Run, State, Task, Verdict};
 
-/// Prints tasks that a command has just acted on. A single one comes with its next steps.
+/// Prints the tasks that a command has just acted on.
 pub fn print(tasks: &[Task], out: &mut Out) {
-    out.result(&tasks, || {
-        let mut lines = list(tasks);
-        if let [task] = tasks {
-            let reason = task.state().reason().filter(|reason| reason.trim().contains('\n'));
-            lines.extend(reason.map(|reason| Text::from(reason.trim()).indent(2)));
-            lines.extend(next_steps(task).into_iter().map(|step| step.indent(2)));
-        }
-        lines
+    out.result(&tasks, || match tasks {
+        [task] => single(task),
+        _ => list(tasks),
     });
+}
+
+/// A task's line, with the whole of a long reason and its next steps.
+pub fn single(task: &Task) -> Vec<Text> {
+    let reason = task.state().reason().filter(|reason| reason.trim().contains('\n'));
+    let more = reason.map(|reason| Text::from(reason.trim())).into_iter().chain(next_steps(task));
+    list(std::slice::from_ref(task)).into_iter().chain(more.map(|line| line.indent(2))).collect()
 }
 
 /// One line for each task, with the runners of a race together and the best of them first.
@@ -47,7 +49,7 @@ fn details(task: &Task) -> Vec<String> {
         details.push(attempt(task));
     }
     match task.state() {
-        State::Working { .. } => details.push(text::duration(task.worked_at(Timestamp::now()))),
+        State::Working { .. } => details.push(worked(task)),
         State::Landed { commit, .. } => details.push(commit.short().to_owned()),
         _ => {}
     }
@@ -71,6 +73,16 @@ pub fn dotted(parts: impl IntoIterator<Item = String>) -> String {
 
 pub fn attempt(task: &Task) -> String {
     format!("attempt {}/{}", task.life.attempt, task.life.last_attempt())
+}
+
+/// How long Workers have spent on it, once that is worth saying.
+pub fn worked(task: &Task) -> String {
+    match task.worked_at(Timestamp::now()) / 1000 {
+        0 => String::new(),
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
+    }
 }
 
 pub fn state(task: &Task) -> Text {

@@ -52,7 +52,7 @@ impl Text {
 
     /// Moves every line to the right.
     pub fn indent(self, cells: usize) -> Self {
-        Self::from(" ".repeat(cells)) + self.hang(cells)
+        if self.width() == 0 { self } else { Self::from(" ".repeat(cells)) + self.hang(cells) }
     }
 
     /// Moves every line but the first to the right.
@@ -116,16 +116,6 @@ pub fn first_line(text: &str) -> String {
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// `0.4s`, `12s`, `3m 05s`, `1h 20m`.
-pub fn duration(millis: u64) -> String {
-    match millis / 1000 {
-        ..10 => format!("{:.1}s", millis as f64 / 1000.0),
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
-        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
-    }
 }
 
 #[cfg(test)]

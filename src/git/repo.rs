@@ -166,6 +166,13 @@ impl Repo {
         self.git().args(count).run_within(NETWORK_LIMIT).await
     }
 
+    /// The command that prints a patch for `git apply`: exact in any encoding, with binary files,
+    /// and of any size. [`Reader::patch`] is the one to show.
+    pub fn exact_patch(&self, base: &Oid, new: &Oid) -> tokio::process::Command {
+        let diff = ["diff-tree", "--binary", "--find-renames", base.as_str(), new.as_str()];
+        self.git().settings(["core.quotePath=false"]).args(diff).into_command()
+    }
+
     pub(super) fn remote(&self) -> Result<String> {
         self.reader()?.remote()?.ok_or(Error::NoRemote)
     }

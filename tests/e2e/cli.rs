@@ -128,6 +128,20 @@ fn control_sequences_stay_out_of_the_terminal_but_in_a_patch() {
 }
 
 #[test]
+fn a_piped_diff_rebuilds_the_snapshot_exactly() {
+    let world = World::new();
+    let script =
+        r"printf 'caf\351' > 한글.txt; printf '\0\1' > b.bin; chmod +x b.bin; mv README.md R";
+    let id = world.attempt(&world.brief("odd", script, &[], &["true"]));
+    assert_has(&world.ok(&["diff", &id]), &["b/한글.txt"]);
+    let rebuilt = world.sh(&format!("briefdeck diff {id} | git apply --index; git write-tree"));
+    assert_eq!(
+        rebuilt,
+        world.sh(&format!("git rev-parse {}^{{tree}}", world.show(&id)["snapshot"]))
+    );
+}
+
+#[test]
 fn colour_is_for_terminals_that_want_it() {
     let mut world = World::new();
     world.attempt(&world.area_brief(RIGHT));

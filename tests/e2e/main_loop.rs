@@ -105,6 +105,7 @@ fn a_question_pauses_the_task_and_spends_no_attempt() {
     let ask = r#"[ ! -e "$NOTES/hold" ] || { echo 'BLOCKED: In which unit?'; exit; }"#;
     let id = world.attempt(&world.area_brief(&format!("{ask}\n{RIGHT}")));
     assert_has(&world.ok(&["show", &id]), &["paused", "In which unit?", "resume 1 --note"]);
+    assert_has(&world.fails(1, &["redelegate", &id]), &["is paused", "resume 1 --note"]);
     world.release();
     world.ok(&["resume", &id, "--note", "Metres."]);
     assert_eq!(world.standing(&id), "review verified");
