@@ -48,6 +48,7 @@ async fn a_snapshot_has_every_kind_of_change() {
         ("chmod +x README.md; ln -s nowhere link", &["M README.md", "A link"]),
         ("rm README.md; mkdir README.md; touch README.md/in", &["D README.md", "A README.md/in"]),
         ("rm -r docs; touch docs", &["A docs", "D docs/guide.md"]),
+        ("touch .bashrc .keep; chmod a-w .bashrc", &["A .keep"]),
         ("rm -r docs; ln -s ~/repo/docs docs", &["A docs", "D docs/guide.md"]),
         ("touch ./-n ':(top)x' '*'; mkfifo pipe; mkdir empty", &["A *", "A -n", "A :(top)x"]),
         ("git init -q a; touch a/x a/x.log; git init -q a/b; touch a/b/y", &["A a/b/y", "A a/x"]),

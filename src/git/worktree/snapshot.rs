@@ -61,6 +61,7 @@ impl Worktree {
             let was_submodule = entry.staged.is_some_and(|(mode, _)| mode == mode::SUBMODULE);
             match entry.mode {
                 _ if is_repository(&entry.path) => nested.push(entry.path),
+                _ if entry.untracked && self.is_placeholder(&entry.path) => {}
                 mode::SUBMODULE if was_submodule => {
                     if self.is_published(&entry.path).await? {
                         changed.insert(entry.path);
@@ -91,6 +92,15 @@ impl Worktree {
         let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
         git().args(update).input_paths(paths).run().await?;
         git().args(["write-tree", "--missing-ok"]).oid().await
+    }
+
+    /// A sandbox keeps names such as `.bashrc` from being made by mounting over empty, read-only
+    /// files. They are there while a command runs, and stay if the sandbox is killed.
+    fn is_placeholder(&self, path: &Path) -> bool {
+        let blank =
+            |file: fs::Metadata| file.is_file() && file.len() == 0 && file.permissions().readonly();
+        path.as_os_str().as_bytes().starts_with(b".")
+            && self.path.join(path).symlink_metadata().is_ok_and(blank)
     }
 
     /// Lists the files of repositories that were made or cloned inside the worktree. Git would
