@@ -27,7 +27,6 @@ each! {
     a_false_claim_is_sent_back_fixed_and_landed: claude codex;
     a_task_is_finished: gemini opencode;
     a_crash_in_mid_command_leaves_only_the_work: claude codex;
-    doctor_finds_the_program_and_shows_no_key: claude codex gemini opencode;
 }
 
 const CLAIM: &str = "All checks pass.\nWORK_RESULT: DONE";
@@ -94,6 +93,7 @@ fn a_crash_in_mid_command_leaves_only_the_work(agent: &str) {
     );
     let id = delegate(&world, agent);
     until("the command runs", || world.notes.join("edited").exists());
+    assert_eq!(world.ok(&["diff", &id]).matches("diff --git").count(), 1);
     world.kill(crate::harness::PROGRAM);
     world.kill(if agent == "claude" { "--input-format" } else { "app-server" });
     assert_eq!(world.standing(&id), "paused");
@@ -102,13 +102,16 @@ fn a_crash_in_mid_command_leaves_only_the_work(agent: &str) {
     assert_eq!(world.standing(&id), "review verified", "{}", world.show(&id));
 }
 
-fn doctor_finds_the_program_and_shows_no_key(agent: &str) {
-    let (world, _model) = connected(json!([]));
-    world.write(".briefdeck/config.toml", &format!("agent = '{agent}'"));
-    let report = world.ok(&["doctor"]);
-    assert_has(&report, &[programs().join(agent).to_str().unwrap()]);
-    assert_eq!(report.contains("ANTHROPIC_API_KEY"), agent == "claude", "{report}");
-    assert!(!report.contains("mock-secret") && !report.contains("cannot start"), "{report}");
+#[test]
+fn doctor_finds_each_program_and_shows_no_key() {
+    with_real_agents(|| {
+        let (world, _model) = connected(json!([]));
+        let report = world.ok(&["doctor"]);
+        let paths = ["claude", "codex", "gemini", "opencode"].map(|name| programs().join(name));
+        assert_has(&report, &paths.each_ref().map(|path| path.to_str().unwrap()));
+        assert_has(&report, &["ANTHROPIC_API_KEY is set"]);
+        assert!(!report.contains("mock-secret") && !report.contains("cannot start"), "{report}");
+    });
 }
 
 #[test]
