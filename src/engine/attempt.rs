@@ -60,33 +60,28 @@ impl Engine {
             .unwrap_or(Err(Halt::Stopped))?;
         loop {
             let dossier = self.board().dossier(id)?;
-            let next = match &dossier.next {
+            match dossier.next {
                 Step::Begin => {
                     self.clear_to_begin(caller, hold, &dossier).await?;
-                    Step::Work {
-                        follow_up: (dossier.task.files_changed > 0)
-                            .then(|| fix::KEPT_WORK.to_owned()),
-                    }
+                    self.proceed(id, Step::Work, None)?;
                 }
-                Step::Update { follow_up } => {
+                Step::Update => {
                     let conflicts = self.update_work(caller, &site, id).await?;
                     let resolve = (!conflicts.is_empty())
                         .then(|| fix::for_conflicts(&dossier, conflicts))
                         .transpose()?;
-                    match fix::join([resolve, follow_up.clone()]) {
-                        None => Step::Verify,
-                        follow_up => Step::Work { follow_up },
-                    }
+                    let needs_worker = resolve.is_some() || !dossier.follow_ups.is_empty();
+                    self.proceed(
+                        id,
+                        if needs_worker { Step::Work } else { Step::Verify },
+                        resolve,
+                    )?;
                 }
-                Step::Work { follow_up } => {
-                    return self
-                        .run_workers(caller, hold, &site, &dossier, follow_up.as_deref())
-                        .await
-                        .map(Some);
+                Step::Work => {
+                    return self.run_workers(caller, hold, &site, &dossier).await.map(Some);
                 }
                 Step::Verify => return Ok(None),
-            };
-            self.set_next(id, next)?;
+            }
         }
     }
 
@@ -97,7 +92,6 @@ impl Engine {
         hold: &Hold,
         site: &Site,
         dossier: &Dossier,
-        follow_up: Option<&str>,
     ) -> Result<Handed> {
         let (roles, brief) = (caller.roles(), &dossier.brief);
         let worker = caller.cast_worker(&roles, brief)?;
@@ -117,7 +111,13 @@ impl Engine {
 
         let baseline = self.start_baseline(caller, dossier);
         let first = reading::first_prompt(caller, &worker, brief);
-        let reply = self.take_turn(turn(&worker, first, follow_up.map(str::to_owned))).await?;
+        let reply = self
+            .take_turn(turn(
+                &worker,
+                first,
+                fix::join(dossier.follow_ups.iter().cloned().map(Some)),
+            ))
+            .await?;
         let mut handed = Handed {
             claim: self.claim_of(hold.id, &worker, &reply)?,
             strayed: reply.strayed,
@@ -150,7 +150,7 @@ impl Engine {
             });
         };
         self.board().change(id, |change| {
-            change.next.add(fix::question(&cast.role.name, question));
+            change.follow_ups.push(fix::question(&cast.role.name, question));
             Ok(())
         })?;
         Err(Halt::pause(PauseKind::Question, question))
@@ -267,6 +267,7 @@ impl Engine {
             }
             change.attempts.push(recorded.clone());
             (change.next, change.forced) = (Step::Verify, false);
+            change.follow_ups.clear();
             if *change.task.state() == State::Verifying {
                 Ok(())
             } else {
@@ -276,9 +277,15 @@ impl Engine {
         Ok(recorded)
     }
 
-    fn set_next(&self, id: TaskId, next: Step) -> api::Result<()> {
+    pub(super) fn proceed(
+        &self,
+        id: TaskId,
+        next: Step,
+        follow_up: Option<String>,
+    ) -> api::Result<()> {
         let set = |change: &mut super::board::Change| {
             change.next = next;
+            change.follow_ups.extend(follow_up);
             Ok(())
         };
         self.board().change(id, set).map(drop)

@@ -173,11 +173,10 @@ impl Engine {
             return self.requeue(caller, id, Event::Continue, edit).await;
         }
         let edit = |change: &mut Change| {
-            let follow_up = Some(draft(change)?);
+            change.follow_ups = vec![draft(change)?];
             // A Worker can only mend what fails after merging once it has the merged code.
             let merged = matches!(fix::obstacle(change), Some(Obstacle::Gate { .. }));
-            change.next =
-                if merged { Step::Update { follow_up } } else { Step::Work { follow_up } };
+            change.next = if merged { Step::Update } else { Step::Work };
             change.note(
                 note.as_ref()
                     .map_or_else(|| "Sent back".to_owned(), |note| format!("Sent back: {note}")),
@@ -245,6 +244,8 @@ impl Engine {
             (change.earlier_usage, change.next, change.override_reason) =
                 (change.task.usage, Step::Begin, None);
             change.conversations.clear();
+            let has_work = keep_work && change.task.snapshot.is_some();
+            change.follow_ups = has_work.then(|| fix::KEPT_WORK.to_owned()).into_iter().collect();
             if !keep_work {
                 let task = &mut change.task;
                 (task.base, task.snapshot, task.files_changed, task.lines_changed) =
@@ -259,7 +260,8 @@ impl Engine {
 fn update(change: &mut Change, follow_up: Option<String>) -> Result<()> {
     let fails_merged = matches!(fix::obstacle(change), Some(Obstacle::Gate { .. }));
     let failure = fails_merged.then(|| fix::from_evidence(change, None)).transpose()?;
-    change.next = Step::Update { follow_up: follow_up.or(failure) };
+    change.next = Step::Update;
+    change.follow_ups = follow_up.or(failure).into_iter().collect();
     Ok(())
 }
 
@@ -273,8 +275,11 @@ fn resume(change: &mut Change, note: Option<String>) -> Result<()> {
         // The person may have chosen another model since.
         change.conversations.values_mut().for_each(|conversation| conversation.model = None);
     }
-    if note.is_some() || matches!(kind, Some(PauseKind::Question | PauseKind::Blocked)) {
-        change.next.add(fix::answer(note.as_deref()));
+    if note.is_some() || kind == Some(PauseKind::Question) {
+        change.follow_ups.push(fix::answer(note.as_deref()));
+        if change.next == Step::Verify {
+            change.next = Step::Work;
+        }
     }
     note.into_iter().for_each(|note| change.note(format!("Note: {note}")));
     Ok(())

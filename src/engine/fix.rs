@@ -82,6 +82,10 @@ pub fn question(role: &str, question: &str) -> String {
     format!("The {role} asked: {question}")
 }
 
+pub fn objection(role: &str, objections: &str) -> String {
+    format!("The {role} objected, and a person has chosen to go ahead: {objections}")
+}
+
 pub fn answer(note: Option<&str>) -> String {
     note.map_or_else(|| CARRY_ON.to_owned(), |note| format!("The person in charge says: {note}"))
 }

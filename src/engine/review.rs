@@ -1,5 +1,7 @@
 //! Roles that judge a task: before its work begins, and on its diff.
 
+use std::collections::BTreeSet;
+
 use super::caller::Cast;
 use super::halt::Halt;
 use super::hold::Hold;
@@ -9,7 +11,8 @@ use crate::api::{self, Annotation, Error, Shown};
 use crate::brief::Brief;
 use crate::role::{Permission, Report, Review};
 use crate::task::{
-    Attempt, Dossier, Event, Oid, PauseKind, Place, Progress, Refusal, Remark, TaskId, Verdict,
+    Attempt, Dossier, Event, Oid, PauseKind, Place, Progress, Refusal, Remark, Step, TaskId,
+    Verdict,
 };
 
 type Result<T> = std::result::Result<T, Halt>;
@@ -43,20 +46,15 @@ impl Engine {
         let changed = self.board().change(id, |change| {
             let attempt =
                 change.attempt_mut().ok_or_else(|| board::refused(id, &Refusal::NoEvidence))?;
-            let mark = |set: &mut std::collections::BTreeSet<String>, name, done| match done {
-                true => set.insert(name),
-                false => set.remove(&name),
-            };
+
             match annotation {
                 Annotation::Comment(comment) => {
                     attempt.comments.retain(|other| other.place != comment.place);
                     attempt.comments.extend((!comment.text.trim().is_empty()).then_some(comment));
                 }
-                Annotation::Reviewed { path, done } => {
-                    drop(mark(&mut attempt.reviewed, path, done))
-                }
+                Annotation::Reviewed { path, done } => mark(&mut attempt.reviewed, path, done),
                 Annotation::Ticked { criterion, done } => {
-                    drop(mark(&mut attempt.ticked, criterion, done))
+                    mark(&mut attempt.ticked, criterion, done)
                 }
                 Annotation::Rule { remark, ruling } => {
                     let missing = || Error::input(format!("Task {id} has no such review finding."));
@@ -98,10 +96,7 @@ impl Engine {
                 remarks.into_iter().filter(|it| it.blocker).map(|it| it.text).collect();
             if !objections.is_empty() {
                 let objections = objections.join("\n");
-                self.board().change(hold.id, |change| {
-                    change.next.add(fix::question(role, &objections));
-                    Ok(())
-                })?;
+                self.proceed(hold.id, Step::Work, Some(fix::objection(role, &objections)))?;
                 let message = format!(
                     "The {role} blocks the work: {objections}\nRevise the brief, or resume to go ahead."
                 );
@@ -239,11 +234,19 @@ pub fn remarks(role: &str, answer: &Answer) -> Vec<Remark> {
     remarks
 }
 
+fn mark(set: &mut BTreeSet<String>, name: String, done: bool) {
+    if done {
+        set.insert(name);
+    } else {
+        set.remove(&name);
+    }
+}
+
 fn is_decided(report: &Report) -> bool {
     report.blocked.is_none() && (report.review.is_some() || report.clear)
 }
 
-/// Indented, so that no line of it can pass for a result line or end a fence.
+/// As a quotation, so that no line of it can pass for a result line or end a fence.
 fn quoted(text: &str) -> String {
     text.lines().map(|line| format!("> {line}\n")).collect()
 }

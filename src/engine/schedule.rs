@@ -76,12 +76,18 @@ impl Engine {
 impl Board {
     /// Queues the tasks whose rate limit has passed.
     fn lift_limits(&mut self, now: Timestamp) -> Load {
-        let limited = |task: &Task| match task.state() {
-            State::Paused { pause } => Some((task.id, task.agent.clone(), pause.until?)),
-            _ => None,
+        let limited = |Open { dossier, .. }: &Open| {
+            let State::Paused { pause } = dossier.task.state() else { return None };
+            // The role that ran last hit the limit, and a reviewer may be on another agent.
+            let last = dossier.logs.last().and_then(|log| dossier.conversations.get(&log.role));
+            Some((
+                dossier.task.id,
+                last.map_or(&dossier.task.agent, |it| &it.agent).clone(),
+                pause.until?,
+            ))
         };
         let mut limits = BTreeMap::new();
-        for (id, agent, until) in self.tasks().filter_map(limited).collect::<Vec<_>>() {
+        for (id, agent, until) in self.open.values().filter_map(limited).collect::<Vec<_>>() {
             if until <= now {
                 self.record(id, Event::Resume);
             } else {

@@ -30,6 +30,8 @@ pub struct Dossier {
     pub earlier_usage: Usage,
     /// What happens when the task next leaves the queue.
     pub next: Step,
+    /// What the Worker has yet to act on besides its brief: a fix brief, its question and the answer.
+    pub follow_ups: Vec<String>,
     /// A person said to start without waiting for other tasks.
     pub forced: bool,
     /// The reason given for approving work that was not verified.
@@ -126,31 +128,17 @@ pub struct Conversation {
     pub usage: Usage,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "step", rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Step {
     /// Run the roles that come before the work, then the Worker.
     #[default]
     Begin,
-    /// Run the Worker, with a fix brief or an answer if it has started before.
-    Work { follow_up: Option<String> },
+    Work,
     /// Merge the target's tip in, then run the Worker if there is a conflict or a follow-up.
-    Update { follow_up: Option<String> },
+    Update,
     /// Examine the worktree as it is.
     Verify,
-}
-
-impl Step {
-    /// Has the Worker's next turn told `text` as well, which makes sure that there is such a turn.
-    pub fn add(&mut self, text: String) {
-        match self {
-            Self::Work { follow_up: Some(told) } | Self::Update { follow_up: Some(told) } => {
-                *told += &format!("\n\n{text}")
-            }
-            Self::Work { follow_up } | Self::Update { follow_up } => *follow_up = Some(text),
-            Self::Begin | Self::Verify => *self = Self::Work { follow_up: Some(text) },
-        }
-    }
 }
 
 /// One line of a task's append-only history.
