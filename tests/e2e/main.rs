@@ -10,3 +10,5 @@ mod harness;
 mod layers;
 mod main_loop;
 mod mcp;
+mod roles;
+mod scheduling;
