@@ -180,12 +180,17 @@ fn fenced(lines: &[Line]) -> Option<Found> {
         regex!(r"^\s*([\w+#.-]+(\s+\S+=\S+)*)?$").is_match(rest).then_some(rest.is_empty())
     };
     let body = &lines[1..];
-    let mut depth = 1;
+    let shell = matches!(language.as_str(), "sh" | "bash");
+    let (mut depth, mut here_document) = (1, false);
     for (index, line) in body.iter().enumerate() {
         depth += after(line).map_or(0, |closes| if closes { -1 } else { 1 });
+        here_document |= line.text.contains("<<");
+        // A script has no such comment, and a fence left open must not show what is held out.
+        let section =
+            shell && regex!(r"(?i)^##+ *(held[ -]?out|done when):? *$").is_match(&line.text);
         if depth == 0 {
             return Some(code(language, index + 2, &body[..index], margin));
-        } else if depth > 3 {
+        } else if depth > 3 || section && !here_document {
             break;
         }
     }

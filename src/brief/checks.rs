@@ -1,22 +1,26 @@
-//! Gathering checks from Done when, from Held out and from the steps of a plan.
+//! Gathering checks from Done when and Held out, and keeping out what cannot be one.
+
+use std::collections::HashMap;
 
 use regex::regex;
 
 use super::blocks::{Kind, Line, pieces};
 use super::labels::{self, Section};
 use super::outline::Placed;
-use super::{Problem, Severity, commands, has};
+use super::{Problem, Severity, commands, has, unique};
 
 #[derive(Default)]
 pub(super) struct Checks {
-    /// Each command, and whether it is expected to pass, in the order written.
-    found: Vec<(String, bool)>,
+    /// In the order written.
+    pub found: Vec<Found>,
     pub criteria: Vec<String>,
     pub problems: Vec<Problem>,
-    /// Where in `found` the commands start that the next `Expected:` is about.
-    latest: usize,
-    /// The title of the plan's step that is being read.
-    step: String,
+}
+
+pub(super) struct Found {
+    pub command: String,
+    /// Whether it is expected to pass at that point of the text.
+    pub passes: bool,
 }
 
 /// A block, with what is needed to judge it.
@@ -26,14 +30,17 @@ pub(super) struct Site<'a> {
     /// The text of the blocks before and after it.
     pub before: &'a str,
     pub after: &'a str,
+    pub scope: &'a [String],
 }
 
 impl Checks {
     /// The commands whose last expectation is to pass, each once.
     pub fn commands(&self) -> Vec<String> {
-        let last: std::collections::HashMap<_, _> =
-            self.found.iter().map(|(c, pass)| (c, *pass)).collect();
-        super::unique(self.found.iter().map(|(command, _)| command).filter(|c| last[c]).cloned())
+        let last: HashMap<_, _> =
+            self.found.iter().map(|found| (&found.command, found.passes)).collect();
+        unique(
+            self.found.iter().map(|found| &found.command).filter(|command| last[command]).cloned(),
+        )
     }
 
     /// Reads a block of Done when or Held out.
@@ -57,80 +64,11 @@ impl Checks {
             }
         } else if labels::is_placeholder(text) {
             self.warn(site, text, "this placeholder is not filled in");
-        } else if self.expectation(text) {
+        } else if super::steps::expected(text).is_some() {
             self.criteria.push(text.into());
         } else if !labels::is_nothing(text) {
             self.sentence(&table_row(text), site);
         }
-    }
-
-    /// Reads a block of a plan's task, where only what is to be run and then judged is a check.
-    pub fn step(&mut self, site: &Site) {
-        let text = site.placed.text.as_str();
-        let run = regex!(
-            r"^[*_]*(?:(?i:run|re-?run|verify|command)(?: [^:`]{1,40})?|실행|검증)[*_]*\s*[:：][*_]*\s*"
-        );
-        let verifies = regex!(r"(?i)\b(run|verify|check|confirm|validate)\b|실행|검증|확인");
-        if let Kind::Code { language } = &site.placed.block.kind {
-            let announced = run.is_match(site.before) && !site.before.contains('`');
-            let judged = expected(site.after).is_some();
-            let is_output = expected(site.before).is_some();
-            self.expect(expected(site.before) == Some(""), text);
-            let script = script(language, text).filter(|script| {
-                let commands = script.lines().find(|line| !commands::only_prepares(line));
-                let is_file = script.starts_with("#!");
-                announced
-                    || !is_output
-                        && !is_file
-                        && (judged || verifies.is_match(&self.step) && is_shell(language))
-                        && (commands.is_some_and(commands::starts_command)
-                            || judged && is_shell(language) && !language.is_empty())
-            });
-            if let Some(script) = script {
-                self.run(&[script], site);
-            }
-            return;
-        }
-        if labels::is_step(text) {
-            self.step = text.into();
-            self.latest = self.found.len();
-        }
-        if self.expectation(text) {
-            return;
-        }
-        let label = run.find(text).or_else(|| regex!(r"\bRun:[*_]*\s*").find(text));
-        let in_sentence = regex!(r"(^|[*:.] |\*\*)(Run|Re-?run|Verify with) `").find(text);
-        let Some(start) = label.map(|m| m.end()).or(in_sentence.map(|m| m.end() - 1)) else {
-            return;
-        };
-        let (to_run, outcome) = match regex!(r"\b(Expected|expect(ed)?:)|기대|예상|\s(→|->|—)\s")
-            .find_at(text, start)
-        {
-            Some(found) if text[..found.start()].matches('`').count().is_multiple_of(2) => {
-                text[start..].split_at(found.start() - start)
-            }
-            _ => (&text[start..], ""),
-        };
-        let pieces = pieces(to_run);
-        let mut found = Vec::new();
-        for pair in pieces.windows(2) {
-            let Some(span) = &pair[1].code else { continue };
-            let is_first = pair[0].start == 0 && pair[0].source.is_empty() && label.is_some();
-            let joined = regex!(r"^\W*(and|then|and then|그리고|및)?\W*$").is_match(pair[0].source)
-                && !pair[0].source.contains('(');
-            if is_first && commands::is_command_alone(span)
-                || (joined || pair[0].start == 0) && commands::is_command_in_prose(span, true)
-            {
-                found.push(span.clone());
-            } else if !found.is_empty() {
-                break;
-            }
-        }
-        if pieces.len() == 1 {
-            found.extend(commands::bare(to_run.trim()).map(|(command, _)| command.into()));
-        }
-        self.run(&found, site);
-        self.expect(!outcome.is_empty(), outcome);
     }
 
     fn sentence(&mut self, text: &str, site: &Site) {
@@ -222,99 +160,57 @@ impl Checks {
     }
 
     /// Takes the commands that one block gives, less what cannot be a check.
-    fn run(&mut self, scripts: &[String], site: &Site) {
-        if !scripts.is_empty() {
-            self.latest = self.found.len();
-        }
+    pub fn run(&mut self, scripts: &[String], site: &Site) {
         let in_steps = !matches!(site.placed.section, Some(Section::DoneWhen | Section::HeldOut));
-        let to_fail = in_steps
-            && regex!(
-                r"(?i)\b(it|they|to|tests?) fails?\b|(verify|confirm) (red|failure)|실패.{0,6}확인"
-            )
-            .is_match(&self.step);
         for script in scripts {
             let script = self.in_this_tree(script, in_steps, site);
-            // A line that is continued, or a here-document, is not judged in pieces.
-            let lines: Vec<&str> = if script.contains("<<") {
-                vec![&script]
-            } else {
-                regex!(r"(?:.*\\\n)*.*").find_iter(&script).map(|m| m.as_str()).collect()
-            };
+            let lines = logical_lines(&script);
             let mut kept = lines.clone();
             kept.retain(|line| {
-                let unquoted = regex!(r#""[^"]*"|'[^']*'|#.*"#).replace_all(line, "");
-                let blank = !line.contains("<<")
-                    && regex!(r"(^|[\s=/])<[\p{L}…][\w …/|-]*[\w…]>([\s/.]|$)").is_match(&unquoted);
-                let reason = commands::unfit(line)
-                    .or(blank.then_some("a placeholder in it is not filled in"));
+                let reason = commands::unfit(line).or_else(|| unrunnable(line, in_steps));
                 if let Some(reason) = reason {
-                    self.warn(site, line, &format!("`{}` is not a check: {reason}", line.trim()));
+                    let start = line.lines().next().unwrap_or_default().trim();
+                    self.warn(site, start, &format!("`{start}` is not a check: {reason}"));
                 }
                 reason.is_none()
                     && !(in_steps
-                        && commands::is_chore(line)
-                        && (lines.len() == 1 || line.trim_start().starts_with("git ")))
+                        && line.trim_start().starts_with("git ")
+                        && commands::is_chore(line))
             });
-            let whole = kept.len() == lines.len() && !in_steps && site.placed.block.is_prose();
+            let as_written = kept.len() == lines.len() && !in_steps && site.placed.block.is_prose();
             let idle =
                 |line: &&str| commands::only_prepares(line) || in_steps && commands::is_chore(line);
-            if whole || !kept.iter().all(idle) {
-                self.found.push((kept.join("\n").trim().into(), !to_fail));
+            if as_written || !kept.iter().all(idle) {
+                self.found.push(Found { command: kept.join("\n").trim().into(), passes: true });
             }
         }
     }
 
-    /// Drops a leading `cd` to the author's own checkout, which would test the wrong tree.
+    /// Makes a `cd` into the author's own checkout, which would test the wrong tree, relative.
     fn in_this_tree(&mut self, script: &str, in_steps: bool, site: &Site) -> String {
         let cd = regex!(
-            r#"(?m)^[ \t]*cd\s+("(?:[/~$]|\w:)[^"\n]*"|'[/~][^'\n]*'|(?:[/~]|\$HOME|\w:)(?:\\ |[^\s;&])*)[ \t]*(?:&&|;|$)\s*"#
+            r#"(?m)^[ \t]*cd\s+("(?:[/~$]|\w:)[^"\n]*"|'[/~][^'\n]*'|(?:[/~]|\$HOME|\w:)(?:\\ |[^\s;&])*)([ \t]*(?:&&|;|$)\s*)"#
         );
-        let dropped = cd.replace_all(script, |found: &regex::Captures| {
+        let relative = cd.replace_all(script, |found: &regex::Captures| {
             let folder = found[1].trim_matches(['"', '\'']);
             let home = regex!(r"^(~|\$HOME|/Users/|/home/|/mnt/\w/|\w:)").is_match(folder);
             let scratch = regex!(r"^(/tmp/?$|\$)").is_match(folder) && !home;
             if site.placed.section == Some(Section::HeldOut) || scratch {
                 return found[0].to_owned();
             }
-            let (kept, advice) = if in_steps || home {
-                ("", "is left out")
-            } else {
-                (&found[0], "leaves the worktree")
+            let (kept, advice) = match subfolder(folder, script, site.scope) {
+                _ if !in_steps && !home => (found[0].to_owned(), "leaves the worktree".into()),
+                Some(inner) => {
+                    (format!("cd {inner}{}", &found[2]), format!("is read as `cd {inner}`"))
+                }
+                None => (String::new(), "is left out".into()),
             };
-            self.warn(
-                site,
-                folder,
-                &format!(
-                    "`cd {folder}` {advice}: a check starts at the top of the tree under test"
-                ),
-            );
-            kept.to_owned()
+            let message =
+                format!("`cd {folder}` {advice}: a check starts at the top of the tree under test");
+            self.warn(site, folder, &message);
+            kept
         });
-        dropped.into_owned()
-    }
-
-    /// Applies an `Expected:` line to the commands before it. False for any other line.
-    fn expectation(&mut self, text: &str) -> bool {
-        let outcome = expected(text);
-        self.expect(
-            outcome.is_some_and(|outcome| !outcome.is_empty()),
-            outcome.unwrap_or_default(),
-        );
-        outcome.is_some()
-    }
-
-    fn expect(&mut self, stated: bool, outcome: &str) {
-        if !stated {
-            return;
-        }
-        let nothing = regex!(r"(?i)^\W*(nothing|empty|(no|zero|0) (match|result|hit|output|line|occurrence))|없음|없어야").is_match(outcome);
-        let fails = means_failure(outcome);
-        for (command, passes) in &mut self.found[self.latest..] {
-            let searches = regex!(r"(^|&& |\| )(git )?(e?grep|rg) [^&;]*$").is_match(command)
-                && !command.contains("||");
-            *passes = !(fails || nothing && searches);
-        }
-        self.latest = self.found.len();
+        relative.into_owned()
     }
 
     fn warn(&mut self, site: &Site, about: &str, message: &str) {
@@ -322,35 +218,40 @@ impl Checks {
     }
 }
 
-fn expected(text: &str) -> Option<&str> {
-    let label = regex!(r"^[*_→\s]*(?i:expect(?:ed)?|기대|예상)[^:：`]{0,40}[:：][*_]*\s*");
-    label.find(text).map(|label| &text[label.end()..])
+/// The end of an absolute path that is a folder in the repository, going by the paths in scope.
+fn subfolder<'a>(folder: &'a str, script: &str, scope: &[String]) -> Option<&'a str> {
+    const PARTS: &str = "frontend backend web server client api ui mobile desktop ios android";
+    let folder = folder.trim_end_matches('/');
+    folder.match_indices('/').map(|(slash, _)| &folder[slash + 1..]).find(|inner| {
+        let mut inside =
+            scope.iter().filter_map(|path| path.strip_prefix(inner)?.strip_prefix('/'));
+        // One name alone may be the checkout's own, as with a package named after its repository.
+        let telling = inner.contains('/') || has(PARTS, inner);
+        !inner.contains(' ')
+            && inside.any(|path| telling || script.split_whitespace().any(|word| word == path))
+    })
 }
 
-/// Whether an expectation is of failure. English gives its verdict first, and Korean last.
-fn means_failure(outcome: &str) -> bool {
-    let denied = regex!(
-        r"(?i)`[^`]*`|\b(0|no|zero|without|not)( \w+){0,2} (fail\w*|errors?)|\b(fail\w*|errors?)[:= ]+0\b|(실패|오류|에러)\s*(0|없|하지 않)\S*"
-    );
-    let outcome = denied.replace_all(outcome, |found: &regex::Captures| {
-        let is_verdict = regex!(r"^`(FAIL|PASS)").is_match(&found[0]);
-        if is_verdict {
-            found[0].to_owned()
-        } else if found[0].starts_with('`') {
-            String::new()
-        } else {
-            " ok ".into()
-        }
-    });
-    let verdict = regex!(
-        r"(?i)(\bfail(?:s|ed|ing|ures?)?\b|^\W*red\b|^\W*(?:\w+ ){0,2}\w*errors?\b|\bnon-?zero|\bexits? (?:code |status )?[1-9]|(?:does not|won't|doesn't) compile|실패|(?:에러|오류) 발생|(?:컴파일|타입|빌드) (?:에러|오류)|(?-u:\b)FAIL)|(?-u:\b)pass|\bsucce|\bok\b|\bgreen\b|\bclean|통과|성공"
-    );
-    let mut verdicts = verdict.captures_iter(&outcome).map(|found| found.get(1).is_some());
-    let some_fail = regex!(r"\b[1-9]\d* (failed|failing)\b").is_match(&outcome);
-    let opens_with_verdict = regex!(r"^\W*(PASS|FAIL)").is_match(&outcome);
-    let korean = outcome.contains(super::is_hangul) && !opens_with_verdict;
-    some_fail && !opens_with_verdict
-        || if korean { verdicts.last() } else { verdicts.next() } == Some(true)
+/// A script's lines, if each can be judged alone, and otherwise the whole.
+fn logical_lines(script: &str) -> Vec<&str> {
+    let lines: Vec<_> =
+        regex!(r"(?:.*\\\n)*.*").find_iter(script).map(|line| line.as_str()).collect();
+    let apart = !script.contains("<<") && lines.iter().all(|line| shlex::split(line).is_some());
+    if apart { lines } else { vec![script] }
+}
+
+/// Why a command that could be a check cannot run as it is written.
+fn unrunnable(command: &str, in_steps: bool) -> Option<&'static str> {
+    let unquoted = regex!(r#""[^"]*"|'[^']*'|#.*"#).replace_all(command, "");
+    if !command.contains("<<")
+        && regex!(r"(^|[\s=/])<[\p{L}…][\w …/|-]*[\w…]>([\s/.]|$)").is_match(&unquoted)
+    {
+        Some("a placeholder in it is not filled in")
+    } else if in_steps && regex!(r"\s/(Users|home)/").is_match(&unquoted) {
+        Some("it names a path on its author's machine")
+    } else {
+        None
+    }
 }
 
 /// Whether the words beside a command say only that it is to pass.
@@ -371,13 +272,13 @@ fn table_row(text: &str) -> String {
     }
 }
 
-fn is_shell(language: &str) -> bool {
+pub(super) fn is_shell(language: &str) -> bool {
     language.is_empty()
         || has("sh bash zsh shell console terminal shell-session sh-session shellscript", language)
 }
 
 /// The script in a fence. In a transcript, that is the lines with a prompt.
-fn script(language: &str, body: &str) -> Option<String> {
+pub(super) fn script(language: &str, body: &str) -> Option<String> {
     (is_shell(language) || has("text txt plaintext", language)).then_some(())?;
     let body = body.trim();
     let mut continued = false;

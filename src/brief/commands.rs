@@ -70,9 +70,7 @@ pub(super) fn is_command_alone(span: &str) -> bool {
         return !span.is_empty();
     }
     let is_path = paths::path(span, false).is_some()
-        && (rest.is_empty()
-            || program.contains(is_hangul)
-            || program.contains('/') && !rest.contains('/') && !paths::has_extension(program));
+        && (rest.is_empty() || program.contains(is_hangul) || regex!(r"^docs?/").is_match(program));
     !is_path && !call_or_route.is_match(span)
 }
 
@@ -124,14 +122,13 @@ pub(super) fn bare(line: &str) -> Option<(&str, &str)> {
     let english = regex!(
         r"(^| )(the|an|is|are|was|be|sure|that|should|must|of|and|or|not|with|when|it)( |$)"
     );
-    let technical = second.contains(|c: char| !c.is_alphabetic());
+    let technical =
+        second.contains(|c: char| !c.is_alphabetic()) && !second.starts_with(char::is_numeric);
     let fits = match rest {
         _ if prompted.is_some() || is_script(program) && rest.is_empty() => true,
         "" => has(RUNNERS, program),
         _ if english.is_match(rest) => false,
-        _ if is_utility(program) => {
-            technical && !second.starts_with(char::is_numeric) || rest.contains("&&")
-        }
+        _ if is_utility(program) => technical || rest.contains("&&"),
         _ => technical || has(SUBCOMMANDS, second) || is_script(program) || program == "npx",
     };
     fits.then_some((command, after))
@@ -139,7 +136,8 @@ pub(super) fn bare(line: &str) -> Option<(&str, &str)> {
 
 /// The simple commands of a script, without quoted text, each with whether it runs in the background.
 fn simple_commands(script: &str) -> Vec<(String, bool)> {
-    let script = regex!(r#""[^"]*"|'[^']*'|\d?>&\d|&>"#).replace_all(script, "_");
+    let script = script.replace("\\\n", " ");
+    let script = regex!(r#""[^"]*"|'[^']*'|\d?>&\d|&>"#).replace_all(&script, "_");
     let script = regex!(r"(?m)(^|\s)#.*$").replace_all(&script, "");
     let simple = |found: regex::Captures| {
         let (program, rest) = program_and_rest(found[1].trim());
@@ -174,7 +172,7 @@ pub(super) fn unfit(command: &str) -> Option<&'static str> {
         | (npm|pnpm|yarn|bun|make|just)(\ run)?\ (deploy|release|publish)([:-](prod|production|staging|preview))?
         | (wrangler|fly|flyctl|firebase|netlify|serverless|sls|cdk|sam|vercel|supabase|gcloud)(\ \w+)*\ deploy
         | vercel(\ --prod)?$ | (\S*/)?deploy\.sh | kubectl\ (apply|delete|rollout\ restart) | helm\ (install|upgrade)
-        | terraform\ (apply|destroy) | pulumi\ up | gh\ (pr|release)\ (create|merge) | supabase\ db\ push | railway\ up
+        | terraform\ (apply|destroy) | pulumi\ up | gh\ (pr|release)\ (create|merge|close) | supabase\ db\ push | railway\ up
         )(\ |$)"
     );
     simple_commands(command).into_iter().find_map(|(command, background)| {
@@ -192,11 +190,15 @@ pub(super) fn unfit(command: &str) -> Option<&'static str> {
     })
 }
 
-/// Whether a command in a plan's steps does the work, rather than judging it.
+/// Whether a command in a plan's steps does the work or only looks at it, and so judges nothing.
 pub(super) fn is_chore(command: &str) -> bool {
     let chore = regex!(
-        r"^(git (add|commit|checkout|switch|stash|tag|mv|rm|merge|rebase|pull|fetch|reset|restore|worktree|init|clone)|(npm|pnpm|yarn|bun|uv|poetry|cargo|go|pip3?|brew|apt|apt-get) (install|i|add|remove|uninstall|get|init|new)|mkdir|rm|mv|cp|touch|chmod|open|code|ssh|scp)( |$)"
+        r"^(git (add|commit|checkout|switch|stash|tag|mv|rm|merge|rebase|pull|fetch|reset|restore|worktree|init|clone)|(npm|pnpm|yarn|bun|uv|poetry|cargo|go|pip3?|brew|apt|apt-get) (install|i|add|remove|uninstall|get|init|new)|dotnet (add|new|sln)|mkdir|rm|mv|cp|touch|chmod|open|code|ssh|scp|rsync)( |$)"
     );
+    let looks = |command: &str| {
+        regex!(r"^(git (status|log|show|branch|diff)|gh|cat|ls|wc|head|tail|sed|echo|find|tree|sort)( |$)").is_match(command)
+ && !regex!(r" --(check|exit-code|quiet)").is_match(command)
+    };
     let commands = simple_commands(command);
     let mut acting = commands
         .iter()
@@ -204,10 +206,11 @@ pub(super) fn is_chore(command: &str) -> bool {
         .filter(|command| !only_prepares(command))
         .peekable();
     commands.iter().any(|(command, _)| command.starts_with("git commit"))
-        || acting.peek().is_some() && acting.all(|command| chore.is_match(command))
+        || acting.peek().is_some()
+            && acting.all(|command| chore.is_match(command) || looks(command))
 }
 
 /// Whether a line of a script does nothing that could be called a check.
 pub(super) fn only_prepares(line: &str) -> bool {
-    regex!(r"^\s*(#.*|(cd|export|set|source) [^;&|]*)?$").is_match(line)
+    regex!(r"^\s*(#.*|(cd|export|set|unset|source) [^;&|]*)?$").is_match(line)
 }

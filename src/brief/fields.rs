@@ -6,6 +6,7 @@ use super::blocks::{self, Kind, Line};
 use super::checks::{Checks, Site};
 use super::labels::{self, Section, Weight};
 use super::outline::{self, Placed};
+use super::steps::{self, Steps};
 use super::{Brief, Problem, Severity, front_matter, packet, paths, unique};
 
 /// Reads a text that holds one brief. It has at least one line.
@@ -131,6 +132,7 @@ fn scope(placed: &[Placed], brief: &mut Brief) {
 
 fn checks(lines: &[Line], placed: &[Placed], brief: &mut Brief) {
     let (mut open, mut held_out) = (Checks::default(), Checks::default());
+    let mut steps = Steps::default();
     for (index, one) in placed.iter().enumerate() {
         let text = |other: Option<&'_ Placed>| {
             other
@@ -143,16 +145,24 @@ fn checks(lines: &[Line], placed: &[Placed], brief: &mut Brief) {
             line: &lines[one.block.lines.start],
             before: &before,
             after: &after,
+            scope: &brief.scope,
         };
         match one.section {
             _ if matches!(one.block.kind, Kind::FrontMatter | Kind::Comment) => {}
+            // A plan may put its `Run:` and `Expected:` under Verification.
+            Some(Section::DoneWhen)
+                if one.text.starts_with("Run:")
+                    || one.weight < Weight::Main && steps::expected(&one.text).is_some() =>
+            {
+                steps.read(&site, &mut open)
+            }
             Some(Section::DoneWhen) => open.criterion(&site),
             Some(Section::HeldOut) => held_out.criterion(&site),
             Some(Section::OutOfScope | Section::StopIf) => {}
             Some(Section::Context | Section::Pitfalls | Section::ToDo)
                 if one.headed && one.weight > Weight::Loose => {}
             _ if one.block.kind == Kind::Quote => {}
-            _ => open.step(&site),
+            _ => steps.read(&site, &mut open),
         }
     }
     brief.checks = open.commands();
@@ -171,7 +181,8 @@ fn judge(lines: &[Line], placed: &[Placed], title: &Line, brief: &mut Brief) {
     let (to_do, done_when) = (start(&[Section::ToDo, Section::Files]), start(&[Section::DoneWhen]));
     let filled = placed.iter().any(|one| {
         use Section::{Context, Files, Goal, Steps, ToDo};
-        matches!(one.section, Some(ToDo | Files | Steps | Goal | Context))
+        (matches!(one.section, Some(ToDo | Files | Steps | Goal | Context))
+            || one.section.is_none() && one.block.level().is_none())
             && !labels::is_nothing(&one.text)
             && !labels::is_placeholder(&one.text)
     });

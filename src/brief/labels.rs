@@ -58,7 +58,7 @@ const NAMES: [(Section, [&str; 3]); 16] = [
         "done checks check tests testing verify 검증 테스트 확인"]),
     (Section::HeldOut, ["heldout holdout heldback hiddenchecks hiddencheck hiddentests secretchecks privatechecks \
         비공개검사 비공개검증 비공개테스트 숨은검사 숨김검사 홀드아웃", "", "hidden 비공개"]),
-    (Section::OutOfScope, ["outofscope 제외범위", "notinscope nongoals donottouch donttouch donotchange donotmodify \
+    (Section::OutOfScope, ["outofscope 제외범위", "notinscope nongoals donottouch donttouch forbiddenchanges donotchange donotmodify \
         offlimits forbiddenfiles 범위밖 범위외 범위제외 하지말것 금지사항 수정금지", "excluded donot dont 제외 금지"]),
     (Section::StopIf, ["stopif stopconditions 중단조건", "stopcondition stopwhen 중지조건", ""]),
     (Section::Roles, ["", "requiredroles 필요역할 필수역할", ""]),
@@ -82,11 +82,26 @@ pub(super) fn label(block: &Block) -> Option<Label> {
         return None;
     }
     let heading = block.level().is_some();
+    // The name may run on into a sentence: "Done when all of these pass:", "Done when `make` passes."
+    if let Some(found) = regex!(r"^\**Done when\** ([a-z][a-z ]+:|`)")
+        .find(&block.text)
+        .filter(|_| block.kind != Kind::Item)
+    {
+        let value = &block.text[found.end() - usize::from(found.as_str().ends_with('`'))..];
+        return Some(Label {
+            section: Section::DoneWhen,
+            weight: Weight::Main,
+            value: value.trim().into(),
+        });
+    }
     let (name, value) = key_and_value(&block.text).unwrap_or((&block.text, ""));
     if name.contains('`') {
         return None;
     }
     let bare = !heading && name.len() == block.text.len();
+    if bare && name.split(' ').count() > 4 {
+        return None;
+    }
     let (section, weight) = section_named(name, heading || value.is_empty() && !bare)?;
     // A word alone on a line, or a sentence that starts with one, is no label.
     if bare && (weight == Weight::Loose || block.kind == Kind::Item && weight < Weight::Main) {
@@ -130,10 +145,15 @@ fn section_named(name: &str, heading: bool) -> Option<(Section, Weight)> {
     let name = regex!(r"^[\W\d]*").replace(name, "").to_lowercase();
     let letters = |part: &str| part.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
     let whole = letters(&name);
-    let held_out = regex!(r"^(held|hold)out(checks?|tests?|commands?|criteria|verification)?$");
+    let held_out = regex!(
+        r"^(held|hold)out(checks?|tests?|commands?|criteria|verification)?($|from|for|not|never)"
+    );
     let parts: Vec<_> = regex!(r"[(/|（]| [-—–] ").split(&name).map(letters).collect();
     if parts.iter().any(|part| held_out.is_match(part)) {
         return Some((Section::HeldOut, Weight::Main));
+    }
+    if heading && (whole.starts_with("donewhen") || whole.starts_with("acceptancecriteria")) {
+        return Some((Section::DoneWhen, Weight::Main));
     }
     let mixed = name.contains(super::is_hangul);
     let found = TABLE.get(whole.as_str()).into_iter();

@@ -15,6 +15,7 @@ mod packet;
 mod paths;
 mod scope;
 mod split;
+mod steps;
 mod templates;
 #[cfg(test)]
 mod tests;

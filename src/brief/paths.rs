@@ -7,12 +7,12 @@ use super::blocks::pieces;
 use super::{commands, has, is_hangul, labels};
 
 /// What makes `name.ext` a file, where `self.total` and `console.log` are not.
-const EXTENSIONS: &str = "adoc astro avif bash bat bats bazel bin bzl c cc cfg cjs clj cljs cmake conf cpp cs \
+const EXTENSIONS: &str = "adoc astro avif axaml bash bat bats bazel bin bzl c cc cfg cjs clj cljs cmake conf cpp cs \
     csproj css csv cts cxx dart db diff dockerfile ejs elm erb erl ex example exs fish fs gemspec gif golden gql \
     gradle graphql groovy h hbs hcl hh hpp hs htm html ico in ini ipynb j2 java jinja jl jpeg jpg js json json5 \
     jsonc jsonl jsx kt kts less lock lua m md mdc mdx mjs mk ml mm mod mts nim nix patch pbxproj pdf php pl plist \
     pm png po prisma properties proto ps1 py pyi pyx r rake rb rs rst sass sbt scala scss sh sln snap sol sql sum \
-    svelte svg swift tex tf tmpl toml tpl ts tsv tsx txt vim vue wasm webp xlsx xml yaml yml zig zsh go";
+    svelte svg swift tex tf tmpl toml tpl ts tsv tsx txt vim vue wasm webp xaml xlsx xml yaml yml zig zsh go";
 
 const FILES: &str = "Makefile GNUmakefile makefile Dockerfile Containerfile Justfile justfile Gemfile Rakefile \
     Procfile Jenkinsfile Vagrantfile Brewfile Podfile Pipfile Caddyfile CODEOWNERS LICENSE NOTICE README CHANGELOG";
@@ -90,8 +90,12 @@ pub(super) fn listed(text: &str) -> Vec<String> {
             break;
         }
         end = mention.end;
+        // "`View.xaml` + `.xaml.cs`" names a second file by its ending.
+        let sibling =
+            found.last().filter(|_| between.trim() == "+" && mention.path.starts_with('.'));
+        let stem = sibling.and_then(|path| path.rsplit_once('.')).map_or("", |(stem, _)| stem);
         if !aside {
-            found.push(mention.path);
+            found.push(format!("{stem}{}", mention.path));
         }
     }
     found
@@ -110,7 +114,9 @@ fn mentions(text: &str, expected: bool) -> Vec<Mention> {
     for piece in pieces(text) {
         let (start, end) = (piece.start, piece.start + piece.source.len());
         let Some(code) = piece.code else {
-            at_head &= start == 0 && piece.source.len() < 12
+            at_head &= start == 0
+                && regex!(r"(?i)^\W*(change|edit|modify|create|delete|add)?\W*$")
+                    .is_match(piece.source)
                 || regex!(r"^\s*(,|and|→|->)?\s*$").is_match(piece.source);
             for word in regex!(r"\]\([^)\s]+\)|(?:\{\S*\}|[^\s,;、|])+").find_iter(piece.source) {
                 let (path, cut) = bare(word.as_str());
@@ -201,7 +207,7 @@ pub(super) fn path(span: &str, expected: bool) -> Option<String> {
     } else {
         let dotfile =
             regex!(r"^\.[a-z][\w.-]*$").is_match(&text) && !text.contains(char::is_uppercase);
-        let symbol = regex!(r"^[a-z]+[A-Z]\w*$|^[A-Z]\w*[a-z]\w*\.\w+$|[()]").is_match(&text);
+        let symbol = regex!(r"^[A-Z]?[a-z]+[A-Z]\w*$|^[A-Z]\w*[a-z]\w*\.\w+$|[()]").is_match(&text);
         named
             || text.contains('/') && (text.is_ascii() || expected || !text.starts_with(is_hangul))
             || text.starts_with("*.")

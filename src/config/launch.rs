@@ -52,8 +52,10 @@ impl Settings {
         installed: impl Fn(&str) -> bool,
     ) -> Result<Launch, Error> {
         let tier = named("tier", &choice.tier, &self.tiers)?;
+        // Where the settings leave the agent open, a model's maker is looked for first.
+        let maker = choice.model.as_deref().or(tier.model.as_deref()).and_then(maker);
         let tier_agent = tier.agent.as_deref().or(self.agent.as_deref()).or_else(|| {
-            AGENTS.iter().map(|(name, ..)| *name).find(|name| {
+            maker.into_iter().chain(AGENTS.map(|(name, ..)| name)).find(|name| {
                 let program = self.agents.get(*name).and_then(|agent| agent.command.first());
                 program.is_some_and(|program| installed(program))
             })
@@ -91,6 +93,16 @@ impl Settings {
             model: choice.model.clone().or(own.model).or(model),
             effort: choice.effort.clone().or(own.effort).or(effort),
         })
+    }
+}
+
+/// The built-in agent of the company that makes a model.
+fn maker(model: &str) -> Option<&'static str> {
+    match model.split(['-', '[']).next()? {
+        "claude" | "opus" | "sonnet" | "haiku" => Some("claude"),
+        "gpt" | "codex" | "o3" | "o4" => Some("codex"),
+        "gemini" => Some("gemini"),
+        _ => None,
     }
 }
 

@@ -45,8 +45,7 @@ pub(super) fn role(text: &str, base: Role) -> Result<Role, String> {
             .or_else(|| value("instructions"))
             .unwrap_or_else(|| description.clone()),
         description,
-        // The file's model is one of Codex's, which no other agent could run.
-        agent: model.is_some().then(|| "codex".into()),
+        agent: None,
         model,
         effort: value("model_reasoning_effort"),
         permission,

@@ -17,6 +17,14 @@ const CLAUDE_KEYS: &str = "name tools allowedtools disallowedtools permissionmod
 /// Briefdeck's role file, laid over the built-in role of that name or over a blank one.
 pub(super) fn own(text: &str, mut role: Role) -> Result<Role, String> {
     let file = File::parse(text)?.unwrap_or(File { fields: Vec::new(), body: text.trim() });
+    if file.fields.is_empty()
+        && regex!(r"(?im)^\W*(permission|tier|tools)\s*[:=]").is_match(file.body)
+    {
+        return Err(
+            "its keys are not in front matter; put them between two `---` lines at the very top"
+                .into(),
+        );
+    }
     if role.prompt.is_empty() || file.limits_tools() {
         // Tools can narrow a built-in role, but only `permission` can widen it.
         let may_write = role.prompt.is_empty() || role.permission == Permission::Write;
@@ -28,7 +36,11 @@ pub(super) fn own(text: &str, mut role: Role) -> Result<Role, String> {
         }
         let value = scalar(raw);
         let given = Some(value.clone()).filter(|value| !value.is_empty() && value != "inherit");
+        let is_name = regex!(r"^([\w@][^\s,]*)?$").is_match(&value);
         match key.as_str() {
+            "tier" | "agent" | "model" | "effort" if !is_name => {
+                return Err(format!("`{key}` takes one name, not `{value}`"));
+            }
             "description" => role.description = value,
             "tier" => role.tier = given.unwrap_or(role.tier),
             "agent" => role.agent = given,
@@ -108,11 +120,22 @@ impl<'a> File<'a> {
         }
         let mut fields = Vec::<Field>::new();
         while let Some(line) = lines.next() {
-            if line.trim_end() == "---" {
+            // A rule inside a description must not hide the limits that follow it.
+            let limits_follow = || {
+                let mut below = lines
+                    .clone()
+                    .take_while(|line| line.trim_end() != "---" && !line.starts_with(['#', '`']));
+                below.any(|line| regex!(r"^((dis)?allowedT|t)ools:|^permission:").is_match(line))
+                    && lines.clone().any(|line| line.trim_end() == "---")
+            };
+            if line.trim_end() == "---" && !limits_follow() {
                 let body = &text[text.len() - lines.map(str::len).sum::<usize>()..];
                 return Ok(Some(Self { fields, body: body.trim() }));
             }
-            let key = regex!(r#"^(\s*)["']?([A-Za-z][\w-]*)["']?\s*[:：](.*)"#).captures(line);
+            let key =
+                regex!(r#"^(\s*)["']?([A-Za-z][\w-]*)["']?\s*[:：](.*)"#).captures(line).or_else(
+                    || regex!(r"^()(tools|permission) +=? *([A-Z\[\x22].*|read.*)").captures(line),
+                );
             let field = key.map(|key| Field {
                 key: plain(&key[2]),
                 raw: format!("{}\n", &key[3]),
@@ -141,7 +164,9 @@ impl<'a> File<'a> {
         let limits = |Field { key, raw, .. }: &Field| {
             let names = |wanted: &[&str]| {
                 let lines = raw.lines().map(|line| line.split('#').next().unwrap_or_default());
-                let lines = lines.filter(|line| !line.contains("false"));
+                // Prose that follows a list of tools is no part of it.
+                let in_list = |line: &&str| !regex!(r"^\w+( \w+){2}").is_match(line);
+                let lines = lines.take_while(in_list).filter(|line| !line.contains("false"));
                 let mut words = lines.flat_map(|line| line.split([',', ' ', '[', ']', '"', '\'']));
                 words.any(|word| wanted.contains(&word.trim().to_lowercase().as_str()))
             };

@@ -234,7 +234,62 @@ fn a_step_is_a_check_if_its_last_expectation_is_to_pass() {
             ("Run: `cd /srv/kim/shop && make a`", &["make a"]),
             ("Run:\n```bash\ncd \"/Users/kim/my shop\"\nmake a\n```", &["make a"]),
             ("Run: `npm run dev`\nExpected: the page loads", &[]),
+            (
+                "**Step 2: Verify RED**\nRun: `make a`\n\n**Step 4: Verify GREEN**\nRun the command from Step 2. Expected: PASS.",
+                &["make a"],
+            ),
+            (
+                "- [ ] **Step 2: Run — expect FAIL** (`make a`).\n- [ ] **Step 4: Run — expect PASS.**",
+                &["make a"],
+            ),
+            (
+                "- [ ] **Step 2: Run — expect FAIL** (`make a`).\n- [ ] **Step 3: Write what passes it**",
+                &[],
+            ),
+            ("- [ ] **Step 7: Run — expect PASS** (`make a`).", &["make a"]),
+            (
+                "- [ ] **Step 1: Full verification.** `make a` + `make b` (all of it)",
+                &["make a", "make b"],
+            ),
+            ("`make a` — Expected: ALL PASS.", &["make a"]),
+            (
+                "**Step 4: Test and commit**\n```bash\nmake a\ngit add a \\\n  b\ngit commit -m x\n```",
+                &["make a"],
+            ),
+            ("**Step 1: Write the check**\n```bash\nmake a\n```", &[]),
+            ("**Verification:**\nRun: `make a`\nExpected: FAIL", &[]),
+            ("Run: `grep -c old a.rs`\nExpected: `0` (all gone)", &[]),
+            (
+                "Run: `cat a.rs | head -20`\n\nRun: `git status --short`\n\nRun: `git diff --check`",
+                &["git diff --check"],
+            ),
+            ("Run: `dotnet sln add a.csproj`\n\nRun: `gh api repos/a/b --method POST`", &[]),
+            ("Run: `grep -r old /Users/kim/shop`", &[]),
+            ("Run:\n```bash\ngh pr create --body \"Done:\n- one\"\n```", &[]),
         ],
         |lines| step(lines).checks,
     );
+}
+
+#[test]
+fn a_cd_below_the_authors_checkout_keeps_its_folder() {
+    table(
+        &[
+            ("cd /home/kim/shop/tests/api && node a.js", &["cd tests/api && node a.js"]),
+            ("cd /home/kim/shop/web && npm test", &["cd web && npm test"]),
+            ("cd /home/kim/shop && pytest", &["pytest"]),
+        ],
+        |run| {
+            one(&format!(
+                "## Task 1: T\n**Files:** `tests/api/a.js`, `web/a.ts`, `shop/a.py`\nRun: `{run}`"
+            ))
+            .checks
+        },
+    );
+}
+
+#[test]
+fn a_task_with_no_files_and_no_check_is_still_a_task() {
+    let task = one("### Task 5: Announce it\n**Files:** none\n\n- [ ] **Step 1: Tell the team**\n");
+    assert_eq!(task.errors().count(), 0);
 }

@@ -51,6 +51,7 @@ fn sections_are_known_however_they_are_marked() {
         "Done whne",
         "Checks",
         "Done when…",
+        "Done when all of these pass",
     ] {
         assert_eq!(summary(&PLAIN.replace("Done when", name)), [READ], "{name}");
     }
