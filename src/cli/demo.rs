@@ -7,10 +7,10 @@ use std::process::{Command, Stdio};
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
 
-use super::{failure, need_terminal, tui};
+use super::{failure, need_terminal};
 use crate::api::{Client, Error, Options, Result, Source};
 use crate::process::Env;
-use crate::{config, git};
+use crate::{config, git, tui};
 
 macro_rules! asset {
     ($path:expr) => {
@@ -91,7 +91,7 @@ async fn play(shop: &Path) -> Result<()> {
     let sources = DELEGATED.map(|text| Source { path: None, text: text.to_owned() });
     client.delegate(sources.into(), Options::default()).await?;
     client.save_draft(None, DRAFT.to_owned()).await?;
-    tui::run(client, Some("demo: scripted Workers")).await.map_err(failure)
+    tui::run(client, Some("demo: scripted Workers".into())).await.map_err(failure)
 }
 
 fn git(shop: &Path, arguments: &[&str]) -> Result<()> {

@@ -26,13 +26,7 @@ use self::args::{Cli, Command};
 use self::out::Out;
 use self::text::Tone;
 use crate::api::{Client, Decision, Error, ErrorKind, Result};
-use crate::{config, mcp, supervisor};
-
-mod tui {
-    pub async fn run(_: crate::api::Client, _: Option<&str>) -> anyhow::Result<()> {
-        anyhow::bail!("This build has no interface.")
-    }
-}
+use crate::{config, mcp, supervisor, tui};
 
 /// Runs the command that this process's arguments name.
 pub fn run() -> ExitCode {

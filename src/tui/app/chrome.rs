@@ -1,0 +1,195 @@
+//! Draws a frame: the top line, the screen, any windows over it, and the keys beneath.
+
+use jiff::Timestamp;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect, Size};
+use ratatui::style::Style;
+
+use super::App;
+use crate::task::{State, WorkflowStatus};
+use crate::tui::canvas::{Canvas, Target, Traces};
+use crate::tui::command::{Command, Scope};
+use crate::tui::deck::{Screen, Tone};
+use crate::tui::text::{self, Row, row, span};
+
+const SMALLEST: Size = Size::new(40, 10);
+const NOTICE_ROWS: usize = 6;
+
+/// A piece of the top or bottom line, and what a click on it runs.
+type Button = (Row, Option<Command>);
+
+impl App {
+    pub fn draw(&mut self, buffer: &mut Buffer, now: Timestamp) -> &Traces {
+        let area = buffer.area;
+        let (tabs, hints) = (self.tabs(), self.hints(area.width.into()));
+        let status = self.status(usize::from(area.width).saturating_sub(width(&tabs)));
+        let notice = self.notice(area.width.into());
+        buffer.set_style(area, self.theme.text);
+        let mut canvas =
+            Canvas { buffer, theme: self.theme, keys: &self.keys, now, traces: Traces::default() };
+        let deck = &mut self.deck;
+        deck.logs.begin_frame();
+        if area.width < SMALLEST.width || area.height < SMALLEST.height {
+            let message = format!("Briefdeck needs {}×{}.", SMALLEST.width, SMALLEST.height);
+            canvas.rows(area, &text::prose(&message, Style::new(), area.width.into()));
+        } else {
+            let rows = [Length(1), Fill(1), Length(notice.len() as u16), Length(1)];
+            let [top, body, said, bottom] = Layout::vertical(rows).areas(area);
+            // A notice covers the screen's edge, so that nothing moves or is resized for it.
+            self.screens.get_mut(deck.screen).draw(&mut canvas, body.union(said), deck);
+            buttons(&mut canvas, top, tabs);
+            let [_, corner] =
+                Layout::horizontal([Fill(1), Length(status.width() as u16 + 1)]).areas(top);
+            canvas.row(corner, &status);
+            for overlay in &mut deck.overlays {
+                canvas.traces.targets.clear();
+                overlay.draw(&mut canvas, body, &mut deck.logs, deck.search.as_ref());
+            }
+            canvas.clear(said);
+            canvas.rows(said, &notice);
+            buttons(&mut canvas, bottom, hints);
+            self.drag.iter_mut().for_each(|drag| drag.draw(&mut canvas));
+        }
+        self.traces = canvas.traces;
+        &self.traces
+    }
+
+    /// The screens, each with a count of what is going on there and of what needs the person.
+    fn tabs(&self) -> Vec<Button> {
+        let (theme, deck) = (&self.theme, &self.deck);
+        let tasks = |counts: fn(&State) -> bool| {
+            deck.tasks.values().filter(|it| counts(it.state())).count()
+        };
+        let flows = |counts: fn(&WorkflowStatus) -> bool| {
+            deck.workflows.values().filter(|it| counts(&it.status)).count()
+        };
+        let workers = [
+            (
+                "●",
+                tasks(|it| matches!(it, State::Working { question: None } | State::Verifying)),
+                theme.accent,
+            ),
+            (
+                "◐",
+                tasks(|it| {
+                    matches!(it, State::Working { question: Some(_) } | State::Paused { .. })
+                }),
+                theme.warning,
+            ),
+        ];
+        let verify = [(
+            "◆",
+            tasks(|it| matches!(it, State::Review { .. } | State::Escalated)),
+            theme.warning,
+        )];
+        let backlog = [
+            ("", deck.findings as usize, theme.muted),
+            ("●", flows(|it| *it == WorkflowStatus::Running), theme.accent),
+            ("◐", flows(|it| matches!(it, WorkflowStatus::Waiting { .. })), theme.warning),
+        ];
+        let tab = |screen: Screen, command: Command, counts: &[(&str, usize, Style)]| {
+            let (open, close, style) = match screen == deck.screen {
+                true => ("[", "]", theme.heading.patch(theme.accent)),
+                false => (" ", " ", Style::new()),
+            };
+            let key = self.keys.labels(command).next().unwrap_or_default();
+            let mut tab =
+                row![open => style, key => theme.accent, " ", command.entry().hint => style];
+            for (symbol, count, style) in counts.iter().filter(|(_, count, _)| *count > 0) {
+                tab.push_span(span(&format!(" {symbol}{count}"), *style));
+            }
+            tab.push_span(span(close, style));
+            (tab, Some(command))
+        };
+        vec![
+            (row![" briefdeck " => theme.heading], None),
+            tab(Screen::Briefs, Command::Briefs, &[]),
+            tab(Screen::Workers, Command::Workers, &workers),
+            tab(Screen::Verify, Command::Verify, &verify),
+            tab(Screen::Backlog, Command::Backlog, &backlog),
+        ]
+    }
+
+    /// The right of the top line. What matters least is dropped to fit.
+    fn status(&self, room: usize) -> Row {
+        let (theme, survey) = (&self.theme, &self.deck.survey);
+        let parts = [
+            (3, (!self.connected).then(|| "reconnecting…".into()), theme.bad),
+            (2, self.busy.last().map(|busy| format!("{busy}…")), theme.accent),
+            (4, self.banner.clone(), theme.warning),
+            (0, Some(survey.name.clone()), theme.muted),
+            (1, Some(survey.branch.clone().unwrap_or_else(|| "no branch".into())), theme.muted),
+            (1, self.deck.spent.dollars(), theme.muted),
+        ];
+        let from = |least: u8| -> Row {
+            let kept = parts.iter().filter(|(weight, ..)| *weight >= least);
+            let spans = kept.filter_map(|(_, text, style)| {
+                Some([span(" · ", theme.muted), span(text.as_ref()?, *style)])
+            });
+            spans.flatten().skip(1).collect::<Vec<_>>().into()
+        };
+        let room = room.saturating_sub(2);
+        let fitting =
+            (0..=4).map(from).take_while(|row| row.width() > 0).find(|row| row.width() <= room);
+        fitting.unwrap_or_else(|| text::cut(from(2), room))
+    }
+
+    /// The keys that work now, as many as fit.
+    fn hints(&self, room: usize) -> Vec<Button> {
+        let scopes = self.scopes();
+        let mut commands = self
+            .deck
+            .overlays
+            .last()
+            .map_or_else(|| self.view().hints(&self.deck), |it| it.hints());
+        if scopes.contains(&Scope::Search) {
+            commands.retain(|command| *command != Command::Back);
+            commands.splice(0..0, [Command::NextMatch, Command::PreviousMatch, Command::Back]);
+        }
+        let bound = |command: &Command| self.keys.labels(*command).next().is_some();
+        commands.retain(|it| bound(it) && (*it == Command::Submit || self.check(*it).is_ok()));
+        let button = |group: &[Command]| {
+            let keys: Vec<_> = group.iter().map(|command| self.keys.label(*command)).collect();
+            let hint = format!(" {}  ", group[0].entry().hint);
+            (
+                row![" ", keys.join(" ") => self.theme.accent, hint => self.theme.muted],
+                group.last().copied(),
+            )
+        };
+        let mut buttons: Vec<_> =
+            commands.chunk_by(|a, b| a.entry().hint == b.entry().hint).map(button).collect();
+        let help = Vec::from_iter(
+            (self.deck.overlays.is_empty() && !self.is_typing()).then(|| button(&[Command::Help])),
+        );
+        while width(&buttons) + width(&help) > room + 2 && buttons.pop().is_some() {}
+        buttons.extend(help);
+        buttons
+    }
+
+    fn notice(&self, width: usize) -> Vec<Row> {
+        let Some(notice) = &self.deck.notice else { return Vec::new() };
+        let (mark, style) = match notice.tone {
+            Tone::Good => (" ✓ ", self.theme.good),
+            Tone::Plain => (" · ", self.theme.warning),
+            Tone::Bad => (" ✗ ", self.theme.bad),
+        };
+        let mut rows = text::bullet(span(mark, style), &notice.text, style, width);
+        rows.truncate(NOTICE_ROWS);
+        rows
+    }
+}
+
+fn width(buttons: &[Button]) -> usize {
+    buttons.iter().map(|(row, _)| row.width()).sum()
+}
+
+fn buttons(canvas: &mut Canvas, line: Rect, buttons: Vec<Button>) {
+    let mut x = line.x;
+    for (row, command) in buttons {
+        let area = Rect { x, width: row.width() as u16, ..line }.intersection(line);
+        canvas.row(area, &row);
+        canvas.traces.targets.extend(command.map(|command| (area, Target::Command(command))));
+        x = area.right();
+    }
+}

@@ -1,0 +1,129 @@
+//! Decides whether a command can run, and sends it to whoever runs it.
+
+use super::App;
+use crate::task::Workflow;
+use crate::tui::command::{Availability, Command, Scope, require};
+use crate::tui::deck::{Screen, Tone};
+use crate::tui::message::{Call, Effect, Read};
+use crate::tui::overlay::{Choice, Entry, Overlay, Pager, Picker, Purpose};
+use crate::tui::{conversation, decide};
+
+fn acts_on_task(command: Command) -> bool {
+    command == Command::Open
+        || command != Command::Zoom && command.entry().scopes.contains(&Scope::Task)
+}
+
+impl App {
+    fn workflow(&self) -> Option<&Workflow> {
+        self.deck.workflows.get(&self.view().workflow()?)
+    }
+
+    pub(super) fn check(&self, command: Command) -> Availability {
+        let workflow = self.workflow().ok_or("No workflow is selected.");
+        match command {
+            _ if let Some(overlay) = self.deck.overlays.last() => {
+                super::overlays::check(overlay, command)
+            }
+            Command::Talk => conversation::can_talk(workflow?),
+            Command::Stop => require(!workflow?.status.is_finished(), "This workflow has ended."),
+            _ if acts_on_task(command) => {
+                decide::check(command, self.view().task(&self.deck).ok_or("No task is selected.")?)
+            }
+            _ => self.view().check(command, &self.deck),
+        }
+    }
+
+    /// Runs a command, or says why it cannot run.
+    pub(super) fn attempt(&mut self, command: Command) {
+        match self.check(command) {
+            Ok(()) => self.run(command),
+            Err(reason) => self.deck.say(Tone::Plain, reason),
+        }
+    }
+
+    fn run(&mut self, command: Command) {
+        match command {
+            Command::Redraw => self.deck.effects.push(Effect::Redraw),
+            Command::Suspend => self.deck.effects.push(Effect::Suspend),
+            Command::Search => self.deck.ask(Purpose::Search, ""),
+            Command::NextMatch | Command::PreviousMatch => {
+                self.seek(command == Command::NextMatch, false)
+            }
+            Command::Back if self.deck.search.take().is_some() => {}
+            _ if !self.deck.overlays.is_empty() => self.run_in_overlay(command),
+            Command::Briefs => self.go(Screen::Briefs),
+            Command::Workers => self.go(Screen::Workers),
+            Command::Verify => self.go(Screen::Verify),
+            Command::Backlog => self.go(Screen::Backlog),
+            Command::Quit => self.deck.effects.push(Effect::Quit),
+            Command::Help => self.deck.overlays.push(Pager::keys(&self.scopes())),
+            Command::Palette => self.open_palette(),
+            Command::Theme => self.deck.read(Read::Themes),
+            Command::Ship => self.deck.ask(Purpose::Ship, ""),
+            Command::New => {
+                let template = self.deck.survey.templates.first().map(|it| it.text.clone());
+                self.start_brief(&template.unwrap_or_default());
+            }
+            Command::Talk | Command::Stop => self.run_on_workflow(command),
+            _ if acts_on_task(command) => self.run_on_task(command),
+            _ => self.with_view(|view, deck| view.run(command, deck)),
+        }
+    }
+
+    pub(super) fn start_brief(&mut self, template: &str) {
+        self.go(Screen::Briefs);
+        self.screens.briefs.start(template, &mut self.deck);
+    }
+
+    fn run_on_task(&mut self, command: Command) {
+        let Some(task) = self.view().task(&self.deck).cloned() else { return };
+        if command == Command::Open {
+            self.go(Screen::Verify);
+            self.screens.verify.show(task);
+        } else {
+            decide::run(command, &task, &mut self.deck);
+        }
+    }
+
+    fn run_on_workflow(&mut self, command: Command) {
+        let Some((id, name)) = self.workflow().map(|it| (it.id, conversation::name(it))) else {
+            return;
+        };
+        match command {
+            Command::Talk => self.deck.ask(Purpose::Talk(id), ""),
+            _ => self.deck.overlays.push(Overlay::confirm(
+                "Stop this workflow?".into(),
+                name,
+                Call::Stop(id),
+            )),
+        }
+    }
+
+    fn open_palette(&mut self) {
+        let scopes = self.scopes().into_iter().filter(|scope| *scope != Scope::Moving);
+        let entry = |it: &crate::tui::command::Entry| {
+            let key = self.keys.labels(it.command).next().unwrap_or_default();
+            let entry =
+                Entry::new(it.about, format!("{}  {key:>6}", it.name), Choice::Command(it.command));
+            Entry { refusal: self.check(it.command).err(), ..entry }
+        };
+        let mut entries: Vec<_> = scopes.flat_map(Scope::commands).map(entry).collect();
+        entries.sort_by_key(|entry| entry.refusal.is_some());
+        self.deck.overlays.push(Picker::open("Commands", entries));
+    }
+
+    pub(super) fn seek(&mut self, forward: bool, afresh: bool) {
+        let Some(query) = self.deck.search.clone() else { return };
+        match self.deck.overlays.last_mut() {
+            Some(Overlay::Log { source, .. }) => {
+                self.deck.logs.seek(&source.path, &query, forward, afresh)
+            }
+            Some(Overlay::Pager(pager)) => {
+                if !pager.seek(&query, forward) {
+                    self.deck.no_match();
+                }
+            }
+            _ => self.with_view(|view, deck| view.seek(&query, forward, afresh, deck)),
+        }
+    }
+}

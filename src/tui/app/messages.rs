@@ -1,0 +1,236 @@
+//! Takes in events from the supervisor, and the results of effects.
+
+use super::App;
+use crate::api::{Approval, Decision, Delegated, Event, Overview, Result, Shown};
+use crate::task::{State, Task, Workflow, WorkflowKind, WorkflowStatus};
+use crate::tui::briefs::SheetKey;
+use crate::tui::deck::{Screen, Tone};
+use crate::tui::message::{Call, Effect, Message, Use};
+use crate::tui::overlay::{Choice, Entry, Overlay, Picker, Purpose};
+use crate::tui::{badge, conversation, decide};
+
+impl App {
+    /// Returns whether the screen may have changed.
+    pub fn update(&mut self, message: Message) -> bool {
+        let (deck, screens) = (&mut self.deck, &mut self.screens);
+        match message {
+            Message::Event(Event::Output) => {
+                deck.logs.touch();
+                return false;
+            }
+            Message::Pages(replies) => {
+                let changed = replies.iter().any(|reply| reply.page.is_some());
+                if deck.logs.receive(replies) {
+                    deck.no_match();
+                }
+                return changed;
+            }
+            Message::Event(event) => self.event(event),
+            Message::Disconnected => self.connected = false,
+            Message::Busy(label, true) => self.busy.push(label),
+            Message::Busy(label, false) => {
+                let at = self.busy.iter().position(|busy| *busy == label);
+                at.into_iter().for_each(|at| drop(self.busy.remove(at)));
+            }
+            Message::Note(text) => deck.say(Tone::Good, text),
+            Message::Failed(text) => self.fail(text),
+            Message::Surveyed(survey) => deck.survey = survey,
+            Message::Files(files) => screens.briefs.files = files,
+            Message::Themes(themes) => {
+                let entry = |(name, theme)| Entry::new(name, "", Choice::Theme(Box::new(theme)));
+                deck.overlays.push(Picker::open("Theme", themes.into_iter().map(entry).collect()));
+            }
+            Message::Drafts(drafts) => screens.briefs.listed(drafts),
+            Message::Drafted(draft) => {
+                self.go(Screen::Briefs);
+                self.screens.briefs.open(draft, &mut self.deck);
+            }
+            Message::SaveDue => screens.briefs.sheets.save(deck),
+            Message::Saved(key, result) => screens.briefs.sheets.saved(key, result, deck),
+            Message::Read { key, text, tried, readings } => {
+                screens.briefs.sheets.read(key, &text, tried, readings)
+            }
+            Message::Delegated(keys, result) => self.delegated(&keys, result),
+            Message::Shown(purpose, shown) => self.shown(purpose, &shown),
+            Message::Span(task, span) => screens.verify.receive_span(task, span),
+            Message::Seed(purpose, seed) => self.seed(&purpose, seed),
+            Message::Advised(task, text) => screens.verify.advised(task, text, deck),
+            Message::Approved(approvals) => approvals.into_iter().for_each(|it| self.approved(it)),
+            Message::Decided(decision, task) => deck.say(Tone::Good, decided(&decision, &task)),
+            Message::Handover(task, handover) => {
+                deck.effects.push(Effect::HandOver(task, handover))
+            }
+            Message::Started(workflow) => self.started(*workflow),
+            Message::Backlog { findings, history, rates } => {
+                screens.backlog.receive(findings, history, rates)
+            }
+            Message::Edited(text) => match deck.overlays.last_mut() {
+                Some(overlay) => overlay.edit(|editor| editor.replace_all(&text)),
+                None => screens.briefs.replace(&text, deck),
+            },
+            Message::Diff(ticket, reply) => screens.verify.receive_diff(&ticket, &reply, deck),
+        }
+        self.sync();
+        true
+    }
+
+    fn fail(&mut self, text: String) {
+        self.deck.unsent.refused();
+        self.deck.say(Tone::Bad, text);
+    }
+
+    fn event(&mut self, event: Event) {
+        match event {
+            Event::Overview(overview) => self.overview(overview),
+            Event::Task(task) => self.task(*task),
+            Event::Workflow(workflow) => self.workflow_changed(*workflow),
+            Event::Drafts => self.deck.call(Call::Drafts),
+            Event::Findings(count) => {
+                self.deck.findings = count;
+                self.screens.backlog.outdate();
+            }
+            Event::SpentToday(usage) => self.deck.spent = usage,
+            Event::Output => {}
+        }
+    }
+
+    fn overview(&mut self, overview: Overview) {
+        let deck = &mut self.deck;
+        deck.tasks = overview.tasks.into_iter().map(|task| (task.id, task)).collect();
+        deck.workflows = overview.workflows.into_iter().map(|it| (it.id, it)).collect();
+        (deck.findings, deck.spent, self.connected) =
+            (overview.findings, overview.spent_today, true);
+        deck.logs.touch();
+        deck.call(Call::Drafts);
+        self.screens.briefs.sheets.outdate();
+        self.screens.verify.resume(deck);
+        self.screens.backlog.outdate();
+    }
+
+    fn task(&mut self, task: Task) {
+        let before = if task.state().is_finished() {
+            self.screens.backlog.outdate();
+            self.deck.tasks.remove(&task.id)
+        } else {
+            self.deck.tasks.insert(task.id, task.clone())
+        };
+        if before.is_none() || task.state().is_finished() {
+            self.screens.briefs.sheets.outdate();
+        }
+        // A workflow deals with its own tasks, and says when it needs a person.
+        let unattended = task.workflow.is_some() && matches!(task.state(), State::Review { .. });
+        let moved = before.is_none_or(|before| before.state() != task.state());
+        if moved && task.state().needs_person() && !unattended {
+            let text = format!("{}: {}", badge::name(&task), badge::task(&task, &self.theme));
+            self.deck.effects.push(Effect::Notify(text));
+        }
+        self.deck.logs.touch();
+        self.screens.verify.changed(&task, &self.deck);
+    }
+
+    fn workflow_changed(&mut self, workflow: Workflow) {
+        let before = self.deck.workflows.get(&workflow.id).map(|before| &before.status);
+        if before != Some(&workflow.status) && workflow.status != WorkflowStatus::Running {
+            let text = format!(
+                "{}: {}",
+                conversation::name(&workflow),
+                badge::workflow(&workflow, &self.theme)
+            );
+            self.deck.effects.push(Effect::Notify(text));
+        }
+        self.deck.workflows.insert(workflow.id, workflow);
+    }
+
+    fn started(&mut self, workflow: Workflow) {
+        let (id, kind) = (workflow.id, workflow.kind);
+        self.deck.workflows.entry(id).or_insert(workflow);
+        if self.is_typing() {
+            return;
+        }
+        if kind == WorkflowKind::Plan {
+            self.go(Screen::Briefs);
+            self.screens.briefs.select_plan(id);
+        } else {
+            self.go(Screen::Backlog);
+            self.screens.backlog.select_workflow(id);
+        }
+    }
+
+    fn delegated(&mut self, keys: &[SheetKey], result: Result<Delegated>) {
+        let sheets = &mut self.screens.briefs.sheets;
+        let Delegated { tasks, warnings } = match result {
+            Ok(delegated) => delegated,
+            Err(error) => {
+                sheets.refused(keys);
+                return self.fail(error.message);
+            }
+        };
+        sheets.remove(keys);
+        let none_left = sheets.iter().next().is_none();
+        if keys.is_empty() {
+            self.deck.unsent.forget(&Purpose::Quick);
+        }
+        if none_left && self.deck.screen == Screen::Briefs && self.deck.overlays.is_empty() {
+            self.go(Screen::Workers);
+        }
+        let names: Vec<_> = tasks.iter().map(badge::name).collect();
+        let warnings = warnings.iter().map(|warning| format!("\n! {warning}"));
+        self.deck.say(
+            Tone::Good,
+            format!("Delegated {}{}", names.join(", "), warnings.collect::<String>()),
+        );
+    }
+
+    fn shown(&mut self, purpose: Use, shown: &Shown) {
+        match purpose {
+            Use::Screen => {
+                self.screens.verify.receive(shown);
+                self.screens.backlog.receive_detail(shown);
+            }
+            Use::Reading => self.deck.overlays.push(decide::dossier(shown)),
+            Use::Logs => self.deck.overlays.push(decide::logs(shown)),
+        }
+    }
+
+    fn seed(&mut self, purpose: &Purpose, seed: Result<String>) {
+        let Some(Overlay::Text(text_box)) = self.deck.overlays.last_mut() else { return };
+        match seed {
+            _ if text_box.purpose != *purpose || text_box.editor.is_some() => {}
+            Ok(seed) => text_box.seed(&seed, &self.deck.unsent),
+            Err(error) => {
+                self.deck.overlays.pop();
+                self.deck.say(Tone::Bad, error.message);
+            }
+        }
+    }
+
+    fn approved(&mut self, Approval { task, refused }: Approval) {
+        match (refused, task.state()) {
+            (Some(why), _) => self.fail(format!("{} did not land. {why}", task.id)),
+            (None, State::Landed { commit, .. }) => {
+                let text = format!(
+                    "Landed {} on {} as {}",
+                    badge::name(&task),
+                    task.target,
+                    commit.short()
+                );
+                self.deck.say(Tone::Good, text);
+            }
+            (None, _) => {}
+        }
+    }
+}
+
+fn decided(decision: &Decision, task: &Task) -> String {
+    let outcome = match decision {
+        _ if *task.state() == State::Escalated => "is escalated".into(),
+        Decision::Redelegate { .. } => format!("is sent back for {}", badge::attempt(task)),
+        Decision::Rerun => "is being verified again".into(),
+        Decision::Update => format!("is being updated from {}", task.target),
+        Decision::Revise { .. } => "starts again with the revised brief".into(),
+        Decision::Resume { .. } => "goes on".into(),
+        Decision::Undo => "is undone".into(),
+        Decision::Escalate | Decision::Cancel => format!("is {}", task.state().name()),
+    };
+    format!("{} {outcome}", task.id)
+}

@@ -1,0 +1,130 @@
+//! The interface's whole state. It does no I/O: input and messages go in, and effects come out.
+
+mod chrome;
+mod commands;
+mod input;
+mod messages;
+mod mouse;
+mod overlays;
+
+use super::backlog::Backlog;
+use super::briefs::Briefs;
+use super::canvas::Traces;
+use super::command::Keymap;
+use super::deck::{Deck, Screen};
+use super::message::{Call, Effect, Read};
+use super::theme::Theme;
+use super::verify::Verify;
+use super::view::View;
+use super::workers::Workers;
+
+pub struct App {
+    deck: Deck,
+    screens: Screens,
+    theme: Theme,
+    keys: Keymap,
+    banner: Option<String>,
+    connected: bool,
+    /// The slow calls that are under way.
+    busy: Vec<String>,
+    traces: Traces,
+    drag: Option<mouse::Drag>,
+}
+
+#[derive(Default)]
+struct Screens {
+    briefs: Briefs,
+    workers: Workers,
+    verify: Verify,
+    backlog: Backlog,
+}
+
+impl Screens {
+    fn get(&self, screen: Screen) -> &dyn View {
+        match screen {
+            Screen::Briefs => &self.briefs,
+            Screen::Workers => &self.workers,
+            Screen::Verify => &self.verify,
+            Screen::Backlog => &self.backlog,
+        }
+    }
+
+    fn get_mut(&mut self, screen: Screen) -> &mut dyn View {
+        match screen {
+            Screen::Briefs => &mut self.briefs,
+            Screen::Workers => &mut self.workers,
+            Screen::Verify => &mut self.verify,
+            Screen::Backlog => &mut self.backlog,
+        }
+    }
+}
+
+impl App {
+    /// Opens on Workers when tasks are under way, and otherwise on Briefs.
+    pub fn new(
+        overview: crate::api::Overview,
+        survey: super::message::Survey,
+        theme: Theme,
+        keys: Keymap,
+        banner: Option<String>,
+    ) -> Self {
+        let screen = if overview.tasks.is_empty() { Screen::Briefs } else { Screen::Workers };
+        let mut app = Self {
+            deck: Deck { screen, survey, ..Deck::default() },
+            screens: Screens::default(),
+            theme,
+            keys,
+            banner,
+            connected: true,
+            busy: Vec::new(),
+            traces: Traces::default(),
+            drag: None,
+        };
+        app.update(super::message::Message::Event(crate::api::Event::Overview(overview)));
+        app
+    }
+
+    /// What has been asked for since the last call.
+    pub fn effects(&mut self) -> Vec<Effect> {
+        let requests = self.deck.logs.requests();
+        if !requests.is_empty() {
+            self.deck.read(Read::Logs(requests, Box::new(self.theme)));
+        }
+        std::mem::take(&mut self.deck.effects)
+    }
+
+    /// The calls that must still be made before the interface ends.
+    pub fn close(&mut self) -> Vec<Call> {
+        self.screens.briefs.sheets.save(&mut self.deck);
+        let call = |effect| if let Effect::Call(call) = effect { Some(call) } else { None };
+        self.deck.effects.drain(..).filter_map(call).collect()
+    }
+
+    fn view(&self) -> &dyn View {
+        self.screens.get(self.deck.screen)
+    }
+
+    fn with_view(&mut self, act: impl FnOnce(&mut dyn View, &mut Deck)) {
+        act(self.screens.get_mut(self.deck.screen), &mut self.deck);
+    }
+
+    fn sync(&mut self) {
+        self.with_view(|view, deck| view.sync(deck));
+    }
+
+    fn go(&mut self, screen: Screen) {
+        if std::mem::replace(&mut self.deck.screen, screen) == screen {
+            return;
+        }
+        self.deck.search = None;
+        self.screens.briefs.finish(&mut self.deck);
+        match screen {
+            Screen::Briefs => {
+                self.deck.read(Read::Survey);
+                self.deck.call(Call::Drafts);
+            }
+            Screen::Verify => self.screens.verify.arrive(),
+            Screen::Workers | Screen::Backlog => {}
+        }
+    }
+}

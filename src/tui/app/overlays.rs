@@ -1,0 +1,147 @@
+//! What commands do while a window is open, and what its answer leads to.
+
+use super::App;
+use crate::api::{Annotation, Decision, Options, Ship, Source, Start, Steer};
+use crate::task::{Comment, Ruling};
+use crate::tui::command::{Availability, Command, Scope, require};
+use crate::tui::decide;
+use crate::tui::deck::Tone;
+use crate::tui::message::{Approving, Call};
+use crate::tui::overlay::{Choice, Confirm, Overlay, Purpose, RulingKind, TextBox};
+use crate::tui::text::Query;
+
+pub fn check(overlay: &Overlay, command: Command) -> Availability {
+    match (overlay, command) {
+        (Overlay::Confirm(confirm), Command::Reword) => {
+            require(matches!(confirm.call, Call::Approve(_)), "This makes no commit.")
+        }
+        (Overlay::Text(text_box), Command::Submit) => match text_box.text() {
+            Some(text) => require(
+                text_box.purpose.may_be_empty() || !text.trim().is_empty(),
+                "Write something first.",
+            ),
+            // The drafted fix brief can go unread; the supervisor has it.
+            None => require(
+                matches!(text_box.purpose, Purpose::FixBrief(_)),
+                "The text is still on its way.",
+            ),
+        },
+        (Overlay::Picker(picker), Command::Choose) => {
+            picker.chosen().ok_or("Nothing matches.")?.refusal.clone().map_or(Ok(()), Err)
+        }
+        _ => Ok(()),
+    }
+}
+
+impl App {
+    pub(super) fn run_in_overlay(&mut self, command: Command) {
+        let Some(overlay) = self.deck.overlays.pop() else { return };
+        match (overlay, command) {
+            (Overlay::Text(text_box), Command::Submit) => self.submit(*text_box),
+            (Overlay::Text(text_box), Command::Leave) => {
+                if text_box.purpose != Purpose::Search && text_box.editor.is_some() {
+                    self.deck.unsent.keep(*text_box);
+                }
+            }
+            (Overlay::Picker(picker), Command::Choose) => {
+                picker
+                    .chosen()
+                    .into_iter()
+                    .for_each(|it| self.choose(&it.label, it.choice.clone()));
+            }
+            (Overlay::Confirm(Confirm { call, .. }), Command::Yes) => self.deck.call(call),
+            (Overlay::Confirm(Confirm { call: Call::Approve(it), .. }), Command::Reword) => {
+                self.deck.ask_after(Purpose::CommitMessage(it.clone()), Call::CommitMessage(it));
+            }
+            (_, Command::Back | Command::Quit | Command::Help | Command::No | Command::Close) => {
+                self.deck.search = None;
+            }
+            // Anything else that works everywhere closes the window on its way.
+            _ if command.entry().scopes == [Scope::Everywhere] => self.attempt(command),
+            (mut overlay, _) => {
+                let page = self.traces.panels.last().map_or(10, |panel| panel.height);
+                let by = match command {
+                    Command::Next => Some(1),
+                    Command::Previous => Some(-1),
+                    _ => command.motion(page),
+                };
+                match by {
+                    Some(by) => overlay.scroll(by, &mut self.deck.logs),
+                    None => overlay.edit(|editor| editor.run(command, &mut self.deck.effects)),
+                }
+                self.deck.overlays.push(overlay);
+            }
+        }
+    }
+
+    fn choose(&mut self, label: &str, choice: Choice) {
+        match choice {
+            Choice::Command(command) => self.attempt(command),
+            Choice::Call(call) => self.deck.call(call),
+            Choice::Template(text) => self.start_brief(&text),
+            Choice::Log(source) => {
+                self.deck.overlays.push(Overlay::Log { title: label.into(), source })
+            }
+            Choice::Theme(theme) => {
+                self.theme = *theme;
+                self.deck.logs.repaint();
+                self.deck.say(
+                    Tone::Plain,
+                    format!("To keep it, put theme = \"{label}\" in your settings."),
+                );
+            }
+        }
+    }
+
+    fn submit(&mut self, text_box: TextBox) {
+        let whole = text_box.text();
+        let text = whole.as_deref().unwrap_or_default().trim().to_owned();
+        let purpose = text_box.purpose.clone();
+        // These two have another step, which the person may back out of.
+        match purpose {
+            Purpose::Revise(_) | Purpose::Quick => self.deck.unsent.keep(text_box),
+            _ => self.deck.unsent.sent(text_box),
+        }
+        let call = match purpose {
+            Purpose::Search => {
+                self.deck.search = Query::new(&text);
+                return self.seek(true, true);
+            }
+            Purpose::Quick => {
+                let known = self.deck.survey.proposal.checks.first().cloned().unwrap_or_default();
+                return self.deck.ask(Purpose::QuickCheck(text), &known);
+            }
+            Purpose::Race(key) => return self.screens.briefs.race(key, &text, &mut self.deck),
+            Purpose::Revise(task) => {
+                return self.deck.overlays.push(decide::revise(task, &(text + "\n")));
+            }
+            Purpose::QuickCheck(job) => {
+                let checks = Vec::from_iter(Some(text).filter(|check| !check.is_empty()));
+                let source = Source { path: None, text: crate::brief::quick(&job, &checks) };
+                Call::Delegate(vec![(None, source)], Options::default())
+            }
+            Purpose::Plan => Call::Start(Start::Plan { text }),
+            Purpose::Ship => Call::Start(Start::Ship(Ship { request: text, ..Ship::default() })),
+            Purpose::Talk(id) => Call::Answer(id, text),
+            Purpose::Message(task) => Call::Steer(task, Steer::Message { text }),
+            Purpose::Answer(task) => Call::Decide(task, Decision::Resume { note: Some(text) }),
+            Purpose::Reason(it) => Call::Approve(Approving { reason: Some(text), ..it }),
+            Purpose::CommitMessage(it) => Call::Approve(Approving { message: Some(text), ..it }),
+            Purpose::FixBrief(task) => {
+                Call::Decide(task, Decision::Redelegate { note: None, brief: whole })
+            }
+            Purpose::Comment(task, it) => {
+                Call::Annotate(task, Annotation::Comment(Comment { text, ..it }))
+            }
+            Purpose::Rule(task, remark, kind) => {
+                let ruling = match kind {
+                    RulingKind::Accept => Ruling::Accepted { reason: text },
+                    RulingKind::Narrow => Ruling::Narrowed { to: text },
+                    RulingKind::Reject => Ruling::Rejected { reason: text },
+                };
+                Call::Annotate(task, Annotation::Rule { remark, ruling })
+            }
+        };
+        self.deck.call(call);
+    }
+}

@@ -1,0 +1,154 @@
+//! Lays out the Briefs screen.
+
+use ratatui::layout::Constraint::{Fill, Length, Percentage};
+use ratatui::layout::{Layout, Rect};
+
+use super::{Briefs, Item, LIST, PAGE, READING, SheetKey, proposes, reading};
+use crate::api::Reading;
+use crate::tui::canvas::{Canvas, Listed, Panel, Target};
+use crate::tui::command::Command;
+use crate::tui::deck::Deck;
+use crate::tui::text::{self, Row, row};
+use crate::tui::{badge, conversation, markdown};
+
+/// Below this width the reading goes under the list, or takes its place while editing.
+const THREE_COLUMNS: u16 = 110;
+
+impl Briefs {
+    pub(super) fn draw_panels(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
+        let offered = proposes(deck) && self.editing.is_none();
+        let area = if offered { draw_proposal(canvas, area, deck) } else { area };
+        self.height = area.height;
+        let Some(selected) = self.selected else {
+            let inside = canvas.panel(area, Panel::new("Drafts", false));
+            let message =
+                "A brief tells a Worker what to do, and names the commands that prove it done.";
+            let ways =
+                [Command::New, Command::Template, Command::Quick, Command::Plan, Command::Ship];
+            return canvas.empty(inside, message, &ways);
+        };
+        let side = Length((area.width / 5).clamp(28, 44));
+        let key = match selected {
+            Item::Sheet(key) => key,
+            Item::Plan(id) => {
+                let [list, page] = Layout::horizontal([side, Fill(1)]).areas(area);
+                self.draw_list(canvas, list, deck);
+                canvas.target(page, Target::Panel(PAGE));
+                return conversation::draw(canvas, page, id, &mut self.tops[PAGE], false, deck);
+            }
+        };
+        let [list, page, reading] = if area.width >= THREE_COLUMNS {
+            Layout::horizontal([side, Fill(1), Percentage(30)]).areas(area)
+        } else {
+            let [side, page] = Layout::horizontal([Percentage(38), Fill(1)]).areas(area);
+            let rows = if self.editing.is_some() { 0 } else { self.items.len().min(99) as u16 + 4 };
+            let [list, reading] =
+                Layout::vertical([Length(rows.min(area.height / 2)), Fill(1)]).areas(side);
+            [list, page, reading]
+        };
+        self.draw_list(canvas, list, deck);
+        self.draw_page(canvas, page, key, deck);
+        if let Some(sheet) = self.sheets.get(key) {
+            canvas.target(reading, Target::Panel(READING));
+            let inside = canvas.panel(reading, Panel::new("As the Worker will get it", false));
+            canvas.scrolled(
+                inside,
+                &reading::rows(sheet, canvas, inside.width.into()),
+                &mut self.tops[READING],
+            );
+        }
+        let completion = self.editing.as_ref().and_then(|editing| editing.completion.as_ref());
+        if let Some((completion, cursor)) = completion.zip(canvas.traces.cursor) {
+            completion.draw(canvas, cursor, area);
+        }
+    }
+
+    fn draw_list(&mut self, canvas: &mut Canvas, area: Rect, deck: &Deck) {
+        let theme = canvas.theme;
+        canvas.target(area, Target::Panel(LIST));
+        let inside = canvas.panel(area, Panel::new("Drafts", self.editing.is_none()));
+        let mut rows: Vec<Listed> = Vec::new();
+        for (at, item) in self.items.iter().enumerate() {
+            let title = self.title(*item, deck);
+            let (left, right) = match item {
+                Item::Sheet(key) => {
+                    let Some(sheet) = self.sheets.get(*key) else { continue };
+                    let refused = sheet.readings().iter().any(Reading::is_refused);
+                    let mark = if sheet.delegating {
+                        "…"
+                    } else if refused {
+                        "✗"
+                    } else {
+                        ""
+                    };
+                    (
+                        row![if sheet.follows { "↳ " } else { "" } => theme.muted, title],
+                        row![mark => theme.bad],
+                    )
+                }
+                Item::Plan(id) => {
+                    if at == 0 || matches!(self.items[at - 1], Item::Sheet(_)) {
+                        rows.extend((at > 0).then(|| Row::default().into()));
+                        rows.push(row!["Advisor" => theme.muted].into());
+                    }
+                    let badge = deck.workflows.get(id).map(|plan| badge::workflow(plan, &theme));
+                    (row![title], badge.unwrap_or_default())
+                }
+            };
+            rows.push(Listed {
+                row: text::spread(left, right, inside.width.into()),
+                item: Some(at),
+            });
+        }
+        canvas.list(inside, &rows, self.position(), &mut self.tops[LIST]);
+        canvas.highlight(inside, deck.search.as_ref());
+    }
+
+    fn draw_page(&mut self, canvas: &mut Canvas, area: Rect, key: SheetKey, deck: &Deck) {
+        let Some(sheet) = self.sheets.get(key) else { return };
+        let theme = canvas.theme;
+        canvas.target(area, Target::Panel(PAGE));
+        let panel = Panel::new(&sheet.title(), self.editing.is_some());
+        let Some(editing) = &mut self.editing else {
+            let inside = canvas.panel(area, panel);
+            let rows = markdown::rows(&sheet.text, inside.width.into(), &theme);
+            canvas.scrolled(inside, &rows, &mut self.tops[PAGE]);
+            return canvas.highlight(inside, deck.search.as_ref());
+        };
+        let saved = if sheet.is_saved() && !sheet.untouched { "saved" } else { "" };
+        let footer =
+            text::dotted([format!("line {}", editing.editor.cursor().0 + 1), saved.into()]);
+        let panel =
+            panel.status(row!["EDITING" => theme.accent]).footer(row![footer => theme.muted]);
+        let inside = canvas.panel(area, panel);
+        editing.editor.draw(canvas, inside, true);
+        editing.editor.tint_markdown(canvas);
+    }
+}
+
+/// Returns the room that is left.
+fn draw_proposal(canvas: &mut Canvas, area: Rect, deck: &Deck) -> Rect {
+    let (theme, proposal) = (canvas.theme, &deck.survey.proposal);
+    let width = usize::from(area.width).saturating_sub(4);
+    let mut rows = Vec::new();
+    for (name, commands) in [("setup  ", &proposal.setup), ("gate   ", &proposal.gate)] {
+        if !commands.is_empty() {
+            let commands = text::dotted(commands.iter().cloned());
+            rows.extend(text::bullet(
+                text::span(name, theme.muted),
+                &commands,
+                theme.string,
+                width,
+            ));
+        }
+    }
+    rows.extend(canvas.way(
+        Command::Configure,
+        &format!("accept, and write {}", crate::config::PATH),
+        width,
+    ));
+    let [rest, offer] = Layout::vertical([Fill(1), Length(rows.len() as u16 + 2)]).areas(area);
+    let inside = canvas.panel(offer, Panel::new("Proposed from this project's files", false));
+    canvas.rows(inside, &rows);
+    rest
+}

@@ -1,0 +1,318 @@
+//! The Briefs screen: drafts, their editor, and the Advisor's plans.
+
+mod complete;
+mod draw;
+mod editing;
+mod reading;
+mod sheets;
+
+use ratatui::layout::Rect;
+
+use editing::Editing;
+pub use sheets::SheetKey;
+use sheets::{Sheet, Sheets};
+
+use super::canvas::{Canvas, Target};
+use super::command::{Availability, Command, Scope, require};
+use super::deck::{Deck, Tone};
+use super::message::Call;
+use super::overlay::{Choice, Entry, Overlay, Pager, Picker, Purpose};
+use super::text::{self, Query};
+use super::view::View;
+use crate::api::{Draft, Options};
+use crate::task::{WorkflowId, WorkflowKind};
+
+const LIST: usize = 0;
+const PAGE: usize = 1;
+const READING: usize = 2;
+
+/// How many finished plans stay in the list, to be talked on with.
+const RECENT_PLANS: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Item {
+    Sheet(SheetKey),
+    Plan(WorkflowId),
+}
+
+#[derive(Default)]
+pub struct Briefs {
+    pub sheets: Sheets,
+    /// The repository's files, to complete paths from.
+    pub files: Vec<String>,
+    items: Vec<Item>,
+    selected: Option<Item>,
+    editing: Option<Editing>,
+    /// How far each panel is scrolled.
+    tops: [usize; 3],
+    height: u16,
+}
+
+impl Briefs {
+    fn key(&self) -> Option<SheetKey> {
+        match self.selected? {
+            Item::Sheet(key) => Some(key),
+            Item::Plan(_) => None,
+        }
+    }
+
+    fn sheet(&self) -> Option<&Sheet> {
+        self.sheets.get(self.key()?)
+    }
+
+    fn position(&self) -> Option<usize> {
+        self.items.iter().position(|item| Some(*item) == self.selected)
+    }
+
+    fn select(&mut self, item: Option<Item>) {
+        if std::mem::replace(&mut self.selected, item) != item {
+            self.tops[PAGE..].fill(0);
+        }
+    }
+
+    pub fn select_plan(&mut self, id: WorkflowId) {
+        if self.editing.is_none() {
+            self.select(Some(Item::Plan(id)));
+        }
+    }
+
+    pub fn is_editing(&self) -> bool {
+        self.editing.is_some()
+    }
+
+    /// Opens the editor on a template, which becomes a draft once it is changed.
+    pub fn start(&mut self, template: &str, deck: &mut Deck) {
+        self.finish(deck);
+        let key = self.sheets.add_template(template);
+        self.select(Some(Item::Sheet(key)));
+        self.edit(deck);
+    }
+
+    pub fn open(&mut self, draft: Draft, deck: &mut Deck) {
+        self.finish(deck);
+        let key = self.sheets.adopt(draft);
+        self.select(Some(Item::Sheet(key)));
+        self.edit(deck);
+    }
+
+    pub fn listed(&mut self, drafts: Vec<Draft>) {
+        self.sheets.merge(drafts, self.key().filter(|_| self.editing.is_some()));
+    }
+
+    pub fn race(&mut self, key: SheetKey, runners: &str, deck: &mut Deck) {
+        let race = runners.split([',', ' ']).filter(|name| !name.is_empty()).map(String::from);
+        self.sheets.delegate(&[key], Options { race: race.collect(), ..Options::default() }, deck);
+    }
+
+    fn title(&self, item: Item, deck: &Deck) -> String {
+        match item {
+            Item::Sheet(key) => self.sheets.get(key).map(Sheet::title),
+            Item::Plan(id) => deck.workflows.get(&id).map(|plan| plan.title.clone()),
+        }
+        .unwrap_or_default()
+    }
+
+    fn show_prompt(&self, deck: &mut Deck) {
+        let readings = self.sheet().into_iter().flat_map(Sheet::readings);
+        let prompts: Vec<_> = readings.map(|reading| reading.prompt.as_str()).collect();
+        deck.overlays.push(Pager::markdown("The exact prompt", prompts.join("\n---\n\n")));
+    }
+
+    fn run_on(&mut self, key: SheetKey, command: Command, deck: &mut Deck) {
+        match command {
+            Command::Edit => self.edit(deck),
+            Command::External => {
+                self.edit(deck);
+                self.run(command, deck);
+            }
+            Command::Delegate => self.sheets.delegate(&[key], Options::default(), deck),
+            Command::Race => deck.ask(Purpose::Race(key), ""),
+            Command::TryChecks => self.sheets.try_checks(key, deck),
+            Command::Prompt => self.show_prompt(deck),
+            Command::Discard => {
+                let text = format!(
+                    "{}\nIts text is put aside, not deleted.",
+                    self.title(Item::Sheet(key), deck)
+                );
+                let call = Call::Discard(key, self.sheet().and_then(|sheet| sheet.path.clone()));
+                deck.overlays.push(Overlay::confirm("Discard this draft?".into(), text, call));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether there is a first `setup` or `gate` to offer.
+fn proposes(deck: &Deck) -> bool {
+    let proposal = &deck.survey.proposal;
+    !(deck.survey.configured || proposal.setup.is_empty() && proposal.gate.is_empty())
+}
+
+impl View for Briefs {
+    fn scopes(&self) -> &'static [Scope] {
+        match &self.editing {
+            Some(editing) if editing.is_completing() => {
+                &[Scope::Choosing, Scope::Editor, Scope::Text]
+            }
+            Some(_) => &[Scope::Editor, Scope::Text],
+            None if self.workflow().is_some() => &[Scope::Workflow, Scope::Briefs],
+            None => &[Scope::Briefs],
+        }
+    }
+
+    fn hints(&self, _: &Deck) -> Vec<Command> {
+        use Command as C;
+        match &self.editing {
+            Some(editing) if editing.is_completing() => {
+                vec![C::Choose, C::Previous, C::Next, C::Close]
+            }
+            Some(_) => vec![
+                C::Done,
+                C::NextSection,
+                C::Save,
+                C::TryChecks,
+                C::External,
+                C::Prompt,
+                C::Undo,
+            ],
+            None => vec![
+                C::Talk,
+                C::Stop,
+                C::Edit,
+                C::Delegate,
+                C::DelegateAll,
+                C::New,
+                C::Plan,
+                C::Configure,
+                C::Quick,
+                C::Ship,
+                C::Template,
+                C::Race,
+                C::TryChecks,
+                C::Discard,
+            ],
+        }
+    }
+
+    fn check(&self, command: Command, deck: &Deck) -> Availability {
+        use Command as C;
+        let sheet = self.sheet().ok_or("No draft is selected.");
+        match command {
+            C::Edit | C::External | C::Discard => sheet.map(drop)?,
+            C::Delegate | C::Race => require(!sheet?.delegating, "It is being delegated.")?,
+            C::DelegateAll => {
+                require(!self.sheets.idle().is_empty(), "There is no draft to delegate.")?
+            }
+            C::TryChecks => require(!sheet?.trying, "Its checks are running.")?,
+            C::Prompt => require(
+                sheet?.readings().iter().any(|reading| !reading.prompt.is_empty()),
+                "There is no prompt until the brief can be read.",
+            )?,
+            C::Configure => require(proposes(deck), "There is no set-up to propose.")?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, command: Command, deck: &mut Deck) {
+        match command {
+            Command::TryChecks | Command::Prompt => {}
+            _ if self.editing.is_some() => return self.run_in_editor(command, deck),
+            _ => {}
+        }
+        match command {
+            Command::Template => {
+                let entry = |it: &crate::brief::Template| {
+                    Entry::new(&it.name, "", Choice::Template(it.text.clone()))
+                };
+                let entries = deck.survey.templates.iter().map(entry).collect();
+                deck.overlays.push(Picker::open("Start from a template", entries));
+            }
+            Command::Quick => deck.ask(Purpose::Quick, ""),
+            Command::Plan => deck.ask(Purpose::Plan, ""),
+            Command::Configure => {
+                deck.survey.configured = true;
+                deck.say(Tone::Plain, "Writing the settings…");
+                deck.call(Call::Configure);
+            }
+            Command::DelegateAll => {
+                self.sheets.delegate(&self.sheets.idle(), Options::default(), deck)
+            }
+            Command::PageUp | Command::PageDown => {
+                self.wheel(PAGE, command.motion(self.height).unwrap_or(0), deck);
+            }
+            _ => match (command.motion(self.height), self.key()) {
+                (Some(by), _) => self.wheel(LIST, by, deck),
+                (None, Some(key)) => self.run_on(key, command, deck),
+                (None, None) => {}
+            },
+        }
+    }
+
+    fn sync(&mut self, deck: &mut Deck) {
+        let was = self.position().unwrap_or(0);
+        let plans = deck.workflows.values().rev().filter(|it| it.kind == WorkflowKind::Plan);
+        let plans =
+            plans.enumerate().filter(|(age, it)| *age < RECENT_PLANS || !it.status.is_finished());
+        let sheets = self.sheets.iter().map(|sheet| Item::Sheet(sheet.key));
+        self.items = sheets.chain(plans.map(|(_, plan)| Item::Plan(plan.id))).collect();
+        if self.position().is_none() {
+            self.editing = None;
+            self.select(self.items.get(text::step(was, 0, self.items.len())).copied());
+        }
+        if let Some(key) = self.key() {
+            self.sheets.refresh(key, deck);
+            self.follow_file(key);
+        }
+    }
+
+    fn seek(&mut self, query: &Query, forward: bool, _: bool, deck: &mut Deck) {
+        let text = |at: usize| match self.items[at] {
+            Item::Sheet(key) => self.sheets.get(key).map(|it| it.text.clone()).unwrap_or_default(),
+            plan => self.title(plan, deck),
+        };
+        match query.next(self.position().unwrap_or(0), self.items.len(), forward, text) {
+            Some(at) => self.select(Some(self.items[at])),
+            None => deck.no_match(),
+        }
+    }
+
+    fn click(&mut self, target: Target, deck: &mut Deck) {
+        match target {
+            Target::Item(at) => {
+                let item = self.items.get(at).copied();
+                self.finish(deck);
+                self.select(item);
+            }
+            Target::Panel(PAGE) if self.editing.is_none() => self.edit(deck),
+            _ => {}
+        }
+    }
+
+    fn wheel(&mut self, panel: usize, by: isize, _: &mut Deck) {
+        match (panel, &mut self.editing) {
+            (LIST, Some(_)) => {}
+            (PAGE, Some(editing)) => editing.editor.scroll(by),
+            (LIST, None) => {
+                let at = text::step(self.position().unwrap_or(0), by, self.items.len());
+                self.select(self.items.get(at).copied());
+            }
+            _ => {
+                // A conversation is scrolled back from its end.
+                let by = if self.workflow().is_some() { -by } else { by };
+                self.tops[panel] = self.tops[panel].saturating_add_signed(by);
+            }
+        }
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
+        self.draw_panels(canvas, area, deck);
+    }
+
+    fn workflow(&self) -> Option<WorkflowId> {
+        match self.selected? {
+            Item::Plan(id) => Some(id),
+            Item::Sheet(_) => None,
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A draft as the Worker will get it.
+
+use ratatui::style::Style;
+
+use super::Sheet;
+use crate::api::Reading;
+use crate::brief::Severity;
+use crate::task::Outcome;
+use crate::tui::canvas::Canvas;
+use crate::tui::command::Command;
+use crate::tui::text::{self, Row, row, span};
+use crate::tui::theme::Theme;
+
+pub fn rows(sheet: &Sheet, canvas: &Canvas, width: usize) -> Vec<Row> {
+    let theme = &canvas.theme;
+    let readings = match &sheet.reading {
+        None => {
+            return text::prose(
+                "Its scope, checks and problems show here as you write.",
+                theme.muted,
+                width,
+            );
+        }
+        Some(Err(error)) => {
+            return text::bullet(span("✗ ", theme.bad), &error.message, Style::new(), width);
+        }
+        Some(Ok(readings)) => readings,
+    };
+    let mut sections = Vec::new();
+    for reading in readings {
+        if readings.len() > 1 {
+            sections.push(text::prose(
+                &reading.brief.title,
+                theme.heading.patch(theme.accent),
+                width,
+            ));
+        }
+        let brief = &reading.brief;
+        let runner = [&brief.role, &brief.tier, &brief.agent, &brief.model];
+        let runner = text::dotted(runner.into_iter().flatten().cloned());
+        let listed = |title, mark, items: &[String]| {
+            let item =
+                |item: &String| text::bullet(span(mark, theme.muted), item, Style::new(), width);
+            titled(title, items.iter().flat_map(item).collect(), theme)
+        };
+        sections.extend([
+            if runner.is_empty() { Vec::new() } else { text::prose(&runner, theme.muted, width) },
+            problems(reading, theme, width),
+            titled("Scope", scope(reading, theme, width), theme),
+            listed("Out of scope", "– ", &brief.out_of_scope),
+            listed("After", "↳ ", &brief.after),
+            titled("Checks", checks(sheet, &brief.checks, theme, width), theme),
+            titled("Held out", checks(sheet, &brief.held_out, theme, width), theme),
+            listed("For you to judge", "□ ", &brief.criteria),
+        ]);
+    }
+    let has_checks = readings.iter().any(|reading| !reading.brief.checks.is_empty());
+    if has_checks && sheet.trials.is_empty() && !sheet.trying {
+        sections.push(canvas.way(Command::TryChecks, "try the checks on the base", width));
+    }
+    sections.retain(|section| !section.is_empty());
+    sections.join(&Row::default())
+}
+
+fn titled(title: &str, mut rows: Vec<Row>, theme: &Theme) -> Vec<Row> {
+    if !rows.is_empty() {
+        rows.insert(0, row![title => theme.heading]);
+    }
+    rows
+}
+
+fn problems(reading: &Reading, theme: &Theme, width: usize) -> Vec<Row> {
+    let rows = reading.brief.problems.iter().flat_map(|problem| {
+        let mark = match problem.severity {
+            Severity::Error => span("✗ ", theme.bad),
+            Severity::Warning => span("! ", theme.warning),
+        };
+        let line =
+            if problem.line > 1 { format!(" (line {})", problem.line) } else { String::new() };
+        text::bullet(mark, &format!("{}{line}", problem.message), Style::new(), width)
+    });
+    rows.collect()
+}
+
+fn scope(reading: &Reading, theme: &Theme, width: usize) -> Vec<Row> {
+    let mut rows = Vec::new();
+    for entry in &reading.entries {
+        let (mark, note) = if entry.exists { ("✓ ", "") } else { ("+ ", "new") };
+        let path = text::cut_path(&entry.path, width.saturating_sub(note.len() + 3));
+        rows.push(text::spread(row![mark => theme.good, path], row![note => theme.muted], width));
+        rows.extend(
+            entry.waits_for.map(|task| row![format!("  ! waits for {task}") => theme.warning]),
+        );
+    }
+    rows
+}
+
+fn checks(sheet: &Sheet, commands: &[String], theme: &Theme, width: usize) -> Vec<Row> {
+    let mut rows = Vec::new();
+    for command in commands {
+        let run = sheet.trials.iter().find(|trial| trial.command == *command).map(|it| &it.run);
+        let mark = match run {
+            Some(run) => span(&format!("{} ", run.outcome.symbol()), theme.outcome(run.outcome)),
+            None => span(if sheet.trying { "… " } else { "$ " }, theme.muted),
+        };
+        rows.extend(text::bullet(mark, command, Style::new(), width));
+        let Some(run) = run else { continue };
+        let meaning = match run.outcome {
+            Outcome::Passed => "green on the base already".into(),
+            Outcome::Failed { .. } => "red on the base".into(),
+            outcome => format!("{outcome} on the base"),
+        };
+        rows.push(row!["  ", meaning => theme.outcome(run.outcome)]);
+        let last =
+            run.excerpt.lines().rfind(|line| !line.trim().is_empty()).filter(|_| !run.passed());
+        rows.extend(last.map(|line| text::cut(row!["  ", line => theme.muted], width)));
+    }
+    rows
+}

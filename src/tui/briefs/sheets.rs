@@ -1,0 +1,199 @@
+//! Drafts as the interface holds them, kept in step with their files.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::api::{Draft, Options, Reading, Result, Source, Trial};
+use crate::tui::deck::{Deck, Tone};
+use crate::tui::editor::typed;
+use crate::tui::markdown::is_heading;
+use crate::tui::message::{Call, Effect, Message};
+
+/// How long a change waits for more before it is saved and read.
+const SAVE_DELAY: Duration = Duration::from_millis(300);
+
+/// Names a draft from before it has a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SheetKey(u32);
+
+#[derive(Default)]
+pub struct Sheet {
+    pub key: SheetKey,
+    pub path: Option<PathBuf>,
+    pub text: String,
+    /// A template that has not been changed. It has no file.
+    pub untouched: bool,
+    /// It names a brief that must land first.
+    pub follows: bool,
+    pub reading: Option<Result<Vec<Reading>>>,
+    pub trials: Vec<Trial>,
+    pub trying: bool,
+    pub delegating: bool,
+    unsaved: bool,
+    saves_out: u32,
+    /// `reading` is up to date, or has been asked for.
+    read: bool,
+}
+
+#[derive(Default)]
+pub struct Sheets {
+    all: Vec<Sheet>,
+    keys_given: u32,
+    timer_set: bool,
+}
+
+impl Sheet {
+    pub fn title(&self) -> String {
+        let heading = self.text.lines().find(|line| is_heading(line));
+        let title = heading.map(|line| line.trim_start_matches('#').trim());
+        title.filter(|title| !title.is_empty()).unwrap_or("Untitled").into()
+    }
+
+    pub fn readings(&self) -> &[Reading] {
+        self.reading.as_ref().and_then(|reading| reading.as_deref().ok()).unwrap_or_default()
+    }
+
+    pub fn is_saved(&self) -> bool {
+        !self.unsaved && self.saves_out == 0
+    }
+
+    fn source(&self) -> Source {
+        Source { path: self.path.clone(), text: self.text.clone() }
+    }
+
+    fn load(&mut self, draft: Draft) {
+        let text = typed(&draft.text);
+        if self.text != text {
+            self.follows = crate::brief::read(&text).iter().any(|brief| !brief.after.is_empty());
+            (self.text, self.read) = (text, false);
+        }
+        self.path = Some(draft.path);
+    }
+}
+
+impl Sheets {
+    pub fn iter(&self) -> impl Iterator<Item = &Sheet> {
+        self.all.iter()
+    }
+
+    pub fn get(&self, key: SheetKey) -> Option<&Sheet> {
+        self.all.iter().find(|sheet| sheet.key == key)
+    }
+
+    fn get_mut(&mut self, key: SheetKey) -> Option<&mut Sheet> {
+        self.all.iter_mut().find(|sheet| sheet.key == key)
+    }
+
+    /// Those that could be delegated now.
+    pub fn idle(&self) -> Vec<SheetKey> {
+        self.iter().filter(|it| !it.delegating && !it.untouched).map(|it| it.key).collect()
+    }
+
+    fn add(&mut self, sheet: Sheet) -> usize {
+        self.keys_given += 1;
+        self.all.push(Sheet { key: SheetKey(self.keys_given), ..sheet });
+        self.all.len() - 1
+    }
+
+    pub fn add_template(&mut self, text: &str) -> SheetKey {
+        let at = self.add(Sheet { text: typed(text), untouched: true, ..Sheet::default() });
+        self.all[at].key
+    }
+
+    /// Takes in a file's text, unless there are newer changes on their way to it.
+    pub fn adopt(&mut self, draft: Draft) -> SheetKey {
+        let known = self.all.iter().position(|sheet| sheet.path.as_ref() == Some(&draft.path));
+        let at = known.unwrap_or_else(|| self.add(Sheet::default()));
+        if self.all[at].is_saved() {
+            self.all[at].load(draft);
+        }
+        self.all[at].key
+    }
+
+    pub fn merge(&mut self, drafts: Vec<Draft>, being_edited: Option<SheetKey>) {
+        let listed: Vec<_> = drafts.into_iter().map(|draft| self.adopt(draft)).collect();
+        self.all.retain(|it| {
+            listed.contains(&it.key) || !it.is_saved() || Some(it.key) == being_edited
+        });
+    }
+
+    pub fn remove(&mut self, keys: &[SheetKey]) {
+        self.all.retain(|sheet| !keys.contains(&sheet.key));
+    }
+
+    pub fn write(&mut self, key: SheetKey, text: String, deck: &mut Deck) {
+        let Some(sheet) = self.get_mut(key).filter(|sheet| sheet.text != text) else { return };
+        (sheet.text, sheet.unsaved, sheet.untouched, sheet.read) = (text, true, false, false);
+        if !std::mem::replace(&mut self.timer_set, true) {
+            deck.effects.push(Effect::After(SAVE_DELAY, Message::SaveDue));
+        }
+    }
+
+    pub fn save(&mut self, deck: &mut Deck) {
+        self.timer_set = false;
+        for sheet in self.all.iter_mut().filter(|sheet| sheet.unsaved) {
+            sheet.unsaved = false;
+            sheet.saves_out += 1;
+            deck.call(Call::Save(sheet.key, sheet.source()));
+        }
+    }
+
+    pub fn saved(&mut self, key: SheetKey, result: Result<Draft>, deck: &mut Deck) {
+        let Some(sheet) = self.get_mut(key) else { return };
+        sheet.saves_out -= 1;
+        match result {
+            Ok(draft) => sheet.path = Some(draft.path),
+            Err(error) => {
+                sheet.unsaved = true;
+                deck.say(Tone::Bad, format!("The draft is not saved: {error}"));
+            }
+        }
+    }
+
+    /// Tasks changed, so what a draft would wait for may have too.
+    pub fn outdate(&mut self) {
+        self.all.iter_mut().for_each(|sheet| sheet.read = false);
+    }
+
+    pub fn refresh(&mut self, key: SheetKey, deck: &mut Deck) {
+        let due = |sheet: &&mut Sheet| !sheet.read && sheet.is_saved() && !sheet.untouched;
+        if let Some(sheet) = self.get_mut(key).filter(due) {
+            sheet.read = true;
+            deck.call(Call::Check { key, source: sheet.source(), run: false });
+        }
+    }
+
+    pub fn try_checks(&mut self, key: SheetKey, deck: &mut Deck) {
+        if let Some(sheet) = self.get_mut(key) {
+            sheet.trying = true;
+            sheet.trials.clear();
+            deck.call(Call::Check { key, source: sheet.source(), run: true });
+        }
+    }
+
+    pub fn read(&mut self, key: SheetKey, text: &str, tried: bool, readings: Result<Vec<Reading>>) {
+        let Some(sheet) = self.get_mut(key) else { return };
+        if tried {
+            sheet.trying = false;
+            sheet.trials = readings.iter().flatten().flat_map(|it| it.trials.clone()).collect();
+        }
+        if sheet.text == text {
+            sheet.follows = readings.iter().flatten().any(|it| !it.brief.after.is_empty());
+            sheet.reading = Some(readings);
+        }
+    }
+
+    pub fn delegate(&mut self, keys: &[SheetKey], options: Options, deck: &mut Deck) {
+        self.save(deck);
+        let chosen = self.all.iter_mut().filter(|sheet| keys.contains(&sheet.key));
+        let sources = chosen.map(|sheet| {
+            sheet.delegating = true;
+            (Some(sheet.key), sheet.source())
+        });
+        deck.call(Call::Delegate(sources.collect(), options));
+    }
+
+    pub fn refused(&mut self, keys: &[SheetKey]) {
+        self.all.iter_mut().for_each(|sheet| sheet.delegating &= !keys.contains(&sheet.key));
+    }
+}

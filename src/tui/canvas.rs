@@ -1,0 +1,271 @@
+//! What screens draw with. It also records what a frame needs later: its mouse targets and its clock.
+
+use jiff::Timestamp;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Position, Rect};
+use ratatui::style::Style;
+use ratatui::widgets::{Block, BorderType, Clear, Widget};
+use unicode_width::UnicodeWidthStr;
+
+use super::command::{Command, Keymap};
+use super::diff;
+use super::text::{self, Query, Row, row};
+use super::theme::Theme;
+
+/// What lies under the mouse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Command(Command),
+    /// A screen's panel, by the screen's own numbering.
+    Panel(usize),
+    /// A row of the list in the panel beneath it.
+    Item(usize),
+    Line(diff::Spot),
+    Editor,
+    Task(crate::task::TaskId),
+}
+
+/// What is left of a frame once it is drawn.
+#[derive(Default)]
+pub struct Traces {
+    /// Later ones lie on top.
+    pub targets: Vec<(Rect, Target)>,
+    /// The inside of each panel, which bounds a selection.
+    pub panels: Vec<Rect>,
+    pub cursor: Option<Position>,
+    /// Milliseconds until a timer on the screen reads differently.
+    pub stale_in: Option<u64>,
+}
+
+pub struct Canvas<'a> {
+    pub buffer: &'a mut Buffer,
+    pub theme: Theme,
+    pub keys: &'a Keymap,
+    pub now: Timestamp,
+    pub traces: Traces,
+}
+
+/// A border, and the words set into it.
+#[derive(Default)]
+pub struct Panel {
+    pub title: Row,
+    pub status: Row,
+    pub footer: Row,
+    pub focused: bool,
+}
+
+impl Panel {
+    pub fn new(title: &str, focused: bool) -> Self {
+        Self { title: row![title], focused, ..Self::default() }
+    }
+
+    pub fn status(self, status: Row) -> Self {
+        Self { status, ..self }
+    }
+
+    pub fn footer(self, footer: Row) -> Self {
+        Self { footer, ..self }
+    }
+}
+
+/// A row of a list. Those with an `item` can be selected, and an item may take several rows.
+pub struct Listed {
+    pub row: Row,
+    pub item: Option<usize>,
+}
+
+impl From<Row> for Listed {
+    fn from(row: Row) -> Self {
+        Self { row, item: None }
+    }
+}
+
+impl Canvas<'_> {
+    /// Draws a panel and returns the room inside it, less a cell on either side.
+    pub fn panel(&mut self, area: Rect, panel: Panel) -> Rect {
+        let style = if panel.focused { self.theme.focus } else { self.theme.border };
+        let border = Block::bordered().border_type(BorderType::Rounded).border_style(style);
+        border.render(area, self.buffer);
+        let room = usize::from(area.width).saturating_sub(4);
+        let status = text::cut(panel.status, room * 2 / 3);
+        let taken = if status.width() > 0 { status.width() + 3 } else { 0 };
+        let emphasis = if panel.focused { self.theme.heading.patch(style) } else { Style::new() };
+        let title = text::cut(panel.title, room.saturating_sub(taken)).style(emphasis);
+        let right = area.right().saturating_sub(status.width() as u16 + 3);
+        self.label(area, area.x + 1, area.y, title);
+        self.label(area, right, area.y, status);
+        self.label(
+            area,
+            area.x + 1,
+            area.bottom().saturating_sub(1),
+            text::cut(panel.footer, room),
+        );
+        let inside = area.inner(Margin::new(2, 1));
+        self.traces.panels.push(inside);
+        inside
+    }
+
+    fn label(&mut self, within: Rect, x: u16, y: u16, mut label: Row) {
+        if label.width() > 0 {
+            label.spans.insert(0, " ".into());
+            label.push_span(" ");
+            let area = Rect::new(x, y, label.width() as u16, 1).intersection(within);
+            self.clear(area);
+            self.row(area, &label);
+        }
+    }
+
+    /// Blanks an area, so that something can be drawn over what was there.
+    pub fn clear(&mut self, area: Rect) {
+        let area = area.intersection(self.buffer.area);
+        // A wide character just outside would spill in.
+        for y in area.top()..area.bottom() {
+            let before = area.x.checked_sub(1).and_then(|x| self.buffer.cell_mut((x, y)));
+            if let Some(cell) = before.filter(|cell| cell.symbol().width() > 1) {
+                cell.set_symbol(" ");
+            }
+        }
+        Clear.render(area, self.buffer);
+        self.buffer.set_style(area, self.theme.text);
+    }
+
+    pub fn row(&mut self, area: Rect, row: &Row) {
+        let area = area.intersection(self.buffer.area);
+        if !area.is_empty() {
+            self.buffer.set_line(area.x, area.y, row, area.width);
+        }
+    }
+
+    pub fn rows<'r>(&mut self, area: Rect, rows: impl IntoIterator<Item = &'r Row>) {
+        for (line, row) in area.rows().zip(rows) {
+            self.row(line, row);
+        }
+    }
+
+    /// Draws rows from `top`, which is kept within bounds.
+    pub fn scrolled(&mut self, area: Rect, rows: &[Row], top: &mut usize) {
+        *top = (*top).min(rows.len().saturating_sub(area.height.into()));
+        self.rows(area, &rows[*top..]);
+        self.scrollbar(area, *top, rows.len());
+    }
+
+    /// Draws a list inside a panel, scrolled so that the selected item shows.
+    pub fn list(&mut self, area: Rect, rows: &[Listed], selected: Option<usize>, top: &mut usize) {
+        let height = usize::from(area.height);
+        let is_selected = |listed: &Listed| selected.is_some() && listed.item == selected;
+        let first = rows.iter().position(is_selected);
+        if let Some((first, last)) = first.zip(rows.iter().rposition(is_selected)) {
+            let leads = rows[..first].iter().all(|listed| listed.item.is_none());
+            let above = if leads { 0 } else { first - 1 };
+            *top = (*top).min(above).max((last + 2).saturating_sub(height)).min(first);
+        }
+        *top = (*top).min(rows.len().saturating_sub(height));
+        for (line, (at, listed)) in area.rows().zip(rows.iter().enumerate().skip(*top)) {
+            let whole = line.outer(Margin::new(1, 0));
+            if is_selected(listed) {
+                self.buffer.set_style(whole, self.theme.selected);
+            }
+            if first == Some(at) {
+                self.row(whole, &row!["▸" => self.theme.accent]);
+            }
+            self.row(line, &text::cut(listed.row.clone(), line.width.into()));
+            self.traces.targets.extend(listed.item.map(|item| (whole, Target::Item(item))));
+        }
+        self.scrollbar(area, *top, rows.len());
+    }
+
+    /// Thickens the part of a panel's right border that stands for what is in view.
+    fn scrollbar(&mut self, inside: Rect, top: usize, total: usize) {
+        let height = usize::from(inside.height);
+        if total > height && height > 0 {
+            let length = (height * height / total).max(1);
+            let start = (top * (height - length)).div_ceil(total - height);
+            for y in (inside.y..).skip(start).take(length) {
+                if let Some(cell) = self.buffer.cell_mut((inside.right() + 1, y)) {
+                    cell.set_symbol("┃");
+                }
+            }
+        }
+    }
+
+    /// What an empty panel says: how things stand, and the keys to go on with.
+    pub fn empty(&mut self, area: Rect, message: &str, ways: &[Command]) {
+        let width = usize::from(area.width).min(60);
+        let mut rows = text::prose(message, Style::new(), width);
+        rows.extend((!ways.is_empty()).then(Row::default));
+        rows.extend(
+            ways.iter().flat_map(|command| self.way(*command, command.entry().about, width)),
+        );
+        let widest = rows.iter().map(Row::width).max().unwrap_or(0) as u16;
+        let spare = area.height.saturating_sub(rows.len() as u16);
+        let margin = area.width.saturating_sub(widest) / 2;
+        let block = Rect::new(area.x + margin, area.y + spare * 2 / 5, widest, rows.len() as u16);
+        self.rows(block.intersection(area), &rows);
+    }
+
+    /// A key and what it does.
+    pub fn way(&self, command: Command, about: &str, width: usize) -> Vec<Row> {
+        let key = text::span(&format!("{}  ", self.keys.label(command)), self.theme.accent);
+        text::bullet(key, about, self.theme.muted, width)
+    }
+
+    /// Keys and their hints on one row.
+    pub fn hints(&self, commands: &[Command]) -> Row {
+        let hint = |command: &Command| {
+            let key = self.keys.label(*command);
+            row![key => self.theme.accent, format!(" {}   ", command.entry().hint)]
+        };
+        commands.iter().flat_map(hint).collect::<Vec<_>>().into()
+    }
+
+    pub fn target(&mut self, area: Rect, target: Target) {
+        self.traces.targets.push((area, target));
+    }
+
+    /// A duration that is still growing. The frame is drawn again when it would read differently.
+    pub fn timer(&mut self, millis: u64) -> String {
+        let unit = if millis < 60_000 { 1_000 } else { 60_000 };
+        let wait = unit - millis % unit;
+        self.traces.stale_in = Some(self.traces.stale_in.map_or(wait, |other| other.min(wait)));
+        text::duration(millis)
+    }
+
+    pub fn millis_since(&self, then: Timestamp) -> u64 {
+        u64::try_from(self.now.as_millisecond() - then.as_millisecond()).unwrap_or(0)
+    }
+
+    /// `just now`, or `3m ago`.
+    pub fn ago(&mut self, then: Timestamp) -> String {
+        let millis = self.millis_since(then);
+        let age = self.timer(if millis < 60_000 { millis + 60_000 } else { millis });
+        if millis < 60_000 { "just now".into() } else { format!("{age} ago") }
+    }
+
+    /// Marks the matches of a search in what has been drawn.
+    pub fn highlight(&mut self, area: Rect, query: Option<&Query>) {
+        let Some(query) = query else { return };
+        for line in area.intersection(self.buffer.area).rows() {
+            let cells = self.cells(line);
+            let text: String = cells.iter().map(|(_, symbol)| symbol.as_str()).collect();
+            let matches: Vec<_> = query.pattern.find_iter(&text).map(|it| it.range()).collect();
+            let mut offset = 0;
+            for (position, symbol) in cells {
+                if matches.iter().any(|range| range.contains(&offset)) {
+                    self.buffer[position].set_style(self.theme.found.not_dim());
+                }
+                offset += symbol.len();
+            }
+        }
+    }
+
+    /// The characters drawn on one line, without the cells that wide ones cover.
+    pub fn cells(&self, line: Rect) -> Vec<(Position, String)> {
+        let mut next = line.x;
+        let drawn = line.positions().filter_map(|position| {
+            let symbol = self.buffer.cell(position).filter(|_| position.x >= next)?.symbol();
+            next = position.x + symbol.width() as u16;
+            Some((position, symbol.to_owned()))
+        });
+        drawn.collect()
+    }
+}

@@ -1,0 +1,259 @@
+//! The one table behind keys, hints, help, the palette and the reference.
+
+mod hangul;
+mod keymap;
+
+pub use hangul::as_latin;
+pub use keymap::Keymap;
+
+/// Where a key applies. Several scopes are in force at once, the most particular first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Everywhere,
+    Moving,
+    Search,
+    Briefs,
+    Editor,
+    Task,
+    Workers,
+    Terminal,
+    Verify,
+    Backlog,
+    Workflow,
+    Text,
+    Choosing,
+    Asking,
+}
+
+impl Scope {
+    pub const ALL: [Self; 14] = [
+        Self::Everywhere,
+        Self::Moving,
+        Self::Search,
+        Self::Briefs,
+        Self::Editor,
+        Self::Task,
+        Self::Workers,
+        Self::Terminal,
+        Self::Verify,
+        Self::Backlog,
+        Self::Workflow,
+        Self::Text,
+        Self::Choosing,
+        Self::Asking,
+    ];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Everywhere => "Everywhere",
+            Self::Moving => "Moving",
+            Self::Search => "After a search",
+            Self::Briefs => "Briefs",
+            Self::Editor => "Editing a brief",
+            Self::Task => "A task, in Workers or Verify",
+            Self::Workers => "Workers",
+            Self::Terminal => "Typing to an interactive agent",
+            Self::Verify => "Verify",
+            Self::Backlog => "Backlog",
+            Self::Workflow => "A workflow, in Briefs or Backlog",
+            Self::Text => "Any text box",
+            Self::Choosing => "Pickers and completions",
+            Self::Asking => "Confirmations",
+        }
+    }
+
+    pub fn commands(self) -> impl Iterator<Item = &'static Entry> {
+        TABLE.iter().filter(move |entry| entry.scopes.contains(&self))
+    }
+}
+
+pub struct Entry {
+    pub command: Command,
+    /// Its name under `[keys]` in the settings.
+    pub name: &'static str,
+    pub scopes: &'static [Scope],
+    /// Default keys, with spaces between them.
+    pub keys: &'static str,
+    /// A word or two for the bottom line.
+    pub hint: &'static str,
+    pub about: &'static str,
+}
+
+macro_rules! commands {
+    ($($command:ident $name:literal [$($scope:ident)+] $keys:literal $hint:literal $about:literal)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Command { $($command),* }
+
+        const TABLE: &[Entry] = &[$(Entry {
+            command: Command::$command,
+            name: $name,
+            scopes: &[$(Scope::$scope),+],
+            keys: $keys,
+            hint: $hint,
+            about: $about,
+        }),*];
+    };
+}
+
+// Where commands share a key, it runs the first one that is available.
+commands! {
+    Briefs "briefs" [Everywhere] "1" "Briefs" "Go to Briefs"
+    Workers "workers" [Everywhere] "2" "Workers" "Go to Workers"
+    Verify "verify" [Everywhere] "3" "Verify" "Go to Verify"
+    Backlog "backlog" [Everywhere] "4" "Backlog" "Go to Backlog"
+    New "new" [Everywhere] "n" "new brief" "Start a brief"
+    Palette "palette" [Everywhere] ":" "commands" "Find a command by name"
+    Help "help" [Everywhere] "?" "keys" "Show the keys"
+    Theme "theme" [Everywhere] "" "theme" "Try another theme"
+    Redraw "redraw" [Everywhere] "ctrl-l" "redraw" "Draw the screen again"
+    Suspend "suspend" [Everywhere] "ctrl-z" "suspend" "Suspend to the shell"
+    Quit "quit" [Everywhere] "q ctrl-c" "quit" "Quit, or close what is open. Workers go on"
+
+    Up "up" [Moving] "k up" "up" "Move up"
+    Down "down" [Moving] "j down" "down" "Move down"
+    Left "left" [Moving] "h left" "left" "Move left"
+    Right "right" [Moving] "l right" "right" "Move right"
+    PageUp "page-up" [Moving] "pageup ctrl-u" "scroll" "Scroll up a page"
+    PageDown "page-down" [Moving] "pagedown ctrl-d" "scroll" "Scroll down a page"
+    Top "top" [Moving] "g home" "top" "Go to the start"
+    Bottom "bottom" [Moving] "G end" "end" "Go to the end, and follow a live log"
+    NextPanel "next-panel" [Moving] "tab" "panel" "Focus the next panel"
+    PreviousPanel "previous-panel" [Moving] "backtab" "panel" "Focus the previous panel"
+    Search "search" [Moving] "/" "search" "Search the list, log or diff"
+    Back "back" [Moving] "esc" "back" "Leave a search, selection, zoom or window"
+    NextMatch "next-match" [Search] "n" "next match" "Go to the next match. In a log, that is the older one"
+    PreviousMatch "previous-match" [Search] "N" "previous" "Go to the previous match"
+
+    Edit "edit" [Briefs] "enter e" "edit" "Edit the draft"
+    Delegate "delegate" [Briefs] "d" "delegate" "Delegate the draft"
+    DelegateAll "delegate-all" [Briefs] "D" "all" "Delegate every draft"
+    Race "race" [Briefs] "r" "race" "Give the draft to several agents or tiers"
+    Quick "quick" [Briefs] "o" "one-liner" "Delegate a one-line task"
+    Template "template" [Briefs] "T" "template" "Start a brief from a template"
+    Plan "plan" [Briefs] "p" "plan" "Ask the Advisor to plan"
+    Ship "ship" [Briefs Backlog] "s" "ship" "Ship a task to a branch, unattended"
+    Discard "discard" [Briefs] "x" "discard" "Discard the draft"
+    Configure "configure" [Briefs] "A" "accept set-up" "Accept the proposed setup and gate"
+    NextSection "next-section" [Editor] "tab" "next section" "Go to the next section"
+    PreviousSection "previous-section" [Editor] "backtab" "previous section" "Go to the previous section"
+    Complete "complete" [Editor] "ctrl-space" "complete" "Complete a path or a test command, as a backtick does"
+    Save "save" [Editor] "ctrl-s" "save" "Save now. Drafts also save themselves"
+    TryChecks "try-checks" [Briefs Editor] "ctrl-t" "try checks" "Run the checks on the base"
+    Prompt "prompt" [Briefs Editor] "ctrl-o" "prompt" "Show the exact prompt"
+    Done "done" [Editor] "esc" "done" "Leave the editor"
+
+    Allow "allow" [Task] "y" "allow" "Allow what the Worker asks to do"
+    Deny "deny" [Task] "N" "deny" "Deny what the Worker asks to do"
+    Message "message" [Task] "m" "message" "Send the Worker a message"
+    Answer "answer" [Task] "m" "answer" "Answer a paused Worker"
+    Resume "resume" [Task] "u" "resume" "Resume a paused task, or start a queued one now"
+    Rerun "rerun" [Task] "R" "rerun" "Take a new snapshot and run the checks afresh"
+    Revise "revise" [Task] "B" "revise" "Rewrite the brief and start a new count"
+    TakeOver "take-over" [Task] "t" "take over" "Work in the task's worktree yourself"
+    Cancel "cancel" [Task] "x" "cancel" "Cancel the task. Its work is kept"
+    Dossier "dossier" [Task Backlog] "b" "brief" "Show the task's brief and history"
+    Logs "logs" [Task Backlog] "L" "logs" "Read any of the task's logs"
+    Zoom "zoom" [Task] "z" "zoom" "Give the focused panel the whole screen"
+    Open "open" [Workers Backlog] "enter" "verify" "Open the task in Verify, with its diff so far"
+    Type "type" [Workers] "i" "type" "Type into an interactive agent's terminal"
+    NextPage "next-page" [Workers] "]" "page" "Show the next page of panes"
+    PreviousPage "previous-page" [Workers] "[" "page" "Show the previous page of panes"
+    Release "release" [Terminal] "ctrl-]" "stop typing" "Take the keyboard back"
+
+    Approve "approve" [Verify] "a" "approve" "Approve and land"
+    Redelegate "redelegate" [Verify] "r" "re-delegate" "Edit the fix brief and send the work back"
+    Escalate "escalate" [Verify] "e" "escalate" "Escalate: the brief is the suspect"
+    Update "update" [Verify] "U" "update" "Merge the target in, and give the Worker any conflicts"
+    Comment "comment" [Verify] "c" "comment" "Comment on the line or range, for the fix brief"
+    Select "select" [Verify] "v" "range" "Start or drop a range of lines"
+    CopyLines "copy-lines" [Verify] "Y" "copy" "Copy the line or range"
+    Mark "mark" [Verify] "space" "mark" "Mark the file as read, or tick the criterion"
+    Follow "follow" [Verify] "enter" "go to" "Go to what the evidence row names"
+    NextHunk "next-hunk" [Verify] "]" "hunk" "Go to the next change"
+    PreviousHunk "previous-hunk" [Verify] "[" "hunk" "Go to the previous change"
+    NextFile "next-file" [Verify] "}" "file" "Go to the next file"
+    PreviousFile "previous-file" [Verify] "{" "file" "Go to the previous file"
+    NextFlag "next-flag" [Verify] "f" "flag" "Go to the next flag, note or review finding"
+    NextTask "next-task" [Verify] "> J" "task" "Open the next task"
+    PreviousTask "previous-task" [Verify] "< K" "task" "Open the previous task"
+    Split "split" [Verify] "s" "side by side" "Switch between unified and side-by-side"
+    MoreContext "more-context" [Verify] "+ =" "context" "Show more lines around each change"
+    LessContext "less-context" [Verify] "-" "context" "Show fewer lines around each change"
+    Interdiff "interdiff" [Verify] "i" "since last attempt" "Show what changed since the attempt before"
+    Attempts "attempts" [Verify] "d" "attempts/diff" "Switch between both attempts and the latest"
+    Output "output" [Verify] "o" "output" "Read the check's whole output"
+    Review "review" [Verify] "V" "ask reviewer" "Have the reviewer read the diff"
+    Accept "accept-finding" [Verify] "y" "accept" "Accept the review finding"
+    Narrow "narrow-finding" [Verify] "w" "narrow" "Accept part of the review finding"
+    Reject "reject-finding" [Verify] "N" "reject" "Reject the review finding"
+    DraftFix "draft-fix" [Verify] "F" "Advisor's fix" "Have the Advisor draft the fix brief"
+    Redesign "redesign" [Verify] "S" "split" "Have the Advisor redesign or split the task"
+
+    DraftFinding "draft-finding" [Backlog] "enter" "make a brief" "Turn the finding into a brief"
+    Dismiss "dismiss" [Backlog] "x" "dismiss" "Dismiss the finding"
+    Revert "undo-landing" [Backlog] "u" "undo" "Undo the landed task with a revert commit"
+    Talk "talk" [Workflow] "enter m" "reply" "Answer the workflow, or talk on with the Advisor"
+    Stop "stop-workflow" [Workflow] "x" "stop" "Stop the workflow"
+
+    Submit "submit" [Text] "ctrl-s" "submit" "Submit. In a one-line box, enter does too"
+    Leave "leave" [Text] "esc" "leave" "Leave the box. Its text is there when you come back"
+    External "external-editor" [Text Briefs] "ctrl-g" "$EDITOR" "Edit in $VISUAL or $EDITOR"
+    Undo "undo" [Text] "ctrl-z" "undo" "Undo"
+    Redo "redo" [Text] "ctrl-y" "redo" "Redo"
+    SelectAll "select-all" [Text] "alt-a" "select all" "Select everything. Shift with an arrow selects some"
+    Copy "copy" [Text] "ctrl-c" "copy" "Copy the selection"
+    Cut "cut" [Text] "ctrl-x" "cut" "Cut the selection"
+    Paste "paste" [Text] "ctrl-v" "paste" "Paste what was last cut or copied here"
+    Choose "choose" [Choosing] "enter tab" "choose" "Take the highlighted choice"
+    Next "next-choice" [Choosing] "down ctrl-n" "move" "Highlight the next choice"
+    Previous "previous-choice" [Choosing] "up ctrl-p" "move" "Highlight the previous choice"
+    Close "close" [Choosing] "esc ctrl-c" "close" "Choose nothing"
+    Yes "yes" [Asking] "y" "yes" "Go ahead"
+    No "no" [Asking] "n esc q ctrl-c" "no" "Do nothing"
+    Reword "commit-message" [Asking] "m" "edit the message" "Edit the commit message, then land"
+}
+
+/// Whether a command can run now, and if not, why.
+pub type Availability = Result<(), String>;
+
+pub fn require(condition: bool, otherwise: &str) -> Availability {
+    if condition { Ok(()) } else { Err(otherwise.into()) }
+}
+
+/// Further than any list or log is long.
+pub const FAR: isize = isize::MAX / 2;
+
+impl Command {
+    pub fn entry(self) -> &'static Entry {
+        &TABLE[self as usize]
+    }
+
+    /// How many rows down it moves, if it is a vertical motion.
+    pub fn motion(self, page: u16) -> Option<isize> {
+        let page = isize::from(page.saturating_sub(2).max(1).cast_signed());
+        Some(match self {
+            Self::Up => -1,
+            Self::Down => 1,
+            Self::PageUp => -page,
+            Self::PageDown => page,
+            Self::Top => -FAR,
+            Self::Bottom => FAR,
+            _ => return None,
+        })
+    }
+}
+
+/// Every command with its default keys, as Markdown.
+pub fn reference() -> String {
+    let section = |scope: Scope| {
+        let rows = scope.commands().map(|entry| {
+            let keys: Vec<_> =
+                entry.keys.split_whitespace().map(|key| format!("`{key}`")).collect();
+            let about = entry.about.replace('$', "\\$");
+            format!("| {} | {about} | `{}` |\n", keys.join(" "), entry.name)
+        });
+        let rows: String = rows.collect();
+        format!("## {}\n\n| Keys | Does | Name |\n|---|---|---|\n{rows}", scope.title())
+    };
+    Scope::ALL.map(section).join("\n")
+}

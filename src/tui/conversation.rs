@@ -1,0 +1,89 @@
+//! A workflow as the conversation that it is.
+
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Style;
+
+use super::canvas::{Canvas, Panel};
+use super::command::{Availability, Command, require};
+use super::deck::Deck;
+use super::log::Source;
+use super::text::{self, Row, row, span};
+use super::{badge, markdown};
+use crate::task::{Speaker, Workflow, WorkflowId, WorkflowKind, WorkflowStatus};
+
+pub fn name(workflow: &Workflow) -> String {
+    let kind = match workflow.kind {
+        WorkflowKind::Plan => "plan",
+        WorkflowKind::Ship => "ship",
+        WorkflowKind::Batch => "batch",
+    };
+    format!("{kind}: {}", workflow.title)
+}
+
+pub fn can_talk(workflow: &Workflow) -> Availability {
+    match workflow.status {
+        WorkflowStatus::Running => Err("It is still working. Reply once it has answered.".into()),
+        WorkflowStatus::Waiting { .. } => Ok(()),
+        _ => require(workflow.kind == WorkflowKind::Plan, "This workflow has ended."),
+    }
+}
+
+/// Draws the conversation from its end. `back` is how many rows it is scrolled up.
+pub fn draw(
+    canvas: &mut Canvas,
+    area: Rect,
+    id: WorkflowId,
+    back: &mut usize,
+    focused: bool,
+    deck: &mut Deck,
+) {
+    let Some(workflow) = deck.workflows.get(&id) else { return };
+    let theme = canvas.theme;
+    let running = workflow.status == WorkflowStatus::Running;
+    let log = workflow.log.as_ref().filter(|_| running);
+    let share = Constraint::Percentage(if log.is_some() { 50 } else { 0 });
+    let [talk, live] = Layout::vertical([Constraint::Fill(1), share]).areas(area);
+    let panel = Panel::new(&name(workflow), focused).status(badge::workflow(workflow, &theme));
+    let inside = canvas.panel(talk, panel);
+    let rows = rows(workflow, canvas, inside.width.into(), deck);
+    let last = rows.len().saturating_sub(inside.height.into());
+    *back = (*back).min(last);
+    canvas.scrolled(inside, &rows, &mut (last - *back));
+    if let Some(log) = log {
+        let inside = canvas.panel(live, Panel::new(&log.role, false));
+        deck.logs.draw(canvas, inside, &Source::agent(log, false), false);
+    }
+}
+
+fn rows(workflow: &Workflow, canvas: &Canvas, width: usize, deck: &Deck) -> Vec<Row> {
+    let theme = &canvas.theme;
+    let mut rows = Vec::new();
+    for line in &workflow.lines {
+        let (speaker, style) = match &line.speaker {
+            Speaker::Briefdeck => {
+                rows.extend(text::bullet(span("· ", theme.muted), &line.text, theme.muted, width));
+                continue;
+            }
+            Speaker::Person => ("you", theme.accent),
+            Speaker::Role(role) => (role.as_str(), theme.keyword),
+        };
+        rows.extend(rows.last().filter(|last: &&Row| last.width() > 0).map(|_| Row::default()));
+        rows.push(row![speaker => theme.heading.patch(style)]);
+        rows.extend(markdown::rows(&line.text, width, theme));
+        rows.push(Row::default());
+    }
+    for task in workflow.tasks.iter().filter_map(|id| deck.tasks.get(id)) {
+        rows.push(text::spread(row![badge::name(task)], badge::task(task, theme), width));
+    }
+    let (mark, style, outcome) = match &workflow.status {
+        WorkflowStatus::Running => return rows,
+        WorkflowStatus::Waiting { question } => ("◐ ", theme.warning, question),
+        WorkflowStatus::Done { summary } => ("✓ ", theme.good, summary),
+        WorkflowStatus::Stopped { reason } => ("✗ ", theme.bad, reason),
+    };
+    if workflow.lines.last().is_none_or(|last| last.text != *outcome) {
+        rows.extend(text::bullet(span(mark, style), outcome, Style::new(), width));
+    }
+    rows.extend(can_talk(workflow).ok().map(|()| canvas.hints(&[Command::Talk])));
+    rows
+}

@@ -1,0 +1,95 @@
+//! What the screens share: the supervisor's state as last heard, and the means to ask for things.
+
+use std::collections::BTreeMap;
+
+use super::log::Logs;
+use super::message::{Call, Effect, Read, Survey};
+use super::overlay::{Overlay, Purpose, TextBox, Unsent};
+use super::text::Query;
+use crate::api::Decision;
+use crate::task::{Task, TaskId, Usage, Workflow, WorkflowId};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Screen {
+    #[default]
+    Briefs,
+    Workers,
+    Verify,
+    Backlog,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Good,
+    Plain,
+    Bad,
+}
+
+/// Word of what just happened. It stays until the next key.
+pub struct Notice {
+    pub tone: Tone,
+    pub text: String,
+}
+
+#[derive(Default)]
+pub struct Deck {
+    pub screen: Screen,
+    /// The unfinished tasks.
+    pub tasks: BTreeMap<TaskId, Task>,
+    pub workflows: BTreeMap<WorkflowId, Workflow>,
+    pub findings: u32,
+    pub spent: Usage,
+    pub survey: Survey,
+    pub logs: Logs,
+    pub search: Option<Query>,
+    /// The last is on top, and takes the keys.
+    pub overlays: Vec<Overlay>,
+    pub unsent: Unsent,
+    pub notice: Option<Notice>,
+    pub effects: Vec<Effect>,
+}
+
+impl Deck {
+    pub fn call(&mut self, call: Call) {
+        self.effects.push(Effect::Call(call));
+    }
+
+    pub fn read(&mut self, read: Read) {
+        self.effects.push(Effect::Read(read));
+    }
+
+    pub fn decide(&mut self, task: TaskId, decision: Decision) {
+        self.call(Call::Decide(task, decision));
+    }
+
+    pub fn say(&mut self, tone: Tone, text: impl Into<String>) {
+        self.notice = Some(Notice { tone, text: text.into() });
+    }
+
+    pub fn copy(&mut self, text: String) {
+        self.say(
+            Tone::Good,
+            format!("Copied {}", super::text::count(text.lines().count(), "line")),
+        );
+        self.effects.push(Effect::Copy(text));
+    }
+
+    pub fn no_match(&mut self) {
+        if let Some(query) = &self.search {
+            self.say(Tone::Plain, format!("No more matches for “{}”", query.text));
+        }
+    }
+
+    /// Opens a text box on `seed`, or on what was left unsent in it.
+    pub fn ask(&mut self, purpose: Purpose, seed: &str) {
+        let mut text_box = TextBox::waiting(purpose);
+        text_box.seed(seed, &self.unsent);
+        self.overlays.push(Overlay::Text(Box::new(text_box)));
+    }
+
+    /// Opens a text box whose seed `call` fetches.
+    pub fn ask_after(&mut self, purpose: Purpose, call: Call) {
+        self.overlays.push(Overlay::Text(Box::new(TextBox::waiting(purpose))));
+        self.call(call);
+    }
+}

@@ -1,0 +1,132 @@
+//! One file's lines, laid out as rows.
+
+use crate::git::{Change, FileDiff, Line, LineKind, MAX_FILE_BYTES, Status, mode};
+use crate::task::Place;
+
+#[derive(Debug)]
+pub struct Body {
+    pub path: String,
+    pub added: usize,
+    pub removed: usize,
+    pub lines: Vec<Line>,
+    /// For each line, the one that it replaces or is replaced by.
+    pub partners: Vec<Option<u32>>,
+    /// The first line of each hunk.
+    pub hunks: Vec<usize>,
+    /// The header comes first.
+    pub rows: Vec<Kind>,
+}
+
+#[derive(Debug)]
+pub enum Kind {
+    Header,
+    /// A hunk's heading, or a fact about the file.
+    Remark(Box<str>),
+    Line(usize),
+    /// The old side and the new.
+    Pair(Option<usize>, Option<usize>),
+}
+
+impl Kind {
+    pub fn lines(&self) -> impl Iterator<Item = usize> + use<> {
+        let (first, second) = match *self {
+            Self::Header | Self::Remark(_) => (None, None),
+            Self::Line(line) => (Some(line), None),
+            Self::Pair(old, new) => (old, new.filter(|_| new != old)),
+        };
+        first.into_iter().chain(second)
+    }
+}
+
+impl Body {
+    pub fn new(change: &Change, diff: FileDiff, split: bool) -> Self {
+        let facts = facts(change, &diff).into_iter().map(|fact| Kind::Remark(fact.into()));
+        let mut body = Self {
+            path: change.path.clone(),
+            added: diff.added,
+            removed: diff.removed,
+            lines: Vec::new(),
+            partners: Vec::new(),
+            hunks: Vec::new(),
+            rows: std::iter::once(Kind::Header).chain(facts).collect(),
+        };
+        for hunk in diff.hunks {
+            if hunk.old_start > 1 || hunk.new_start > 1 {
+                let within = hunk.header.splitn(3, "@@").nth(2).unwrap_or_default();
+                body.rows.push(Kind::Remark(format!("⋯{within}").into()));
+            }
+            body.add_hunk(hunk.lines, split);
+        }
+        body
+    }
+
+    fn add_hunk(&mut self, mut lines: Vec<Line>, split: bool) {
+        let mut at = self.lines.len();
+        self.hunks.push(at);
+        if at == 0 {
+            self.lines = lines;
+        } else {
+            self.lines.append(&mut lines);
+        }
+        self.partners.resize(self.lines.len(), None);
+        while at < self.lines.len() {
+            let run = |from: usize, kind| {
+                from..from + self.lines[from..].iter().take_while(|line| line.kind == kind).count()
+            };
+            let old = run(at, LineKind::Removed);
+            let new = run(old.end, LineKind::Added);
+            let end = new.end.max(at + 1);
+            for (old, new) in old.clone().zip(new.clone()) {
+                (self.partners[old], self.partners[new]) = (Some(new as u32), Some(old as u32));
+            }
+            match old.len().max(new.len()) {
+                _ if !split => self.rows.extend((at..end).map(Kind::Line)),
+                0 => self.rows.push(Kind::Pair(Some(at), Some(at))),
+                count => {
+                    let pair = |nth| Kind::Pair(old.clone().nth(nth), new.clone().nth(nth));
+                    self.rows.extend((0..count).map(pair));
+                }
+            }
+            at = end;
+        }
+    }
+
+    /// The row on which each run of changed lines starts.
+    pub fn changes(&self) -> impl DoubleEndedIterator<Item = usize> {
+        let changed =
+            |row: usize| self.rows[row].lines().any(|at| self.lines[at].kind != LineKind::Context);
+        (1..self.rows.len()).filter(move |row| changed(*row) && !changed(row - 1))
+    }
+
+    /// The row of a place's line, or of the nearest line that is shown.
+    pub fn row_of(&self, place: &Place) -> usize {
+        let Some(wanted) = place.line else { return 0 };
+        let number = |at: usize| if place.old { self.lines[at].old } else { self.lines[at].new };
+        let distances =
+            self.rows.iter().enumerate().filter_map(|(row, kind)| {
+                Some((kind.lines().find_map(number)?.abs_diff(wanted), row))
+            });
+        distances.min().map_or(0, |(_, row)| row)
+    }
+}
+
+/// What the lines cannot show.
+fn facts(change: &Change, diff: &FileDiff) -> Vec<String> {
+    let name = |mode| match mode {
+        mode::EXECUTABLE => "executable",
+        mode::LINK => "symbolic link",
+        mode::SUBMODULE => "submodule",
+        _ => "file",
+    };
+    let (old, new) = (name(change.old_mode), name(change.new_mode));
+    let what = match change.status {
+        Status::Added => Some(format!("new {new}")),
+        Status::Deleted => Some(format!("deleted {old}")),
+        _ => (old != new)
+            .then(|| format!("mode {:o} → {:o} ({new})", change.old_mode, change.new_mode)),
+    };
+    let renamed = change.old_path.as_ref().map(|path| format!("renamed from {path}"));
+    let binary = diff.binary.then(|| "binary: its contents are not shown".into());
+    let large = diff.too_large.then(|| format!("over {} MiB: not shown", MAX_FILE_BYTES >> 20));
+    [renamed, what, binary, large].into_iter().flatten().collect()
+}

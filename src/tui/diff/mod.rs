@@ -1,0 +1,333 @@
+//! A diff that scrolls through all its files as one, and loads only those that come into view.
+
+mod body;
+mod draw;
+mod paint;
+mod read;
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+pub use body::Body;
+use body::Kind;
+pub use draw::{Note, stat};
+pub use read::{Reply, Request, read};
+
+use super::deck::Deck;
+use super::message::Read;
+use super::text::{Query, step};
+use crate::api::Span;
+use crate::git::{Change, Line, LineKind};
+use crate::task::{Comment, Place};
+
+const CONTEXTS: [u32; 5] = [0, 3, 10, 30, 1_000_000];
+/// Beyond this many lines in memory, files far from the cursor are let go.
+const KEPT_LINES: usize = 200_000;
+
+/// What a view shows. A reply that names anything else is stale.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ticket {
+    pub span: Span,
+    pub context: u32,
+    pub split: bool,
+}
+
+/// A row of a file. Row 0 is its header.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Spot {
+    pub file: usize,
+    pub row: usize,
+}
+
+/// Where the cursor goes once its file has loaded.
+#[derive(Clone, Debug)]
+enum Goal {
+    Place(Place),
+    FirstChange,
+    LastChange,
+    End,
+}
+
+#[derive(Default)]
+struct File {
+    body: Option<Arc<Body>>,
+    /// By chunk of lines.
+    paint: HashMap<usize, Vec<paint::Paint>>,
+}
+
+pub struct Diff {
+    pub ticket: Ticket,
+    changes: Option<Result<Arc<[Change]>, String>>,
+    files: Vec<File>,
+    cursor: Spot,
+    top: Spot,
+    goal: Option<Goal>,
+    /// The other end of a range, as a row of the cursor's file.
+    anchor: Option<usize>,
+    loading: bool,
+    painting: bool,
+    pub height: u16,
+}
+
+impl Ticket {
+    pub fn new(span: Span) -> Self {
+        Self { span, context: CONTEXTS[1], split: false }
+    }
+
+    pub fn with_context(&self, steps: isize) -> Self {
+        let at = CONTEXTS.iter().position(|context| *context == self.context).unwrap_or(0);
+        Self { context: CONTEXTS[step(at, steps, CONTEXTS.len())], ..self.clone() }
+    }
+}
+
+impl Diff {
+    pub fn open(ticket: Ticket, deck: &mut Deck) -> Self {
+        deck.read(Read::Diff(ticket.clone(), Request::Open));
+        Self {
+            ticket,
+            changes: None,
+            files: Vec::new(),
+            cursor: Spot::default(),
+            top: Spot::default(),
+            goal: None,
+            anchor: None,
+            loading: true,
+            painting: false,
+            height: 0,
+        }
+    }
+
+    /// Shows something else, with the cursor on the same line if it is still there.
+    pub fn reopen(&mut self, ticket: Ticket, deck: &mut Deck) {
+        if ticket != self.ticket {
+            let goal = self.goal.take().or_else(|| self.place().map(Goal::Place));
+            *self = Self { goal, ..Self::open(ticket, deck) };
+        }
+    }
+
+    pub fn receive(&mut self, reply: &Reply, deck: &mut Deck) {
+        match reply {
+            Reply::Failed(error) => self.changes = Some(Err(error.clone())),
+            Reply::Opened(changes, bodies) if self.changes.is_none() => {
+                self.files = changes.iter().map(|_| File::default()).collect();
+                self.changes = Some(Ok(changes.clone()));
+                self.keep(bodies);
+                if let Some(Goal::Place(place)) = self.goal.take() {
+                    self.go_to(&place);
+                }
+            }
+            Reply::Opened(..) => {}
+            Reply::Loaded(bodies) => self.keep(bodies),
+            Reply::Painted(chunks) => {
+                self.painting = false;
+                for (file, chunk, paint) in chunks {
+                    if let Some(file) = self.files.get_mut(*file) {
+                        file.paint.insert(*chunk, paint.clone());
+                    }
+                }
+            }
+            Reply::Found(Some(spot)) if spot.file < self.files.len() => self.jump(*spot, None),
+            Reply::Found(_) => deck.no_match(),
+        }
+        self.settle();
+    }
+
+    fn keep(&mut self, bodies: &[(usize, Arc<Body>)]) {
+        self.loading = false;
+        let held = self.files.iter().filter_map(|file| file.body.as_ref());
+        if held.map(|body| body.lines.len()).sum::<usize>() > KEPT_LINES {
+            let far = |at: usize| at.abs_diff(self.cursor.file) > self.height.into();
+            let files = self.files.iter_mut().enumerate();
+            files.filter(|(at, _)| far(*at)).for_each(|(_, file)| *file = File::default());
+        }
+        for (at, body) in bodies {
+            if let Some(file) = self.files.get_mut(*at) {
+                file.body = Some(body.clone());
+            }
+        }
+    }
+
+    /// Moves the cursor to its goal, if its file is there now.
+    fn settle(&mut self) {
+        let Some(body) = self.body(self.cursor.file).cloned() else { return };
+        let last = body.rows.len() - 1;
+        let row = match self.goal.take() {
+            None => return self.cursor.row = self.cursor.row.min(last),
+            Some(Goal::End) => return self.cursor.row = last,
+            Some(Goal::Place(place)) => body.row_of(&place),
+            Some(Goal::FirstChange) => body.changes().next().unwrap_or(0),
+            Some(Goal::LastChange) => body.changes().next_back().unwrap_or(0),
+        };
+        self.jump(Spot { row, ..self.cursor }, None);
+    }
+
+    pub fn changes(&self) -> &[Change] {
+        self.changes.as_ref().and_then(|changes| changes.as_deref().ok()).unwrap_or_default()
+    }
+
+    /// The file under the cursor.
+    pub fn change(&self) -> Option<(usize, &Change)> {
+        Some((self.cursor.file, self.changes().get(self.cursor.file)?))
+    }
+
+    fn body(&self, file: usize) -> Option<&Arc<Body>> {
+        self.files.get(file)?.body.as_ref()
+    }
+
+    fn rows_in(&self, file: usize) -> usize {
+        self.body(file).map_or(1, |body| body.rows.len())
+    }
+
+    fn after(&self, Spot { file, row }: Spot) -> Option<Spot> {
+        if row + 1 < self.rows_in(file) {
+            return Some(Spot { file, row: row + 1 });
+        }
+        (file + 1 < self.files.len()).then_some(Spot { file: file + 1, row: 0 })
+    }
+
+    fn before(&self, Spot { file, row }: Spot) -> Option<Spot> {
+        if row > 0 {
+            return Some(Spot { file, row: row - 1 });
+        }
+        file.checked_sub(1).map(|file| Spot { file, row: self.rows_in(file) - 1 })
+    }
+
+    /// Stops on reaching a file that has not loaded, because its length is unknown.
+    fn walk(&self, from: Spot, by: isize) -> Spot {
+        let next = |spot: &Spot| {
+            self.body(spot.file)?;
+            if by > 0 { self.after(*spot) } else { self.before(*spot) }
+        };
+        let spots = std::iter::successors(Some(from), next);
+        spots.take(by.unsigned_abs() + 1).last().unwrap_or(from)
+    }
+
+    /// Moves the cursor, and for more than a row the view with it.
+    pub fn scroll(&mut self, by: isize) {
+        if by.abs() >= super::command::FAR {
+            let file = step(0, by, self.files.len());
+            return self.jump(Spot { file, row: 0 }, (by > 0).then_some(Goal::End));
+        }
+        if by.abs() > 1 {
+            self.top = self.walk(self.top, by);
+        }
+        self.point(self.walk(self.cursor, by), false);
+        if by < 0 && self.body(self.cursor.file).is_none() {
+            self.goal = Some(Goal::End);
+        }
+    }
+
+    /// Puts the cursor on a row in view. A drag starts a range.
+    pub fn point(&mut self, spot: Spot, dragging: bool) {
+        let anchor = self.anchor.or(dragging.then_some(self.cursor.row));
+        self.anchor = anchor.filter(|_| spot.file == self.cursor.file);
+        (self.cursor, self.goal) = (spot, None);
+    }
+
+    /// Moves the cursor, and brings the view to just above it.
+    fn jump(&mut self, spot: Spot, goal: Option<Goal>) {
+        self.point(spot, false);
+        self.top =
+            Spot { row: spot.row.saturating_sub(usize::from(self.height / 3).max(2)), ..spot };
+        if goal.is_some() {
+            self.goal = goal;
+            self.settle();
+        }
+    }
+
+    pub fn go_to(&mut self, place: &Place) -> bool {
+        let named = |change: &Change| {
+            change.path == place.path || change.old_path.as_ref() == Some(&place.path)
+        };
+        let file = self.changes().iter().position(named);
+        if let Some(file) = file {
+            self.anchor = None;
+            self.jump(Spot { file, row: 0 }, Some(Goal::Place(place.clone())));
+        }
+        file.is_some()
+    }
+
+    /// Goes to the start of the file `by` files on, unless there is none that way.
+    pub fn go_to_file(&mut self, by: isize) {
+        let file = step(self.cursor.file, by, self.files.len());
+        if file != self.cursor.file || by <= 0 {
+            self.jump(Spot { file, row: 0 }, None);
+        }
+    }
+
+    pub fn next_change(&mut self, forward: bool) {
+        let Spot { file, row } = self.cursor;
+        let within = self.body(file).and_then(|body| match forward {
+            true => body.changes().find(|start| *start > row),
+            false => body.changes().rfind(|start| *start < row),
+        });
+        let other = step(file, if forward { 1 } else { -1 }, self.files.len());
+        match within {
+            Some(row) => self.jump(Spot { file, row }, None),
+            None if other == file => {}
+            None if forward => self.jump(Spot { file: other, row: 0 }, Some(Goal::FirstChange)),
+            None => self.jump(Spot { file: other, row: 0 }, Some(Goal::LastChange)),
+        }
+    }
+
+    pub fn seek(&self, query: &Query, forward: bool, deck: &mut Deck) {
+        if let Some(Ok(changes)) = &self.changes {
+            let (changes, query) = (changes.clone(), query.clone());
+            let find = Request::Find { changes, from: self.cursor, query, forward };
+            deck.read(Read::Diff(self.ticket.clone(), find));
+        }
+    }
+
+    pub fn toggle_range(&mut self) {
+        self.anchor = self.anchor.xor(Some(self.cursor.row));
+    }
+
+    /// Returns whether there was a range.
+    pub fn drop_range(&mut self) -> bool {
+        self.anchor.take().is_some()
+    }
+
+    fn range(&self) -> RangeInclusive<usize> {
+        let anchor = self.anchor.unwrap_or(self.cursor.row);
+        anchor.min(self.cursor.row)..=anchor.max(self.cursor.row)
+    }
+
+    /// The lines in the range. Where it has both sides, those that are in the new file.
+    fn selected(&self) -> Vec<&Line> {
+        let Some(body) = self.body(self.cursor.file) else { return Vec::new() };
+        let rows = body.rows.get(self.range()).unwrap_or_default();
+        let mut lines: Vec<_> =
+            rows.iter().flat_map(Kind::lines).map(|at| &body.lines[at]).collect();
+        if lines.iter().any(|line| line.kind != LineKind::Removed) {
+            lines.retain(|line| line.kind != LineKind::Removed);
+        }
+        lines
+    }
+
+    pub fn place(&self) -> Option<Place> {
+        self.comment().map(|comment| comment.place)
+    }
+
+    /// An empty comment on the range or the line, or on the file when the cursor is on no line.
+    pub fn comment(&self) -> Option<Comment> {
+        let lines = self.selected();
+        let number = |line: &&Line| line.new.or(line.old);
+        let place = Place {
+            path: self.change()?.1.path.clone(),
+            line: lines.first().and_then(number),
+            old: lines.first().is_some_and(|line| line.new.is_none()),
+        };
+        let through = lines.last().and_then(number).filter(|last| Some(*last) != place.line);
+        let code = lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
+        Some(Comment { place, through, code, text: String::new() })
+    }
+
+    /// Whether a note on `place` is drawn under the cursor's row.
+    pub fn is_on(&self, place: &Place) -> bool {
+        self.change().is_some_and(|(file, change)| {
+            let row = self.body(file).map(|body| body.row_of(place));
+            change.path == place.path && row == Some(self.cursor.row)
+        })
+    }
+}

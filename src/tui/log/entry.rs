@@ -1,0 +1,151 @@
+//! A stretch of a log as entries, each of which can be drawn or searched alone.
+
+use ratatui::layout::Size;
+
+use super::{Format, screen};
+use crate::process::plain;
+use crate::task::{Activity, ToolKind};
+use crate::tui::markdown;
+use crate::tui::text::{self, Query, Row, row, span};
+use crate::tui::theme::Theme;
+
+/// How many of its last lines a failed tool call shows.
+const FAILURE_LINES: usize = 3;
+/// A longer line is cut into several entries.
+const LONGEST_LINE: usize = 16 << 10;
+
+pub struct Entry<'a> {
+    pub offset: u64,
+    body: Body<'a>,
+}
+
+enum Body<'a> {
+    Line(&'a [u8]),
+    Said(Voice, String),
+    Tool { id: String, kind: ToolKind, title: String, end: Option<End> },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Voice {
+    Agent,
+    Thought,
+    Person,
+    Notice,
+}
+
+struct End {
+    ok: bool,
+    summary: String,
+    output: String,
+}
+
+/// `bytes` starts at `offset` in the file.
+pub fn entries(bytes: &[u8], offset: u64, format: Format) -> Vec<Entry<'_>> {
+    let longest = if format == Format::Activity { usize::MAX } else { LONGEST_LINE };
+    let mut entries = Vec::new();
+    let mut offset = offset;
+    for line in bytes.split_inclusive(|byte| *byte == b'\n').flat_map(|line| line.chunks(longest)) {
+        if format != Format::Activity {
+            entries.push(Entry { offset, body: Body::Line(line) });
+        } else if let Ok(activity) = serde_json::from_slice(line) {
+            add(&mut entries, offset, activity);
+        }
+        offset += line.len() as u64;
+    }
+    entries
+}
+
+/// Joins pieces of prose, and a tool call with its end.
+fn add(entries: &mut Vec<Entry>, offset: u64, activity: Activity) {
+    let call = |entries: &[Entry], wanted: &str| {
+        entries.iter().rposition(|it| matches!(&it.body, Body::Tool { id, .. } if id == wanted))
+    };
+    let (voice, text) = match activity {
+        Activity::Text { text } => (Voice::Agent, text),
+        Activity::Thought { text } => (Voice::Thought, text),
+        Activity::Message { text } => (Voice::Person, text),
+        Activity::Notice { text } => (Voice::Notice, text),
+        Activity::Tool { id, kind, title } => {
+            let open = call(entries, &id)
+                .filter(|at| matches!(entries[*at].body, Body::Tool { end: None, .. }));
+            let body = Body::Tool { id, kind, title, end: None };
+            return match open {
+                Some(at) => entries[at].body = body,
+                None => entries.push(Entry { offset, body }),
+            };
+        }
+        Activity::ToolDone { id, ok, summary, output } => {
+            let body = call(entries, &id).map(|at| &mut entries[at].body);
+            if let Some(Body::Tool { end, .. }) = body {
+                *end = Some(End { ok, summary, output });
+            }
+            return;
+        }
+    };
+    match entries.last_mut().map(|entry| &mut entry.body) {
+        Some(Body::Said(last @ (Voice::Agent | Voice::Thought), said)) if *last == voice => {
+            said.push_str(&text);
+        }
+        _ => entries.push(Entry { offset, body: Body::Said(voice, text) }),
+    }
+}
+
+impl Entry<'_> {
+    pub fn matches(&self, query: &Query) -> bool {
+        match &self.body {
+            Body::Line(bytes) if bytes.contains(&0x1b) => query.matches(&plain(bytes)),
+            Body::Line(bytes) => query.matches(&String::from_utf8_lossy(bytes)),
+            Body::Said(_, text) => query.matches(text),
+            Body::Tool { title, end, .. } => {
+                query.matches(title)
+                    || end.iter().flat_map(End::excerpt).any(|it| query.matches(&it))
+            }
+        }
+    }
+
+    pub fn rows(&self, width: u16, theme: &Theme) -> Vec<Row> {
+        let room = usize::from(width);
+        match &self.body {
+            Body::Line(bytes) => {
+                let tabs = bytes.iter().filter(|byte| **byte == b'\t').count();
+                let height = (bytes.len() + 8 * tabs) / room.max(2) + 2;
+                screen::emulate(bytes, Size::new(width, height as u16), theme)
+            }
+            Body::Said(voice, said) => {
+                let said = plain(said.as_bytes());
+                let (mark, style) = match voice {
+                    Voice::Agent => return markdown::rows(said.trim(), room, theme),
+                    Voice::Thought => ("", theme.muted.italic()),
+                    Voice::Person => ("you   ", theme.accent),
+                    Voice::Notice => ("note  ", theme.warning),
+                };
+                text::bullet(span(mark, style), said.trim(), style, room)
+            }
+            Body::Tool { kind, title, end, .. } => {
+                let call =
+                    row![format!("{:<6}", kind.word()) => theme.keyword, title => theme.muted];
+                let result = match end {
+                    None => row!["…" => theme.accent],
+                    Some(End { ok: true, summary, .. }) if summary.is_empty() => {
+                        row!["✓" => theme.good]
+                    }
+                    Some(End { ok: true, summary, .. }) => row![summary => theme.good],
+                    Some(End { summary, .. }) => row![format!("✗ {summary}").trim() => theme.bad],
+                };
+                let output = end.iter().flat_map(End::excerpt);
+                let output =
+                    output.map(|line| text::cut(row!["      ", line => theme.muted], room));
+                let call = text::spread(call, text::cut(result, room / 2), room);
+                std::iter::once(call).chain(output).collect()
+            }
+        }
+    }
+}
+
+impl End {
+    fn excerpt(&self) -> Vec<String> {
+        let output = if self.ok { String::new() } else { plain(self.output.as_bytes()) };
+        let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+        lines[lines.len().saturating_sub(FAILURE_LINES)..].iter().map(|&line| line.into()).collect()
+    }
+}

@@ -1,0 +1,233 @@
+//! Logs on the screen. Only the page in view is ever in memory.
+
+mod entry;
+mod read;
+mod screen;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use ratatui::layout::{Position, Rect, Size};
+
+pub use read::Reader;
+
+use super::canvas::Canvas;
+use super::text::{self, Query, Row, row};
+use crate::task::{LogFile, LogKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Activity,
+    /// Coloured lines, of which the tail is enough to emulate.
+    Lines,
+    /// A full-screen program, which is emulated throughout.
+    Screen,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    pub path: PathBuf,
+    pub format: Format,
+}
+
+impl Source {
+    pub fn lines(path: &Path) -> Self {
+        Self { path: path.to_owned(), format: Format::Lines }
+    }
+
+    pub fn agent(log: &LogFile, interactive: bool) -> Self {
+        let format = match log.kind {
+            LogKind::Activity => Format::Activity,
+            LogKind::Terminal if interactive => Format::Screen,
+            LogKind::Terminal => Format::Lines,
+        };
+        Self { path: log.path.clone(), format }
+    }
+}
+
+/// A row of a log: the offset of its entry in the file, and its number among that entry's rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Anchor {
+    offset: u64,
+    row: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub source: Source,
+    pub size: Size,
+    /// The top row, or none to follow the end.
+    top: Option<Anchor>,
+    scroll: isize,
+    seek: Option<Seek>,
+    /// The file's length when this same page was last read.
+    known: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+struct Seek {
+    query: Query,
+    older: bool,
+    /// The offset of the last match.
+    from: Option<u64>,
+}
+
+#[derive(Debug)]
+pub struct Reply {
+    pub path: PathBuf,
+    /// None when nothing changed.
+    pub page: Option<Page>,
+}
+
+#[derive(Debug, Default)]
+pub struct Page {
+    pub rows: Vec<Row>,
+    pub modified: Option<Timestamp>,
+    pub modes: Modes,
+    top: Option<Anchor>,
+    length: u64,
+    cursor: Option<Position>,
+    /// After a search: the match, if there was one.
+    found: Option<Option<u64>>,
+}
+
+/// How an interactive program wants its keys.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Modes {
+    pub application_cursor: bool,
+    pub bracketed_paste: bool,
+}
+
+struct View {
+    next: Request,
+    page: Option<Page>,
+    found: Option<u64>,
+    stale: bool,
+    visible: bool,
+}
+
+/// The logs that are on the screen, and those that were left scrolled back.
+#[derive(Default)]
+pub struct Logs {
+    views: HashMap<PathBuf, View>,
+    reading: bool,
+}
+
+impl Logs {
+    pub fn begin_frame(&mut self) {
+        self.views.retain(|_, view| view.visible || view.next.top.is_some());
+        self.views.values_mut().for_each(|view| view.visible = false);
+    }
+
+    /// Some log grew.
+    pub fn touch(&mut self) {
+        self.views.values_mut().for_each(|view| view.stale = true);
+    }
+
+    /// The theme changed.
+    pub fn repaint(&mut self) {
+        self.views.values_mut().for_each(View::invalidate);
+    }
+
+    pub fn page(&self, path: &Path) -> Option<&Page> {
+        self.views.get(path)?.page.as_ref()
+    }
+
+    pub fn scroll(&mut self, path: &Path, by: isize) {
+        if let Some(view) = self.views.get_mut(path) {
+            let far = super::command::FAR;
+            view.next.scroll = (view.next.scroll + by).clamp(-far, far);
+            view.found = None;
+            view.invalidate();
+        }
+    }
+
+    /// Looks for the next match, from the end when `afresh`.
+    pub fn seek(&mut self, path: &Path, query: &Query, older: bool, afresh: bool) {
+        if let Some(view) = self.views.get_mut(path) {
+            let from = view.found.or(view.next.top.map(|top| top.offset)).filter(|_| !afresh);
+            view.next.seek = Some(Seek { query: query.clone(), older, from });
+            view.invalidate();
+        }
+    }
+
+    /// The pages to read now. One batch is out at a time, so a flood cannot queue up.
+    pub fn requests(&mut self) -> Vec<Request> {
+        if self.reading {
+            return Vec::new();
+        }
+        let wanted = self.views.values_mut().filter(|view| view.visible && view.stale);
+        let requests: Vec<_> = wanted.map(View::take_request).collect();
+        self.reading = !requests.is_empty();
+        requests
+    }
+
+    /// Returns whether a search came to nothing.
+    pub fn receive(&mut self, replies: Vec<Reply>) -> bool {
+        self.reading = false;
+        let mut missed = false;
+        for Reply { path, page } in replies {
+            let Some((view, page)) = self.views.get_mut(&path).zip(page) else { continue };
+            missed |= page.found == Some(None);
+            view.found = page.found.flatten().or(view.found);
+            view.next.top = page.top;
+            view.next.known = view.next.known.and(Some(page.length));
+            view.page = Some(page);
+        }
+        missed
+    }
+
+    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, source: &Source, typing: bool) {
+        if area.is_empty() {
+            return;
+        }
+        let size = area.as_size();
+        let view = self.views.entry(source.path.clone()).or_insert_with(|| View::new(source, size));
+        if view.next.size != size {
+            view.next.size = size;
+            view.invalidate();
+        }
+        view.visible = true;
+        let Some(page) = &view.page else { return };
+        let hidden =
+            if page.top.is_none() { page.rows.len().saturating_sub(area.height.into()) } else { 0 };
+        canvas.rows(area, &page.rows[hidden..]);
+        if let Some(top) = page.top {
+            let percent = top.offset * 100 / page.length.max(1);
+            let end = canvas.keys.label(super::command::Command::Bottom);
+            let label = row![format!(" {percent}% · {end} end ") => canvas.theme.marked];
+            let width = (label.width() as u16).min(area.width);
+            let corner = Rect::new(area.right() - width, area.bottom() - 1, width, 1);
+            canvas.clear(corner);
+            canvas.row(corner, &text::cut(label, width.into()));
+        }
+        if let Some(cursor) = page.cursor.filter(|_| typing) {
+            canvas.traces.cursor = Some(Position::new(area.x + cursor.x, area.y + cursor.y));
+        }
+    }
+}
+
+impl View {
+    fn new(source: &Source, size: Size) -> Self {
+        let next =
+            Request { source: source.clone(), size, top: None, scroll: 0, seek: None, known: None };
+        Self { next, page: None, found: None, stale: true, visible: true }
+    }
+
+    fn invalidate(&mut self) {
+        self.stale = true;
+        self.next.known = None;
+    }
+
+    fn take_request(&mut self) -> Request {
+        let request = self.next.clone();
+        self.stale = false;
+        // The reply fills in `known`, unless the view changes first.
+        self.next =
+            Request { scroll: 0, seek: None, known: request.known.or(Some(0)), ..request.clone() };
+        request
+    }
+}

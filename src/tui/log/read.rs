@@ -1,0 +1,216 @@
+//! Reads one page of a log from its file, at a cost that does not depend on the file's length.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use ratatui::layout::{Position, Size};
+
+use super::entry::{Entry, entries};
+use super::{Anchor, Format, Modes, Page, Reply, Request, Seek, screen};
+use crate::tui::command::FAR;
+use crate::tui::text::{Row, row};
+use crate::tui::theme::Theme;
+
+/// How much is read when looking for a page's rows: more each time, until they are found.
+const REACHES: [u64; 4] = [16 << 10, 128 << 10, 1 << 20, 8 << 20];
+/// How much a search or a full-screen program's emulator takes in at once.
+const STRIDE: u64 = 1 << 20;
+
+/// Keeps the emulators of the full-screen programs, each with how much it has been fed.
+#[derive(Default)]
+pub struct Reader {
+    screens: HashMap<PathBuf, (vt100::Parser, u64)>,
+}
+
+struct Log<'a> {
+    file: File,
+    length: u64,
+    format: Format,
+    size: Size,
+    theme: &'a Theme,
+}
+
+type Rows = Vec<(Anchor, Row)>;
+
+impl Reader {
+    pub fn read(&mut self, request: Request, theme: &Theme) -> Reply {
+        let page = self.page(&request, theme).unwrap_or_else(|error| {
+            let rows = match error.kind() {
+                io::ErrorKind::NotFound => Vec::new(),
+                _ => vec![row![format!("The log cannot be read: {error}") => theme.bad]],
+            };
+            Some(Page { rows, ..Page::default() })
+        });
+        Reply { path: request.source.path, page }
+    }
+
+    fn page(&mut self, request: &Request, theme: &Theme) -> io::Result<Option<Page>> {
+        let file = File::open(&request.source.path)?;
+        let metadata = file.metadata()?;
+        let length = metadata.len();
+        if request.known == Some(length) {
+            return Ok(None);
+        }
+        let log = Log { file, length, format: request.source.format, size: request.size, theme };
+        let (mut top, mut scroll) = (request.top.filter(|top| top.offset < length), request.scroll);
+        let found = request.seek.as_ref().map(|seek| log.find(seek)).transpose()?;
+        if let Some(Some(anchor)) = found {
+            (top, scroll) = (Some(anchor), -log.height() / 2);
+        } else if scroll.abs() > FAR / 2 {
+            (top, scroll) = ((scroll < 0).then_some(Anchor { offset: 0, row: 0 }), 0);
+        }
+        let mut page = Page::default();
+        if top.is_some() || scroll < 0 || log.format == Format::Activity {
+            page = log.scrolled(top, scroll)?;
+        }
+        match log.format {
+            Format::Lines if page.top.is_none() => page.rows = log.tail()?,
+            Format::Screen if page.top.is_none() => page = self.screen(&log, request)?,
+            _ => {}
+        }
+        let modified = metadata.modified().ok().and_then(|time| Timestamp::try_from(time).ok());
+        let found = found.map(|anchor| anchor.map(|anchor| anchor.offset));
+        Ok(Some(Page { length, modified, found, ..page }))
+    }
+
+    fn screen(&mut self, log: &Log, request: &Request) -> io::Result<Page> {
+        let entry = self.screens.entry(request.source.path.clone());
+        let (parser, fed) = entry.or_insert_with(|| (screen::parser(log.size), 0));
+        let size = (screen::cells(log.size.height), screen::cells(log.size.width));
+        if parser.screen().size() != size {
+            parser.screen_mut().set_size(size.0, size.1);
+        }
+        let recent = log.length.saturating_sub(STRIDE);
+        let from = if *fed > log.length { recent } else { recent.max(*fed) };
+        parser.process(&log.bytes(from, log.length)?);
+        *fed = log.length;
+        let shown = parser.screen();
+        let (y, x) = shown.cursor_position();
+        Ok(Page {
+            rows: screen::rows(shown, log.theme),
+            cursor: (!shown.hide_cursor()).then_some(Position { x, y }),
+            modes: Modes {
+                application_cursor: shown.application_cursor(),
+                bracketed_paste: shown.bracketed_paste(),
+            },
+            ..Page::default()
+        })
+    }
+}
+
+impl Log<'_> {
+    fn height(&self) -> isize {
+        isize::from(self.size.height.cast_signed())
+    }
+
+    fn bytes(&self, from: u64, to: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; (to - from) as usize];
+        let read = self.file.read_at(&mut bytes, from)?;
+        bytes.truncate(read);
+        Ok(bytes)
+    }
+
+    /// Up to `reach` bytes that end at `to`, from the start of a line if there is one.
+    fn before(&self, to: u64, reach: u64) -> io::Result<(u64, Vec<u8>)> {
+        let from = to.saturating_sub(reach);
+        let mut bytes = self.bytes(from, to)?;
+        let partial = memchr::memchr(b'\n', bytes.trim_ascii_end()).filter(|_| from > 0);
+        let skipped = bytes.drain(..partial.map_or(0, |end| end + 1)).len();
+        Ok((from + skipped as u64, bytes))
+    }
+
+    /// Up to `reach` bytes that start at `from`, to the end of a line if there is one.
+    fn after(&self, from: u64, reach: u64) -> io::Result<Vec<u8>> {
+        let to = self.length.min(from + reach);
+        let mut bytes = self.bytes(from, to)?;
+        if let Some(end) = memchr::memrchr(b'\n', &bytes).filter(|_| to < self.length) {
+            bytes.truncate(end + 1);
+        }
+        Ok(bytes)
+    }
+
+    /// The last lines through one emulator, so that a program can redraw the lines above it.
+    fn tail(&self) -> io::Result<Vec<Row>> {
+        let reach = REACHES[0].max(u64::from(self.size.width) * u64::from(self.size.height) * 8);
+        let (_, bytes) = self.before(self.length, reach)?;
+        let start = memchr::memrchr_iter(b'\n', &bytes).nth(usize::from(self.size.height) * 2);
+        Ok(screen::emulate(&bytes[start.map_or(0, |end| end + 1)..], self.size, self.theme))
+    }
+
+    fn scrolled(&self, top: Option<Anchor>, scroll: isize) -> io::Result<Page> {
+        let height = self.height();
+        let (offset, row) =
+            top.map_or((self.length, -height), |top| (top.offset, top.row as isize));
+        let below = self.rows_from(offset, (row + scroll + height + 1).max(1) as usize)?;
+        let last = below.len() as isize - height;
+        let first = (row + scroll).min(last);
+        let mut rows = self.rows_before(offset, (-first).max(0) as usize)?;
+        let above = rows.len() as isize;
+        rows.extend(below);
+        let first = (above + first).max(0);
+        let top = rows.get(first as usize).filter(|_| first < above + last).map(|(top, _)| *top);
+        let rows = rows.into_iter().skip(first as usize).take(height as usize);
+        Ok(Page { top, rows: rows.map(|(_, row)| row).collect(), ..Page::default() })
+    }
+
+    fn rows(&self, entry: &Entry) -> impl DoubleEndedIterator<Item = (Anchor, Row)> + use<> {
+        let (offset, rows) = (entry.offset, entry.rows(self.size.width, self.theme));
+        rows.into_iter().enumerate().map(move |(row, text)| (Anchor { offset, row }, text))
+    }
+
+    fn rows_from(&self, offset: u64, count: usize) -> io::Result<Rows> {
+        let mut rows = Rows::new();
+        for reach in REACHES {
+            let bytes = self.after(offset, reach)?;
+            let entries = entries(&bytes, offset, self.format);
+            let all = offset + reach >= self.length;
+            // The last entry may go on beyond what was read.
+            let whole = &entries[..entries.len().saturating_sub(usize::from(!all))];
+            rows = whole.iter().flat_map(|entry| self.rows(entry)).take(count).collect();
+            if all || rows.len() == count {
+                break;
+            }
+        }
+        Ok(rows)
+    }
+
+    fn rows_before(&self, offset: u64, count: usize) -> io::Result<Rows> {
+        let mut rows = Rows::new();
+        for reach in REACHES {
+            let (from, bytes) = self.before(offset, reach)?;
+            let entries = entries(&bytes, from, self.format);
+            // The first entry may have begun before what was read.
+            let whole = entries.iter().skip(usize::from(from > 0 && reach < REACHES[3]));
+            rows = whole.rev().flat_map(|entry| self.rows(entry).rev()).take(count).collect();
+            if from == 0 || rows.len() == count {
+                break;
+            }
+        }
+        rows.reverse();
+        Ok(rows)
+    }
+
+    fn find(&self, Seek { query, older, from }: &Seek) -> io::Result<Option<Anchor>> {
+        let mut edge = from.unwrap_or(self.length).min(self.length);
+        while edge != if *older { 0 } else { self.length } {
+            let (start, bytes) =
+                if *older { self.before(edge, STRIDE)? } else { (edge, self.after(edge, STRIDE)?) };
+            let entries = entries(&bytes, start, self.format);
+            let mut hits =
+                entries.iter().filter(|it| Some(it.offset) != *from && it.matches(query));
+            if let Some(hit) = if *older { hits.next_back() } else { hits.next() } {
+                let row = self.rows(hit).position(|(_, row)| query.matches(&row.to_string()));
+                return Ok(Some(Anchor { offset: hit.offset, row: row.unwrap_or(0) }));
+            }
+            if bytes.is_empty() {
+                break;
+            }
+            edge = if *older { start } else { start + bytes.len() as u64 };
+        }
+        Ok(None)
+    }
+}

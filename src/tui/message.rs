@@ -1,0 +1,152 @@
+//! What goes into the interface's state, and what it asks to have done.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::briefs::SheetKey;
+use super::overlay::Purpose;
+use super::theme::Theme;
+use super::{diff, log};
+use crate::api::{
+    Annotation, Approval, Decision, Delegated, Draft, Event, Handover, Options, Reading, Result,
+    Shown, Source, Span, Start, Steer,
+};
+use crate::brief::Template;
+use crate::config::Proposal;
+use crate::task::{Finding, Oid, PassRate, Task, TaskId, Workflow, WorkflowId};
+
+/// Everything but input that can change the interface.
+#[derive(Debug)]
+pub enum Message {
+    Event(Event),
+    Disconnected,
+    /// A slow call has begun, or ended.
+    Busy(String, bool),
+    Note(String),
+    Failed(String),
+    Surveyed(Survey),
+    Files(Vec<String>),
+    Themes(Vec<(String, Theme)>),
+    Drafts(Vec<Draft>),
+    /// A finding became this draft.
+    Drafted(Draft),
+    SaveDue,
+    Saved(SheetKey, Result<Draft>),
+    /// How a text reads, and whether its checks were tried.
+    Read {
+        key: SheetKey,
+        text: String,
+        tried: bool,
+        readings: Result<Vec<Reading>>,
+    },
+    Delegated(Vec<SheetKey>, Result<Delegated>),
+    Shown(Use, Box<Shown>),
+    Span(TaskId, Result<Span>),
+    /// The text that a box starts from.
+    Seed(Purpose, Result<String>),
+    Advised(TaskId, String),
+    Approved(Vec<Approval>),
+    Decided(Decision, Box<Task>),
+    Handover(TaskId, Handover),
+    Started(Box<Workflow>),
+    Backlog {
+        findings: Vec<Finding>,
+        history: Vec<Task>,
+        rates: Vec<PassRate>,
+    },
+    /// The text that came back from the person's own editor.
+    Edited(String),
+    Pages(Vec<log::Reply>),
+    /// For the diff view with this ticket.
+    Diff(diff::Ticket, diff::Reply),
+}
+
+/// What a task's dossier was fetched for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    Screen,
+    Reading,
+    Logs,
+}
+
+/// What the checkout says of itself.
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub name: String,
+    pub branch: Option<String>,
+    pub templates: Vec<Template>,
+    pub proposal: Proposal,
+    /// It has settings, so nothing is proposed.
+    pub configured: bool,
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    Call(Call),
+    Read(Read),
+    After(Duration, Message),
+    Copy(String),
+    Notify(String),
+    /// Hands the terminal to the person's editor.
+    Edit(String),
+    /// Hands the terminal to a program in a task's worktree.
+    HandOver(TaskId, Handover),
+    Redraw,
+    Suspend,
+    Quit,
+}
+
+/// A request to the supervisor.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Call {
+    Drafts,
+    Save(SheetKey, Source),
+    Discard(SheetKey, Option<PathBuf>),
+    Check {
+        key: SheetKey,
+        source: Source,
+        run: bool,
+    },
+    Delegate(Vec<(Option<SheetKey>, Source)>, Options),
+    Configure,
+    Show(TaskId, Use),
+    Span(TaskId),
+    Approve(Approving),
+    CommitMessage(Approving),
+    FixBrief(TaskId),
+    /// The brief as it stands, to revise.
+    Brief(TaskId),
+    Advise(TaskId),
+    Decide(TaskId, Decision),
+    Steer(TaskId, Steer),
+    Annotate(TaskId, Annotation),
+    Review(TaskId),
+    TakeOver(TaskId),
+    Backlog {
+        finished: u32,
+    },
+    Dismiss(u32),
+    DraftFinding(u32),
+    Start(Start),
+    Answer(WorkflowId, String),
+    Stop(WorkflowId),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Approving {
+    pub task: TaskId,
+    /// The snapshot that was on the screen.
+    pub seen: Oid,
+    pub reason: Option<String>,
+    pub message: Option<String>,
+}
+
+/// A look at the disk, made off the interface's thread.
+#[derive(Debug)]
+pub enum Read {
+    Survey,
+    Files,
+    Themes,
+    Logs(Vec<log::Request>, Box<Theme>),
+    Diff(diff::Ticket, diff::Request),
+}

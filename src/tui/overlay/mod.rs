@@ -1,0 +1,127 @@
+//! Windows that open over a screen.
+
+mod pager;
+mod picker;
+mod text_box;
+
+use ratatui::layout::{Constraint, Rect};
+use ratatui::style::Style;
+
+pub use pager::Pager;
+pub use picker::{Choice, Entry, Picker};
+pub use text_box::{Purpose, RulingKind, TextBox, Unsent};
+
+use super::canvas::{Canvas, Panel};
+use super::command::{Command, Scope};
+use super::editor::Editor;
+use super::log::{Logs, Source};
+use super::message::Call;
+use super::text::{self, Query};
+
+pub enum Overlay {
+    Text(Box<TextBox>),
+    Picker(Box<Picker>),
+    Confirm(Confirm),
+    Pager(Pager),
+    Log { title: String, source: Source },
+}
+
+/// A question that `y` answers.
+pub struct Confirm {
+    pub title: String,
+    pub text: String,
+    pub call: Call,
+}
+
+impl Overlay {
+    pub fn confirm(title: String, text: String, call: Call) -> Self {
+        Self::Confirm(Confirm { title, text, call })
+    }
+
+    pub fn scopes(&self) -> &'static [Scope] {
+        match self {
+            Self::Text(_) => &[Scope::Text],
+            Self::Picker(_) => &[Scope::Choosing],
+            Self::Confirm(_) => &[Scope::Asking],
+            Self::Pager(_) | Self::Log { .. } => &[Scope::Moving, Scope::Everywhere],
+        }
+    }
+
+    pub fn hints(&self) -> Vec<Command> {
+        use Command as C;
+        match self {
+            Self::Text(text) if text.purpose.is_one_line() => vec![C::Submit, C::Leave],
+            Self::Text(_) => vec![C::Submit, C::Leave, C::External, C::Undo],
+            Self::Picker(_) => vec![C::Choose, C::Previous, C::Next, C::Close],
+            Self::Confirm(_) => vec![C::Yes, C::No, C::Reword],
+            Self::Pager(_) | Self::Log { .. } => {
+                vec![C::Back, C::PageUp, C::PageDown, C::Top, C::Bottom, C::Search]
+            }
+        }
+    }
+
+    /// Changes the text that is being typed, which starts a picker's list afresh.
+    pub fn edit(&mut self, change: impl FnOnce(&mut Editor)) {
+        match self {
+            Self::Text(text) => text.editor.as_mut().map_or((), change),
+            Self::Picker(picker) => {
+                picker.selected = 0;
+                change(&mut picker.query);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn scroll(&mut self, by: isize, logs: &mut Logs) {
+        match self {
+            Self::Text(text) => text.editor.iter_mut().for_each(|editor| editor.scroll(by)),
+            Self::Picker(picker) => picker.step(by),
+            Self::Pager(pager) => pager.scroll(by),
+            Self::Log { source, .. } => logs.scroll(&source.path, by),
+            Self::Confirm(_) => {}
+        }
+    }
+
+    pub fn draw(
+        &mut self,
+        canvas: &mut Canvas,
+        screen: Rect,
+        logs: &mut Logs,
+        search: Option<&Query>,
+    ) {
+        canvas.traces.cursor = None;
+        match self {
+            Self::Text(text) => text.draw(canvas, screen),
+            Self::Picker(picker) => picker.draw(canvas, screen),
+            Self::Pager(pager) => pager.draw(canvas, screen, search),
+            Self::Confirm(confirm) => confirm.draw(canvas, screen),
+            Self::Log { title, source } => {
+                let inside = window(canvas, screen, Panel::new(title, true));
+                logs.draw(canvas, inside, source, false);
+                canvas.highlight(inside, search);
+            }
+        }
+    }
+}
+
+impl Confirm {
+    fn draw(&self, canvas: &mut Canvas, screen: Rect) {
+        let width = screen.width.min(68);
+        let mut rows = text::prose(&self.text, Style::new(), usize::from(width).saturating_sub(4));
+        let reword = matches!(self.call, Call::Approve(_)).then_some(Command::Reword);
+        let keys: Vec<_> = [Command::Yes, Command::No].into_iter().chain(reword).collect();
+        rows.extend([text::Row::default(), canvas.hints(&keys)]);
+        let area = centred(screen, width, rows.len() as u16 + 2);
+        let inside = window(canvas, area, Panel::new(&self.title, true));
+        canvas.rows(inside, &rows);
+    }
+}
+
+fn centred(screen: Rect, width: u16, height: u16) -> Rect {
+    screen.centered(Constraint::Length(width), Constraint::Length(height))
+}
+
+fn window(canvas: &mut Canvas, area: Rect, panel: Panel) -> Rect {
+    canvas.clear(area);
+    canvas.panel(area, panel)
+}

@@ -1,0 +1,91 @@
+//! A list to choose from, narrowed by typing.
+
+use ratatui::layout::{Constraint, Layout, Rect};
+
+use super::{Overlay, centred, window};
+use crate::tui::canvas::{Canvas, Listed, Panel};
+use crate::tui::command::Command;
+use crate::tui::editor::Editor;
+use crate::tui::log::Source;
+use crate::tui::message::Call;
+use crate::tui::text::{self, row};
+use crate::tui::theme::Theme;
+
+#[derive(Clone)]
+pub enum Choice {
+    Command(Command),
+    Call(Call),
+    Template(String),
+    Theme(Box<Theme>),
+    Log(Source),
+}
+
+pub struct Entry {
+    pub label: String,
+    /// Shown at the right, and searched too.
+    pub detail: String,
+    /// Why it cannot be chosen now.
+    pub refusal: Option<String>,
+    pub choice: Choice,
+}
+
+impl Entry {
+    pub fn new(label: impl Into<String>, detail: impl Into<String>, choice: Choice) -> Self {
+        Self { label: label.into(), detail: detail.into(), refusal: None, choice }
+    }
+}
+
+pub struct Picker {
+    title: String,
+    pub query: Editor,
+    entries: Vec<Entry>,
+    /// Among the matches.
+    pub selected: usize,
+    top: usize,
+}
+
+impl Picker {
+    pub fn open(title: impl Into<String>, entries: Vec<Entry>) -> Overlay {
+        let query = Editor::new("");
+        Overlay::Picker(Box::new(Self { title: title.into(), query, entries, selected: 0, top: 0 }))
+    }
+
+    fn matches(&self) -> Vec<&Entry> {
+        let texts = self.entries.iter().map(|entry| format!("{} {}", entry.detail, entry.label));
+        text::fuzzy(&self.query.text(), texts).into_iter().map(|at| &self.entries[at]).collect()
+    }
+
+    pub fn chosen(&self) -> Option<&Entry> {
+        self.matches().get(self.selected).copied()
+    }
+
+    pub fn step(&mut self, by: isize) {
+        self.selected = text::step(self.selected, by, self.matches().len());
+    }
+
+    pub fn draw(&mut self, canvas: &mut Canvas, screen: Rect) {
+        let theme = canvas.theme;
+        let area = centred(screen, 84, self.entries.len().min(16) as u16 + 4);
+        let refusal = self.chosen().and_then(|entry| entry.refusal.clone()).unwrap_or_default();
+        let panel = Panel::new(&self.title, true).footer(row![refusal => theme.warning]);
+        let inside = window(canvas, area, panel);
+        let [query, list] =
+            Layout::vertical([Constraint::Length(2), Constraint::Fill(1)]).areas(inside);
+        let listed = |(at, entry): (usize, &&Entry)| {
+            let style = if entry.refusal.is_some() { theme.muted } else { Default::default() };
+            let row = text::spread(
+                row![entry.label => style],
+                row![entry.detail => theme.muted],
+                list.width.into(),
+            );
+            Listed { row, item: Some(at) }
+        };
+        let rows: Vec<_> = self.matches().iter().enumerate().map(listed).collect();
+        canvas.list(list, &rows, Some(self.selected), &mut self.top);
+        if rows.is_empty() {
+            canvas.row(list, &row!["Nothing matches." => theme.muted]);
+        }
+        self.query.placeholder("Type to narrow the list", theme.muted);
+        self.query.draw(canvas, Rect { height: query.height.min(1), ..query }, true);
+    }
+}

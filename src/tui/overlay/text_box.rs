@@ -1,0 +1,192 @@
+//! A box that asks for text.
+
+use ratatui::layout::Rect;
+
+use super::{centred, window};
+use crate::task::{Comment, TaskId, WorkflowId};
+use crate::tui::briefs::SheetKey;
+use crate::tui::canvas::{Canvas, Panel};
+use crate::tui::command::Command;
+use crate::tui::editor::Editor;
+use crate::tui::message::Approving;
+use crate::tui::text::row;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Purpose {
+    Search,
+    Quick,
+    /// The check for the one-line task with this text.
+    QuickCheck(String),
+    Race(SheetKey),
+    Plan,
+    Ship,
+    Talk(WorkflowId),
+    Message(TaskId),
+    Answer(TaskId),
+    Reason(Approving),
+    CommitMessage(Approving),
+    FixBrief(TaskId),
+    Revise(TaskId),
+    Comment(TaskId, Comment),
+    Rule(TaskId, usize, RulingKind),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RulingKind {
+    Accept,
+    Narrow,
+    Reject,
+}
+
+impl Purpose {
+    /// The box's title, and what it says while empty.
+    fn words(&self) -> (String, &'static str) {
+        match self {
+            Self::Search => ("Search".into(), ""),
+            Self::Quick => ("One-line task".into(), "What to do, with its paths in backticks"),
+            Self::QuickCheck(_) => {
+                ("The command that proves it".into(), "With none, the work is flagged")
+            }
+            Self::Race(_) => ("Race".into(), "Agents or tiers, such as: claude, codex"),
+            Self::Plan => (
+                "Ask the Advisor to plan".into(),
+                "What do you want? The Advisor reads the code and drafts briefs.",
+            ),
+            Self::Ship => (
+                "Ship to a new branch, and push it".into(),
+                "A task in words, a Jira key, or #issue",
+            ),
+            Self::Talk(_) => ("Reply".into(), ""),
+            Self::Message(task) => {
+                (format!("Message to {task}"), "The Worker reads it as it works")
+            }
+            Self::Answer(task) => (format!("Answer {task}"), "The Worker goes on from your answer"),
+            Self::Reason(it) => {
+                (format!("Why land {} unverified?", it.task), "Your reason is recorded")
+            }
+            Self::CommitMessage(it) => (format!("Land {} with this message", it.task), ""),
+            Self::FixBrief(task) => (format!("Fix brief for {task}"), ""),
+            Self::Revise(task) => (format!("Revise the brief of {task}"), ""),
+            Self::Comment(_, Comment { place, through, .. }) => {
+                let through = through.map(|line| format!("–{line}")).unwrap_or_default();
+                (
+                    format!("Comment on {place}{through}"),
+                    "It goes into the fix brief. An empty one is removed.",
+                )
+            }
+            Self::Rule(.., RulingKind::Accept) => {
+                ("Accept the finding".into(), "Why, if you care to say")
+            }
+            Self::Rule(.., RulingKind::Narrow) => {
+                ("Accept only this much".into(), "What the Worker should fix")
+            }
+            Self::Rule(.., RulingKind::Reject) => {
+                ("Reject the finding".into(), "Your reason is kept")
+            }
+        }
+    }
+
+    pub fn is_one_line(&self) -> bool {
+        !self.is_document() && !matches!(self, Self::Plan | Self::Ship | Self::Comment(..))
+    }
+
+    fn is_document(&self) -> bool {
+        matches!(self, Self::FixBrief(_) | Self::Revise(_) | Self::CommitMessage(_))
+    }
+
+    pub fn may_be_empty(&self) -> bool {
+        matches!(
+            self,
+            Self::Search
+                | Self::QuickCheck(_)
+                | Self::Comment(..)
+                | Self::Talk(_)
+                | Self::Rule(.., RulingKind::Accept)
+        )
+    }
+}
+
+pub struct TextBox {
+    pub purpose: Purpose,
+    /// None until the seed arrives.
+    pub editor: Option<Editor>,
+    seed: String,
+}
+
+/// Text that was left in a box or refused, kept until the same box opens on the same seed.
+#[derive(Default)]
+pub struct Unsent {
+    left: Vec<TextBox>,
+    last_sent: Option<TextBox>,
+}
+
+impl Unsent {
+    pub fn keep(&mut self, text_box: TextBox) {
+        self.forget(&text_box.purpose);
+        self.left.push(text_box);
+    }
+
+    pub fn sent(&mut self, text_box: TextBox) {
+        self.forget(&text_box.purpose);
+        self.last_sent = Some(text_box).filter(|sent| sent.purpose != Purpose::Search);
+    }
+
+    pub fn refused(&mut self) {
+        self.left.extend(self.last_sent.take());
+    }
+
+    pub fn forget(&mut self, purpose: &Purpose) {
+        self.left.retain(|left| left.purpose != *purpose);
+    }
+}
+
+impl TextBox {
+    pub fn waiting(purpose: Purpose) -> Self {
+        Self { purpose, editor: None, seed: String::new() }
+    }
+
+    pub fn seed(&mut self, seed: &str, unsent: &Unsent) {
+        let left = unsent.left.iter().find(|it| it.purpose == self.purpose && it.seed == seed);
+        let mut editor = Editor::new(&left.and_then(Self::text).unwrap_or_else(|| seed.into()));
+        if !self.purpose.is_document() {
+            editor.jump(usize::MAX, usize::MAX);
+        }
+        (self.editor, self.seed) = (Some(editor), seed.into());
+    }
+
+    pub fn text(&self) -> Option<String> {
+        self.editor.as_ref().map(Editor::text)
+    }
+
+    pub fn draw(&mut self, canvas: &mut Canvas, screen: Rect) {
+        let area = if self.purpose.is_document() {
+            centred(screen, 104, screen.height.saturating_sub(screen.height / 12 * 2).min(40))
+        } else {
+            // At the bottom, where it hides the least of what it is about.
+            let room = usize::from(screen.width).saturating_sub(12).max(1);
+            let lines = self.editor.iter().flat_map(Editor::lines);
+            let needed: usize = lines.map(|line| row![line].width() / room + 1).sum();
+            let least = if self.purpose.is_one_line() { 1 } else { 3 };
+            let height = (needed.clamp(least, 10) as u16 + 2).min(screen.height);
+            Rect { y: screen.bottom() - height, height, ..screen }
+        };
+        let (title, placeholder) = self.purpose.words();
+        let submit = match self.purpose.is_one_line() {
+            true => "enter".into(),
+            false => canvas.keys.label(Command::Submit),
+        };
+        let inside = window(
+            canvas,
+            area,
+            Panel::new(&title, true).status(row![submit => canvas.theme.muted]),
+        );
+        let Some(editor) = &mut self.editor else {
+            return canvas.empty(inside, "Drafting…", &[]);
+        };
+        editor.placeholder(placeholder, canvas.theme.muted);
+        editor.draw(canvas, inside, true);
+        if self.purpose.is_document() {
+            editor.tint_markdown(canvas);
+        }
+    }
+}

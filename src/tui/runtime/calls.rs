@@ -1,0 +1,161 @@
+//! Makes the app's calls to the supervisor.
+//!
+//! Calls start in the order that they were made, and a quick one ends before the next starts. So a
+//! draft is saved before it is delegated, and a comment is stored before the fix brief is drafted.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use tokio::sync::mpsc::{Sender, UnboundedReceiver};
+
+use crate::api::{Client, Error, Options, Result, Start, Steer};
+use crate::task::{TaskId, WorkflowStatus};
+use crate::tui::briefs::SheetKey;
+use crate::tui::message::{Approving, Call, Message};
+use crate::tui::overlay::Purpose;
+use crate::tui::text;
+
+pub async fn serve(client: Client, mut calls: UnboundedReceiver<Call>, sender: Sender<Message>) {
+    let mut paths = HashMap::new();
+    while let Some(mut call) = calls.recv().await {
+        fill_in_paths(&mut call, &paths);
+        if let Some(label) = slow(&call) {
+            tokio::spawn(in_background(client.clone(), call, label, sender.clone()));
+        } else if let Some(message) = answer(&client, call).await {
+            if let Message::Saved(key, Ok(draft)) = &message {
+                paths.insert(*key, draft.path.clone());
+            }
+            let _ = sender.send(message).await;
+        }
+    }
+}
+
+/// A call may have been made before the app heard where its draft was first saved.
+fn fill_in_paths(call: &mut Call, paths: &HashMap<SheetKey, PathBuf>) {
+    let fill = |key: &SheetKey, path: &mut Option<PathBuf>| {
+        *path = path.take().or_else(|| paths.get(key).cloned());
+    };
+    match call {
+        Call::Save(key, source) => fill(key, &mut source.path),
+        Call::Discard(key, path) => fill(key, path),
+        Call::Delegate(sources, _) => {
+            sources
+                .iter_mut()
+                .for_each(|(key, it)| key.iter().for_each(|key| fill(key, &mut it.path)));
+        }
+        _ => {}
+    }
+}
+
+/// What the top line says during a call that may take a while. Some need no word.
+fn slow(call: &Call) -> Option<Option<String>> {
+    Some(match call {
+        Call::Check { run: true, .. } => Some("trying the checks".into()),
+        Call::Delegate(..) => Some("delegating".into()),
+        Call::Approve(it) => Some(format!("landing {}", it.task)),
+        Call::Review(task) => Some(format!("reviewing {task}")),
+        Call::Advise(task) => Some(format!("the Advisor drafts for {task}")),
+        Call::TakeOver(task) => Some(format!("stopping {task}")),
+        Call::Decide(task, _) => Some(format!("working on {task}")),
+        Call::Check { .. } | Call::Span(_) | Call::Stop(_) => None,
+        _ => return None,
+    })
+}
+
+async fn in_background(client: Client, call: Call, label: Option<String>, sender: Sender<Message>) {
+    if let Some(label) = &label {
+        let _ = sender.send(Message::Busy(label.clone(), true)).await;
+    }
+    let message = answer(&client, call).await;
+    for message in label.map(|label| Message::Busy(label, false)).into_iter().chain(message) {
+        let _ = sender.send(message).await;
+    }
+}
+
+async fn answer(client: &Client, call: Call) -> Option<Message> {
+    make(client, call).await.unwrap_or_else(|error| Some(Message::Failed(error.message)))
+}
+
+async fn make(client: &Client, call: Call) -> Result<Option<Message>> {
+    Ok(Some(match call {
+        Call::Drafts => Message::Drafts(client.drafts().await?),
+        Call::Save(key, source) => {
+            Message::Saved(key, client.save_draft(source.path, source.text).await)
+        }
+        Call::Discard(_, path) => {
+            let kept = client.discard_draft(path.unwrap_or_default()).await?;
+            let kept = kept.strip_prefix(client.repo().checkout()).unwrap_or(&kept);
+            Message::Note(format!("Discarded. Its text is in {}", kept.display()))
+        }
+        Call::Check { key, source, run } => {
+            let text = source.text.clone();
+            let readings = client.check(vec![source], Options::default(), run).await;
+            Message::Read { key, text, tried: run, readings }
+        }
+        Call::Delegate(sources, options) => {
+            let (keys, sources): (Vec<_>, _) = sources.into_iter().unzip();
+            Message::Delegated(
+                keys.into_iter().flatten().collect(),
+                client.delegate(sources, options).await,
+            )
+        }
+        Call::Configure => {
+            client.configure().await?;
+            Message::Note(format!("Wrote {}", crate::config::PATH))
+        }
+        Call::Show(task, purpose) => Message::Shown(purpose, Box::new(client.show(task).await?)),
+        Call::Span(task) => Message::Span(task, client.span(task).await),
+        Call::Approve(Approving { task, seen, reason, message }) => {
+            Message::Approved(client.approve(vec![task], reason, message, Some(seen)).await?)
+        }
+        Call::CommitMessage(it) => {
+            let seed = client.commit_message(it.task).await;
+            Message::Seed(Purpose::CommitMessage(it), seed)
+        }
+        Call::FixBrief(task) => {
+            Message::Seed(Purpose::FixBrief(task), client.fix_brief(task).await)
+        }
+        Call::Brief(task) => Message::Seed(
+            Purpose::Revise(task),
+            client.show(task).await.map(|it| it.dossier.brief.text),
+        ),
+        Call::Advise(task) => Message::Advised(task, advise(client, task).await?),
+        Call::Decide(task, decision) => {
+            let task = client.decide(task, decision.clone()).await?;
+            Message::Decided(decision, Box::new(task))
+        }
+        // A terminal that has just closed needs no size.
+        Call::Steer(task, resize @ Steer::Resize { .. }) => {
+            return Ok(client.steer(task, resize).await.ok().and(None));
+        }
+        Call::Steer(task, steer) => return client.steer(task, steer).await.map(|()| None),
+        Call::Annotate(task, annotation) => {
+            return client.annotate(task, annotation).await.map(|()| None);
+        }
+        Call::Review(task) => {
+            let shown = client.review(task, None).await?;
+            let found = shown.dossier.attempt().map_or(0, |attempt| attempt.remarks.len());
+            Message::Note(format!("The review of {task} has {}", text::count(found, "finding")))
+        }
+        Call::TakeOver(task) => Message::Handover(task, client.take_over(task).await?),
+        Call::Backlog { finished } => {
+            let (findings, history, rates) =
+                tokio::try_join!(client.findings(), client.status(finished), client.pass_rates())?;
+            Message::Backlog { findings, history, rates }
+        }
+        Call::Dismiss(finding) => return client.dismiss_finding(finding).await.map(|()| None),
+        Call::DraftFinding(finding) => Message::Drafted(client.draft_finding(finding).await?),
+        Call::Start(start) => Message::Started(Box::new(client.start_workflow(start).await?)),
+        Call::Answer(id, text) => return client.answer_workflow(id, text).await.map(|_| None),
+        Call::Stop(id) => return client.cancel_workflow(id).await.map(|_| None),
+    }))
+}
+
+async fn advise(client: &Client, task: TaskId) -> Result<String> {
+    let started = client.start_workflow(Start::DraftFix { task }).await?;
+    match client.wait_workflow(started.id).await?.status {
+        WorkflowStatus::Done { summary } => Ok(summary),
+        WorkflowStatus::Stopped { reason } => Err(Error::refused(reason)),
+        _ => Err(Error::refused("The Advisor has a question. Answer it in Briefs.")),
+    }
+}

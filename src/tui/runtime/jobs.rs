@@ -1,0 +1,173 @@
+//! Everything that runs beside the interface, and reports back with a message.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::calls;
+use crate::api::{Client, Event, Events, Home};
+use crate::config;
+use crate::git::Repo;
+use crate::process::Env;
+use crate::tui::message::{Call, Message, Read, Survey};
+use crate::tui::theme::{self, Theme};
+use crate::tui::{diff, log};
+
+/// Growing logs are read no more often than this.
+const OUTPUT_INTERVAL: Duration = Duration::from_millis(50);
+const RECONNECT_DELAY: Duration = Duration::from_secs(1);
+/// How long the last saves may hold up an exit.
+const FINISH_LIMIT: Duration = Duration::from_secs(5);
+const QUEUE: usize = 256;
+
+pub struct Jobs {
+    repo: Repo,
+    calls: mpsc::UnboundedSender<Call>,
+    sender: mpsc::Sender<Message>,
+    messages: mpsc::Receiver<Message>,
+    tasks: JoinSet<()>,
+    lane: tokio::task::JoinHandle<()>,
+    logs: Arc<Mutex<log::Reader>>,
+}
+
+impl Jobs {
+    pub fn start(client: Client, events: Events) -> Self {
+        let (sender, messages) = mpsc::channel(QUEUE);
+        let (calls, queued) = mpsc::unbounded_channel();
+        let mut tasks = JoinSet::new();
+        tasks.spawn(watch(client.clone(), events, sender.clone()));
+        let repo = client.repo().clone();
+        let lane = tokio::spawn(calls::serve(client, queued, sender.clone()));
+        Self { repo, calls, sender, messages, tasks, lane, logs: Arc::default() }
+    }
+
+    /// All the messages that are waiting, once there is one. Safe to cancel.
+    pub async fn next(&mut self) -> Result<Vec<Message>> {
+        let mut messages = Vec::new();
+        loop {
+            tokio::select! {
+                _ = self.messages.recv_many(&mut messages, QUEUE) => return Ok(messages),
+                Some(ended) = self.tasks.join_next() => ended.context("a background job failed")?,
+            }
+        }
+    }
+
+    pub fn call(&self, call: Call) {
+        // The lane outlives this sender.
+        let _ = self.calls.send(call);
+    }
+
+    pub fn after(&mut self, delay: Duration, message: Message) {
+        let sender = self.sender.clone();
+        self.tasks.spawn(async move {
+            sleep(delay).await;
+            let _ = sender.send(message).await;
+        });
+    }
+
+    pub fn read(&mut self, read: Read) {
+        let (repo, logs, sender) = (self.repo.clone(), self.logs.clone(), self.sender.clone());
+        self.tasks.spawn_blocking(move || {
+            let message = match read {
+                Read::Survey => Message::Surveyed(survey(&repo)),
+                Read::Files => Message::Files(files(&repo)),
+                Read::Themes => Message::Themes(themes()),
+                Read::Logs(requests, theme) => {
+                    let mut logs = logs.lock().unwrap_or_else(PoisonError::into_inner);
+                    Message::Pages(requests.into_iter().map(|it| logs.read(it, &theme)).collect())
+                }
+                Read::Diff(ticket, request) => {
+                    let reply = diff::read(&repo, &ticket, request);
+                    Message::Diff(ticket, reply)
+                }
+            };
+            let _ = sender.blocking_send(message);
+        });
+    }
+
+    /// Makes the last calls, and waits until every draft is saved.
+    pub async fn finish(mut self, last: Vec<Call>) -> Result<()> {
+        last.into_iter().for_each(|call| self.call(call));
+        drop(self.calls);
+        let _ = timeout(FINISH_LIMIT, self.lane).await;
+        while let Ok(message) = self.messages.try_recv() {
+            if let Message::Saved(_, Err(error)) = message {
+                bail!("a draft is not saved: {error}");
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Passes events on, and finds the supervisor again whenever it goes.
+async fn watch(client: Client, mut events: Events, sender: mpsc::Sender<Message>) {
+    let (mut held, mut release) = (false, Instant::now());
+    loop {
+        let message = tokio::select! {
+            event = events.next() => match event {
+                Some(Event::Output) if Instant::now() < release => {
+                    held = true;
+                    continue;
+                }
+                event => event.map_or(Message::Disconnected, Message::Event),
+            },
+            () = sleep_until(release), if held => Message::Event(Event::Output),
+        };
+        if matches!(message, Message::Event(Event::Output)) {
+            (held, release) = (false, Instant::now() + OUTPUT_INTERVAL);
+        }
+        let lost = matches!(message, Message::Disconnected);
+        let _ = sender.send(message).await;
+        if lost {
+            events = loop {
+                sleep(RECONNECT_DELAY).await;
+                if let Ok(events) = client.watch().await {
+                    break events;
+                }
+            };
+        }
+    }
+}
+
+pub fn survey(repo: &Repo) -> Survey {
+    let checkout = repo.checkout();
+    Survey {
+        name: checkout.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        branch: repo.current_branch().ok(),
+        templates: crate::brief::templates(checkout),
+        proposal: config::propose(checkout),
+        configured: checkout.join(config::PATH).exists(),
+    }
+}
+
+/// The committed files, then their folders.
+fn files(repo: &Repo) -> Vec<String> {
+    let listed = repo.reader().and_then(|reader| reader.files(&reader.resolve("HEAD")?));
+    let mut paths = listed.unwrap_or_default();
+    let folders = paths.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..=at]));
+    let folders: std::collections::BTreeSet<_> = folders.collect();
+    let folders: Vec<_> = folders.into_iter().map(String::from).collect();
+    paths.extend(folders);
+    paths
+}
+
+pub fn themes_folder() -> Option<PathBuf> {
+    Some(Home::user_config(&Env::current())?.join("briefdeck/themes"))
+}
+
+/// The themes that load, the user's own included.
+fn themes() -> Vec<(String, Theme)> {
+    let folder = themes_folder();
+    let files = folder.iter().flat_map(std::fs::read_dir).flatten().flatten();
+    let own =
+        files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".toml")?.to_owned()));
+    let names: std::collections::BTreeSet<_> =
+        own.chain(theme::BUILT_IN.map(|(name, _)| name.into())).collect();
+    let load = |name: String| Some((name.clone(), Theme::load(&name, folder.as_deref()).ok()?));
+    names.into_iter().filter_map(load).collect()
+}

@@ -1,0 +1,259 @@
+//! The loop that feeds the app, performs its effects and draws. It sleeps unless something happens.
+
+mod calls;
+mod jobs;
+mod terminal;
+
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use futures_util::future::{OptionFuture, select_all};
+use jiff::Timestamp;
+use tokio::process::Command;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::time::{Instant, sleep_until};
+
+use jobs::Jobs;
+use terminal::Terminal;
+
+use super::app::App;
+use super::command::Keymap;
+use super::message::{Call, Effect, Message};
+use super::theme::{self, Theme};
+use crate::api::{Client, Decision, Event, Handover};
+use crate::task::TaskId;
+
+/// Input that comes faster than this shares a frame.
+const FRAME: Duration = Duration::from_millis(3);
+
+pub async fn run(client: Client, banner: Option<String>) -> Result<()> {
+    let settings = client.settings()?;
+    let keys = Keymap::new(&settings.keys)?;
+    let colourless = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let chosen = if colourless { Some(theme::COLOURLESS) } else { settings.theme.as_deref() };
+    let theme = Theme::load(chosen.unwrap_or(theme::DEFAULT), jobs::themes_folder().as_deref())?;
+    let mut events = client.watch().await?;
+    let survey = jobs::survey(client.repo());
+    let Some(Event::Overview(overview)) = events.next().await else {
+        bail!(
+            "the supervisor stopped before it answered; see {}",
+            client.home().supervisor_log().display()
+        );
+    };
+    let mut session = Session {
+        app: App::new(overview, survey, theme, keys, banner),
+        jobs: Jobs::start(client, events),
+        signals: Signals::new()?,
+        terminal: Terminal::open().context("cannot set up the terminal")?,
+    };
+    let outcome = session.run().await;
+    let Session { mut app, jobs, terminal, .. } = session;
+    drop(terminal);
+    let saved = jobs.finish(app.close()).await;
+    match outcome {
+        Err(error) if is_hang_up(&error) => Ok(()),
+        outcome => outcome.and(saved),
+    }
+}
+
+fn is_hang_up(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.raw_os_error() == Some(libc::EIO))
+}
+
+struct Session {
+    app: App,
+    jobs: Jobs,
+    signals: Signals,
+    terminal: Terminal,
+}
+
+impl Session {
+    async fn run(&mut self) -> Result<()> {
+        let mut due = Some(Instant::now());
+        let mut earliest = Instant::now();
+        loop {
+            if due.is_some_and(|due| due <= Instant::now()) {
+                due = self.draw()?;
+            }
+            let effects = self.app.effects();
+            if !effects.is_empty() {
+                for effect in effects {
+                    match self.perform(effect).await? {
+                        ControlFlow::Break(()) => return Ok(()),
+                        ControlFlow::Continue(true) => due = Some(Instant::now()),
+                        ControlFlow::Continue(false) => {}
+                    }
+                }
+                continue;
+            }
+            let now = Instant::now;
+            let wanted = tokio::select! {
+                biased;
+                signal = self.signals.next() => match signal {
+                    libc::SIGTSTP => self.suspend().map(|()| Some(now()))?,
+                    libc::SIGCONT => self.terminal.hold().map(|()| Some(now()))?,
+                    _ => return Ok(()),
+                },
+                event = self.terminal.next() => {
+                    let Some(event) = event else { return Ok(()) };
+                    let at = self.app.input(event).then(|| earliest.max(now()));
+                    earliest = if earliest <= now() { now() + FRAME } else { earliest };
+                    at
+                }
+                messages = self.jobs.next() => {
+                    let changes = messages?.into_iter().filter_map(|it| self.app.update(it).then_some(()));
+                    (changes.count() > 0).then(now)
+                }
+                Some(()) = OptionFuture::from(due.map(sleep_until)) => None,
+            };
+            due = due.into_iter().chain(wanted).min();
+        }
+    }
+
+    /// Returns when a timer on the screen needs the next frame.
+    fn draw(&mut self) -> Result<Option<Instant>> {
+        let now = Timestamp::now();
+        let mut stale_in = None;
+        self.terminal.draw(|frame| {
+            let traces = self.app.draw(frame.buffer_mut(), now);
+            stale_in = traces.stale_in;
+            traces.cursor.into_iter().for_each(|cursor| frame.set_cursor_position(cursor));
+        })?;
+        // On a whole second, so that all timers tick in one frame.
+        let into_second = u64::try_from(now.subsec_millisecond()).unwrap_or(0);
+        let wait = stale_in.map(|wait| (into_second + wait).next_multiple_of(1_000) - into_second);
+        Ok(wait.map(|wait| Instant::now() + Duration::from_millis(wait)))
+    }
+
+    /// Says whether to go on, and if so whether the screen must be drawn again.
+    async fn perform(&mut self, effect: Effect) -> Result<ControlFlow<(), bool>> {
+        let redraw = matches!(
+            effect,
+            Effect::Redraw | Effect::Suspend | Effect::Edit(_) | Effect::HandOver(..)
+        );
+        match effect {
+            Effect::Call(call) => self.jobs.call(call),
+            Effect::Read(read) => self.jobs.read(read),
+            Effect::After(delay, message) => self.jobs.after(delay, message),
+            Effect::Copy(text) => self.terminal.copy(&text)?,
+            Effect::Notify(text) => self.terminal.notify(&text)?,
+            Effect::Redraw => self.terminal.hold()?,
+            Effect::Suspend => self.suspend()?,
+            Effect::Edit(text) => {
+                let edited = self.edit(&text).await;
+                self.app.update(edited.map_or_else(failure, Message::Edited));
+            }
+            Effect::HandOver(task, handover) => match self.hand_over(task, &handover).await {
+                Ok(()) => self.jobs.call(Call::Decide(task, Decision::Rerun)),
+                Err(error) => _ = self.app.update(failure(error)),
+            },
+            Effect::Quit => return Ok(ControlFlow::Break(())),
+        }
+        Ok(if self.signals.ended { ControlFlow::Break(()) } else { ControlFlow::Continue(redraw) })
+    }
+
+    fn suspend(&mut self) -> io::Result<()> {
+        self.terminal.release();
+        terminal::stop();
+        self.terminal.hold()
+    }
+
+    async fn edit(&mut self, text: &str) -> Result<String> {
+        let mut file = tempfile::Builder::new().prefix("brief-").suffix(".md").tempfile()?;
+        file.write_all(text.as_bytes())?;
+        let mut command = Command::new("sh");
+        // As git does, so that the variable may hold arguments and quotes.
+        command
+            .args(["-c", r#"eval "exec ${VISUAL:-${EDITOR:-vi}} \"\$1\"""#, "sh"])
+            .arg(file.path());
+        let status = self.lend(command, "").await?;
+        ensure!(
+            status.success(),
+            "Your editor ended with {status}, so the text is unchanged. Check $VISUAL and $EDITOR."
+        );
+        crate::brief::load(file.path()).or_else(|error| {
+            let kept = file.into_temp_path().keep()?;
+            bail!("{error}. Your text is in {}.", kept.display())
+        })
+    }
+
+    async fn hand_over(&mut self, task: TaskId, Handover { argv, cwd }: &Handover) -> Result<()> {
+        let (program, arguments) = argv.split_first().context("There is no program to run.")?;
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(cwd);
+        let greeting = format!("You have the worktree of {task}. Exit to hand it back.\n");
+        self.lend(command, &greeting)
+            .await
+            .with_context(|| format!("`{program}` did not start"))?;
+        Ok(())
+    }
+
+    /// Runs a program on the terminal, and takes the terminal back when it ends.
+    async fn lend(&mut self, mut command: Command, greeting: &str) -> Result<ExitStatus> {
+        self.terminal.release();
+        let wait = async {
+            io::stdout().write_all(greeting.as_bytes())?;
+            let mut child = command.spawn()?;
+            loop {
+                tokio::select! {
+                    status = child.wait() => break status,
+                    signal = self.signals.next() => match signal {
+                        libc::SIGTSTP => terminal::stop(),
+                        libc::SIGHUP | libc::SIGTERM => self.signals.ended = true,
+                        // The keyboard's signals are for the program.
+                        _ => {}
+                    },
+                }
+            }
+        };
+        let status = wait.await;
+        self.signals.discard_pending().await;
+        self.terminal.hold()?;
+        Ok(status?)
+    }
+}
+
+fn failure(error: anyhow::Error) -> Message {
+    Message::Failed(format!("{error:#}"))
+}
+
+struct Signals {
+    streams: Vec<(i32, Signal)>,
+    /// One that ends the interface came while another program had the terminal.
+    ended: bool,
+}
+
+impl Signals {
+    fn new() -> io::Result<Self> {
+        let numbers = [
+            libc::SIGHUP,
+            libc::SIGTERM,
+            libc::SIGINT,
+            libc::SIGQUIT,
+            libc::SIGTSTP,
+            libc::SIGCONT,
+        ];
+        let stream = |number| Ok((number, signal(SignalKind::from_raw(number))?));
+        Ok(Self {
+            streams: numbers.into_iter().map(stream).collect::<io::Result<_>>()?,
+            ended: false,
+        })
+    }
+
+    async fn next(&mut self) -> i32 {
+        let waits = self.streams.iter_mut().map(|(_, stream)| Box::pin(stream.recv()));
+        let at = select_all(waits).await.1;
+        self.streams[at].0
+    }
+
+    /// The ctrl-c that ended a program must not end the interface too.
+    async fn discard_pending(&mut self) {
+        tokio::task::yield_now().await;
+        while let Some(signal) = futures_util::FutureExt::now_or_never(self.next()) {
+            self.ended |= matches!(signal, libc::SIGHUP | libc::SIGTERM);
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The one owner of the terminal. However the interface ends or pauses, this puts it back.
+
+use std::io::{self, BufWriter, Stdout, Write};
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::cursor::Show;
+use crossterm::event::{
+    DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste,
+    EnableFocusChange, Event, EventStream,
+};
+use crossterm::style::{Print, ResetColor};
+use crossterm::terminal::{
+    BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
+    disable_raw_mode, enable_raw_mode,
+};
+use crossterm::{execute, queue};
+use futures_util::StreamExt;
+use ratatui::Frame;
+use ratatui::backend::CrosstermBackend;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Signal, getpgrp, getsid, kill_current_process_group};
+use tokio::sync::oneshot;
+
+use crate::tui::text;
+
+/// Buttons and drags, in SGR form. crossterm's own switch would also report every movement.
+const ENABLE_MOUSE: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
+const FRAME_BYTES: usize = 64 << 10;
+
+/// Whether the terminal is in our modes. The panic hook reads it too.
+static HELD: AtomicBool = AtomicBool::new(false);
+
+pub struct Terminal {
+    /// Its own `drop` prints, which panics once the terminal is gone.
+    screen: ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    /// None while another program has the terminal, because a stream would go on reading keys.
+    events: Option<EventStream>,
+    gone: oneshot::Receiver<()>,
+}
+
+impl Terminal {
+    pub fn open() -> io::Result<Self> {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            restore();
+            report(panic);
+        }));
+        let backend = CrosstermBackend::new(BufWriter::with_capacity(FRAME_BYTES, io::stdout()));
+        let screen = ManuallyDrop::new(ratatui::Terminal::new(backend)?);
+        let mut terminal = Self { screen, events: None, gone: watch_for_hang_up() };
+        terminal.hold()?;
+        Ok(terminal)
+    }
+
+    /// Takes the terminal, or takes it again after something else has drawn on it.
+    pub fn hold(&mut self) -> io::Result<()> {
+        HELD.store(true, Ordering::SeqCst);
+        // After a stop from outside, the shell has reset what crossterm believes is still set.
+        disable_raw_mode()?;
+        enable_raw_mode()?;
+        let out = self.screen.backend_mut();
+        queue!(
+            out,
+            EnterAlternateScreen,
+            EnableBracketedPaste,
+            EnableFocusChange,
+            Print(ENABLE_MOUSE)
+        )?;
+        self.events.get_or_insert_with(EventStream::new);
+        // Unlike `clear`, this asks the terminal nothing.
+        let size = self.screen.size()?;
+        self.screen.resize(size.into())
+    }
+
+    pub fn release(&mut self) {
+        self.events = None;
+        restore();
+    }
+
+    /// The next event, or none once the terminal has gone.
+    pub async fn next(&mut self) -> Option<Event> {
+        tokio::select! {
+            event = self.events.as_mut()?.next() => event?.ok(),
+            _ = &mut self.gone => None,
+        }
+    }
+
+    pub fn draw(&mut self, render: impl FnOnce(&mut Frame)) -> io::Result<()> {
+        queue!(self.screen.backend_mut(), BeginSynchronizedUpdate)?;
+        self.screen.draw(render)?;
+        execute!(self.screen.backend_mut(), EndSynchronizedUpdate)
+    }
+
+    pub fn copy(&mut self, text: &str) -> io::Result<()> {
+        execute!(self.screen.backend_mut(), CopyToClipboard::to_clipboard_from(text))
+    }
+
+    /// A desktop notification where the terminal has them, and the bell.
+    pub fn notify(&mut self, text: &str) -> io::Result<()> {
+        let out = self.screen.backend_mut();
+        write!(out, "\x1b]9;Briefdeck: {}\x07\x07", text::clean(text))?;
+        out.flush()
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+/// Stops this job until the shell continues it. With no shell above, it does nothing.
+pub fn stop() {
+    if getsid(None).is_ok_and(|session| session != getpgrp()) {
+        // It cannot fail: the group holds this process.
+        let _ = kill_current_process_group(Signal::STOP);
+    }
+}
+
+fn restore() {
+    // Errors mean that there is no terminal left to restore.
+    if HELD.swap(false, Ordering::SeqCst) {
+        let _ = execute!(
+            io::stdout(),
+            EndSynchronizedUpdate,
+            DisableMouseCapture,
+            DisableFocusChange,
+            DisableBracketedPaste,
+            ResetColor,
+            LeaveAlternateScreen,
+            Show
+        );
+        let _ = disable_raw_mode();
+    }
+}
+
+/// SIGHUP does not always come, and crossterm spins on a terminal that has closed.
+fn watch_for_hang_up() -> oneshot::Receiver<()> {
+    let (gone, watcher) = oneshot::channel();
+    std::thread::spawn(move || {
+        let stdin = io::stdin();
+        let mut terminal = [PollFd::new(&stdin, PollFlags::empty())];
+        while poll(&mut terminal, None) == Err(rustix::io::Errno::INTR) {}
+        if terminal[0].revents().intersects(PollFlags::HUP | PollFlags::ERR) {
+            let _ = gone.send(());
+        } else {
+            // This system cannot poll a terminal, so signals alone must tell.
+            std::mem::forget(gone);
+        }
+    });
+    watcher
+}

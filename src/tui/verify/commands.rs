@@ -1,0 +1,353 @@
+//! What can be done to the task on the Verify screen, and why not.
+
+use super::evidence::Item;
+use super::{Open, PANES, Pane, queue, table};
+use crate::api::{Annotation, Decision, Start};
+use crate::task::{Event, Place, Remark, State, Verdict};
+use crate::tui::command::{Availability, Command, Scope, require};
+use crate::tui::deck::{Deck, Tone};
+use crate::tui::diff::Diff;
+use crate::tui::log::Source;
+use crate::tui::message::{Approving, Call};
+use crate::tui::overlay::{Overlay, Pager, Purpose, RulingKind};
+use crate::tui::{badge, decide, text};
+
+impl Open {
+    pub(super) fn hints(&self, deck: &Deck) -> Vec<Command> {
+        use Command as C;
+        let mut hints =
+            vec![C::Accept, C::Narrow, C::Reject, C::Allow, C::Deny, C::Answer, C::Resume];
+        hints.extend(match (self.task.state(), self.task.life.verdict) {
+            (State::Escalated, _) => {
+                vec![C::Revise, C::Redesign, C::TakeOver, C::Cancel, C::Attempts]
+            }
+            (State::Review { obstacle: Some(_) }, _) => {
+                vec![C::Update, C::Approve, C::Redelegate, C::Rerun]
+            }
+            (_, Some(Verdict::Failed)) => vec![C::Redelegate, C::Rerun, C::Escalate, C::Approve],
+            _ => vec![C::Approve, C::Redelegate, C::Escalate, C::Rerun],
+        });
+        hints.extend(match self.focus {
+            Pane::Diff => {
+                vec![C::Comment, C::PreviousHunk, C::NextHunk, C::PreviousFile, C::NextFile]
+            }
+            Pane::Evidence if matches!(self.selected(deck), Some(Item::Criterion(_))) => {
+                vec![C::Mark]
+            }
+            Pane::Evidence => vec![C::Follow, C::Output],
+            Pane::Files => vec![C::Mark, C::Follow],
+            Pane::Output => vec![C::Output, C::Search],
+        });
+        hints.extend([
+            C::NextPanel,
+            C::PreviousTask,
+            C::NextTask,
+            C::NextFlag,
+            C::Interdiff,
+            C::Split,
+            C::Select,
+            C::Zoom,
+        ]);
+        hints
+    }
+
+    pub(super) fn check(&self, command: Command, deck: &Deck) -> Availability {
+        use Command as C;
+        let diff =
+            self.diff.as_ref().filter(|diff| diff.change().is_some()).ok_or("There is no diff.");
+        let under_review = || decide::permits(&self.task, Event::Rejudge(Verdict::Verified));
+        match command {
+            C::Approve => decide::permits(&self.task, Event::Approve { overridden: true }),
+            C::Redelegate | C::DraftFix => decide::permits(&self.task, Event::Redelegate),
+            C::Escalate => decide::permits(&self.task, Event::Escalate),
+            C::Update => decide::permits(&self.task, Event::Continue),
+            C::Review => under_review(),
+            C::Redesign => require(
+                *self.task.state() == State::Escalated,
+                "Only an escalated task is redesigned.",
+            ),
+            C::Comment => {
+                require(
+                    self.attempt().is_some() && !self.task.state().is_finished(),
+                    "Comments go on work that is under review.",
+                )?;
+                let removed = diff?.place().is_some_and(|place| place.old);
+                require(!(removed && self.interdiff), "That line is not in this attempt.")
+            }
+            C::Mark => require(self.attempt().is_some(), "Marks go on work that is under review."),
+            C::Accept | C::Narrow | C::Reject => {
+                require(self.remark(deck).is_some(), "Go to a review finding first.")
+                    .and(under_review())
+            }
+            C::NextFlag => require(!self.flagged(deck).is_empty(), "Nothing is flagged."),
+            C::NextTask | C::PreviousTask => require(
+                queue(deck).iter().any(|it| it.id != self.task.id),
+                "No other task is waiting.",
+            ),
+            C::NextFile | C::PreviousFile => {
+                require(diff?.changes().len() > 1, "There is only one file.")
+            }
+            C::Interdiff => require(self.previous().is_some(), "This is the first attempt."),
+            C::Attempts => require(
+                *self.task.state() == State::Escalated && self.previous().is_some(),
+                "Attempts show side by side once a task is escalated.",
+            ),
+            C::NextPanel | C::PreviousPanel => {
+                require(!self.compares(), "Both diffs scroll together here.")
+            }
+            C::Output => require(self.log().is_some(), "No check has run."),
+            C::Follow => Ok(()),
+            _ if command.entry().scopes == [Scope::Verify] => Ok(diff.map(drop)?),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn run(&mut self, command: Command, deck: &mut Deck) {
+        use Command as C;
+        let id = self.task.id;
+        match command {
+            C::Approve => self.approve(deck),
+            C::Escalate => deck.decide(id, Decision::Escalate),
+            C::Update => {
+                let text = format!(
+                    "The tip of {} is merged into the work. The Worker gets any conflicts, and no attempt is spent.",
+                    self.task.target
+                );
+                deck.overlays.push(Overlay::confirm(
+                    format!("Update {id}?"),
+                    text,
+                    Call::Decide(id, Decision::Update),
+                ));
+            }
+            C::Review => deck.call(Call::Review(id)),
+            C::DraftFix => deck.call(Call::Advise(id)),
+            C::Redesign => deck.call(Call::Start(Start::Redesign { task: id })),
+            C::Comment => self.comment(deck),
+            C::Mark => self.mark(deck),
+            C::Accept => self.rule(RulingKind::Accept, deck),
+            C::Narrow => self.rule(RulingKind::Narrow, deck),
+            C::Reject => self.rule(RulingKind::Reject, deck),
+            C::Follow => self.follow(deck),
+            C::Output => self.read_output(deck),
+            C::NextFlag => self.next_flag(deck),
+            C::Interdiff => (self.interdiff, self.latest_only) = (!self.interdiff, true),
+            C::Attempts => (self.latest_only, self.interdiff) = (!self.latest_only, false),
+            C::Zoom => self.zoomed = !self.zoomed,
+            C::Back if self.diff.as_mut().is_some_and(Diff::drop_range) => {}
+            C::Back => (self.zoomed, self.focus) = (false, Pane::Diff),
+            C::NextPanel | C::PreviousPanel => {
+                let ring = text::around(self.focus as usize, PANES.len(), command == C::NextPanel);
+                let present = |pane: &Pane| *pane != Pane::Output || self.log().is_some();
+                self.focus = ring.map(|at| PANES[at]).find(present).unwrap_or_default();
+            }
+            C::Left | C::Right if matches!(self.selected(deck), Some(Item::Check(_))) => {
+                let (row, column) = self.cell();
+                let runs = self.checks().get(row).map(table::runs).unwrap_or_default();
+                let next = text::around(column, runs.len(), command == C::Right)
+                    .find(|at| runs[*at].is_some());
+                self.run = next.map(|column| (row, column));
+            }
+            C::Left if !self.compares() => self.focus = Pane::Evidence,
+            C::Right => self.focus = Pane::Diff,
+            _ => match command.motion(self.diff.as_ref().map_or(10, |diff| diff.height)) {
+                Some(by) => self.scroll(self.focus, by, deck),
+                None => self.run_in_diff(command, deck),
+            },
+        }
+    }
+
+    fn run_in_diff(&mut self, command: Command, deck: &mut Deck) {
+        use Command as C;
+        self.focus = Pane::Diff;
+        for diff in self.diff.iter_mut().chain(&mut self.earlier) {
+            match command {
+                C::NextHunk | C::PreviousHunk => diff.next_change(command == C::NextHunk),
+                C::NextFile => diff.go_to_file(1),
+                C::PreviousFile => diff.go_to_file(-1),
+                C::MoreContext => diff.reopen(diff.ticket.with_context(1), deck),
+                C::LessContext => diff.reopen(diff.ticket.with_context(-1), deck),
+                _ => {}
+            }
+        }
+        let Some(diff) = &mut self.diff else { return };
+        match (command, diff.comment()) {
+            (C::Select, _) => diff.toggle_range(),
+            (C::CopyLines, Some(lines)) => {
+                diff.drop_range();
+                deck.copy(if lines.place.line.is_some() { lines.code } else { lines.place.path });
+            }
+            _ => {}
+        }
+    }
+
+    fn approve(&self, deck: &mut Deck) {
+        let Some(Ok(span)) = &self.span else { return };
+        let task = &self.task;
+        let approving =
+            Approving { task: task.id, seen: span.new.clone(), reason: None, message: None };
+        if task.life.verdict != Some(Verdict::Verified) {
+            return deck.ask(Purpose::Reason(approving), "");
+        }
+        let mut lines = vec![
+            task.title.clone(),
+            format!("✓ verified · {}", text::count(task.files_changed, "file")),
+        ];
+        let items = self.items(deck);
+        let unticked = items.iter().filter(|item| {
+            matches!(item, Item::Criterion(it) if self.attempt().is_some_and(|attempt| !attempt.ticked.contains(it)))
+        });
+        let comments = items.iter().filter(|item| matches!(item, Item::Comment(_))).count();
+        let rivals =
+            items.iter().filter(|item| matches!(item, Item::Rival(id) if *id != task.id)).count();
+        for (count, noun, what) in [
+            (unticked.count(), "checklist item", "not ticked"),
+            (comments, "comment", "will not reach the Worker"),
+            (rivals, "other runner", "will be cancelled"),
+        ] {
+            lines.extend((count > 0).then(|| format!("! {} {what}", text::count(count, noun))));
+        }
+        let title = format!("Land {} on {}?", task.id, task.target);
+        deck.overlays.push(Overlay::confirm(title, lines.join("\n"), Call::Approve(approving)));
+    }
+
+    pub(super) fn redelegate(&self, advice: Option<&str>, deck: &mut Deck) {
+        let id = self.task.id;
+        if self.task.life.after(Event::Redelegate).is_ok_and(|next| next.state == State::Escalated)
+        {
+            let text = "This was its last attempt, so sending it back escalates it. Revise the brief from there.";
+            let call = Call::Decide(id, Decision::Redelegate { note: None, brief: None });
+            return deck.overlays.push(Overlay::confirm(
+                format!("Escalate {id}?"),
+                text.into(),
+                call,
+            ));
+        }
+        match advice {
+            Some(advice) => deck.ask(Purpose::FixBrief(id), advice),
+            None => deck.ask_after(Purpose::FixBrief(id), Call::FixBrief(id)),
+        }
+    }
+
+    fn comment(&mut self, deck: &mut Deck) {
+        let Some((diff, mut comment)) = self.diff.as_ref().and_then(|it| Some((it, it.comment()?)))
+        else {
+            return;
+        };
+        let ranged = comment.through.is_some();
+        let mut made = self.attempt().into_iter().flat_map(|attempt| &attempt.comments);
+        if let Some(made) =
+            made.find(|it| it.place == comment.place || !ranged && diff.is_on(&end_of(it)))
+        {
+            comment = if ranged {
+                crate::task::Comment { text: made.text.clone(), ..comment }
+            } else {
+                made.clone()
+            };
+        }
+        let seed = std::mem::take(&mut comment.text);
+        deck.ask(Purpose::Comment(self.task.id, comment), &seed);
+        self.diff.iter_mut().for_each(|diff| _ = diff.drop_range());
+    }
+
+    fn mark(&mut self, deck: &mut Deck) {
+        let Some(attempt) = self.attempt() else { return };
+        let file = self.diff.as_ref().and_then(Diff::change).map(|(_, change)| change.path.clone());
+        let annotation = match (self.selected(deck), file) {
+            (Some(Item::Criterion(criterion)), _) => {
+                Annotation::Ticked { done: !attempt.ticked.contains(&criterion), criterion }
+            }
+            (_, Some(path)) => {
+                Annotation::Reviewed { done: !attempt.reviewed.contains(&path), path }
+            }
+            _ => return,
+        };
+        if let (Annotation::Reviewed { done: true, .. }, Some(diff)) = (&annotation, &mut self.diff)
+        {
+            diff.go_to_file(1);
+        }
+        deck.call(Call::Annotate(self.task.id, annotation));
+    }
+
+    /// The review finding that is selected, or else one under the diff's cursor.
+    fn remark(&self, deck: &Deck) -> Option<(usize, &Remark)> {
+        let mut remarks = self.attempt()?.remarks.iter().enumerate();
+        if let Some(selected) = self.selected(deck) {
+            return remarks
+                .find(|(at, _)| matches!(selected, Item::Remark(chosen, _) if chosen == *at));
+        }
+        let diff = self.diff.as_ref()?;
+        let here =
+            remarks.filter(|(_, it)| it.place.as_ref().is_some_and(|place| diff.is_on(place)));
+        here.min_by_key(|(_, remark)| remark.ruling.is_some())
+    }
+
+    fn rule(&self, kind: RulingKind, deck: &mut Deck) {
+        if let Some((at, remark)) = self.remark(deck) {
+            let seed = if kind == RulingKind::Narrow { remark.text.as_str() } else { "" };
+            deck.ask(Purpose::Rule(self.task.id, at, kind), seed);
+        }
+    }
+
+    /// The rows of the evidence that say something is amiss.
+    fn flagged(&self, deck: &Deck) -> Vec<usize> {
+        let items = self.items(deck).into_iter().enumerate();
+        let flags =
+            items.filter(|(_, it)| matches!(it, Item::Flag(_) | Item::Note(_) | Item::Remark(..)));
+        flags.map(|(at, _)| at).collect()
+    }
+
+    fn next_flag(&mut self, deck: &mut Deck) {
+        let flagged = self.flagged(deck);
+        self.item = flagged[self.flags_visited % flagged.len()];
+        self.flags_visited += 1;
+        self.latest_only = true;
+        let shown = self.go_to(self.items(deck)[self.item].place());
+        self.focus = if shown { Pane::Diff } else { Pane::Evidence };
+    }
+
+    fn follow(&mut self, deck: &mut Deck) {
+        let read = |title: &str, text: Option<String>| {
+            Pager::markdown(
+                format!("{} · {title}", badge::name(&self.task)),
+                text.unwrap_or_default(),
+            )
+        };
+        match self.selected(deck) {
+            Some(Item::Check(_)) => self.read_output(deck),
+            Some(Item::Criterion(_)) => self.mark(deck),
+            Some(Item::Reason) => {
+                deck.overlays.push(read(self.task.state().name(), self.task.state().reason()))
+            }
+            Some(Item::Claim) => {
+                deck.overlays.push(read(
+                    "the Worker says",
+                    self.attempt().map(|it| it.claim.summary.clone()),
+                ));
+            }
+            Some(item) if !self.go_to(item.place()) => {
+                deck.say(Tone::Plain, "That names no line of the diff.")
+            }
+            _ => self.focus = Pane::Diff,
+        }
+    }
+
+    fn read_output(&self, deck: &mut Deck) {
+        if let Some(log) = self.log() {
+            deck.overlays
+                .push(Overlay::Log { title: self.output_title(), source: Source::lines(log) });
+        }
+    }
+
+    pub(super) fn output_title(&self) -> String {
+        match (self.task.progress.as_ref().filter(|it| it.log.is_some()), self.output()) {
+            (Some(progress), _) => progress.text.clone(),
+            (None, Some((check, column, _))) => format!("{column} · {}", check.command),
+            (None, None) => String::new(),
+        }
+    }
+}
+
+/// A comment is drawn under the last line that it covers.
+pub fn end_of(comment: &crate::task::Comment) -> Place {
+    Place { line: comment.through.or(comment.place.line), ..comment.place.clone() }
+}

@@ -1,0 +1,107 @@
+//! An escalated task: the ways out, over its last two attempts side by side.
+
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::Style;
+
+use super::draw::diff_panel;
+use super::evidence::{self, Sheet};
+use super::{Open, Pane, table};
+use crate::task::Attempt;
+use crate::tui::badge;
+use crate::tui::canvas::{Canvas, Listed, Panel, Target};
+use crate::tui::command::Command;
+use crate::tui::deck::Deck;
+use crate::tui::text::{self, row, span};
+
+const WAYS_OUT: [(Command, &str); 6] = [
+    (Command::Revise, "revise the brief"),
+    (Command::Redesign, "Advisor splits it"),
+    (Command::TakeOver, "take over"),
+    (Command::Cancel, "cancel"),
+    (Command::Rerun, "rerun"),
+    (Command::Approve, "approve anyway"),
+];
+/// How many of its last lines a failing check shows.
+const FAILURE_ROWS: usize = 3;
+
+impl Open {
+    /// Returns the room that is left.
+    pub(super) fn draw_ways_out(&self, canvas: &mut Canvas, area: Rect) -> Rect {
+        let (theme, width) = (canvas.theme, usize::from(area.width).saturating_sub(4));
+        let diagnosis = self.shown.iter().flat_map(|shown| &shown.diagnosis);
+        let mut rows: Vec<_> = diagnosis
+            .flat_map(|it| text::bullet(span("· ", theme.muted), it, Style::new(), width))
+            .collect();
+        rows.truncate(usize::from(area.height / 5));
+        let mut ways = vec![text::Row::default()];
+        for (command, about) in WAYS_OUT {
+            let way = row![canvas.keys.label(command) => theme.accent, format!(" {about}   ")];
+            match ways.last_mut().filter(|last| last.width() + way.width() <= width + 3) {
+                Some(last) => last.extend(way),
+                None => ways.push(way),
+            }
+        }
+        rows.extend(ways);
+        let [banner, rest] = Layout::vertical([Length(rows.len() as u16 + 2), Fill(1)]).areas(area);
+        let title = format!("{} · the brief is now the suspect", badge::name(&self.task));
+        let status = row!["↑ ESCALATED" => theme.bad.patch(theme.heading)];
+        let inside = canvas.panel(banner, Panel::new(&title, false).status(status));
+        canvas.rows(inside, &rows);
+        rest
+    }
+
+    pub(super) fn draw_attempts(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
+        let theme = canvas.theme;
+        let halves: [Rect; 2] = Layout::horizontal([Fill(1); 2]).areas(area);
+        let attempts = [self.previous(), self.attempt()];
+        let rows = attempts
+            .map(|it| it.map_or_else(Vec::new, |it| self.summary(it, canvas, halves[0], deck)));
+        let tallest = rows.iter().map(Vec::len).max().unwrap_or(0) as u16 + 2;
+        let height = Length(if self.zoomed { 0 } else { tallest.min(area.height / 2) });
+        let [before, latest] =
+            halves.map(|half| Layout::vertical([height, Fill(1)]).areas::<2>(half));
+        for ((attempt, rows), area) in attempts.iter().zip(&rows).zip([before[0], latest[0]]) {
+            let title =
+                attempt.map_or_else(|| "No snapshot".into(), |it| format!("Attempt {}", it.number));
+            let verdict = attempt.and_then(Attempt::verdict);
+            let status =
+                verdict.map(|it| row![format!("{} {it}", it.symbol()) => theme.verdict(it)]);
+            let inside =
+                canvas.panel(area, Panel::new(&title, false).status(status.unwrap_or_default()));
+            canvas.list(inside, rows, None, &mut 0);
+        }
+        let notes = self.previous().map(|it| evidence::notes(&evidence::measured(it), &theme));
+        if let Some(diff) = &mut self.earlier {
+            let inside = diff_panel(canvas, before[1], diff, None, false);
+            diff.draw(canvas, inside, &notes.unwrap_or_default(), false, deck);
+        }
+        // The mouse points only into the latest diff.
+        canvas.traces.targets.retain(|(target, _)| !target.intersects(area));
+        canvas.target(area, Target::Panel(Pane::Diff as usize));
+        self.draw_diff(canvas, latest[1], &self.items(deck), deck);
+    }
+
+    fn summary(&self, attempt: &Attempt, canvas: &Canvas, half: Rect, deck: &Deck) -> Vec<Listed> {
+        let (theme, width) = (canvas.theme, usize::from(half.width).saturating_sub(4));
+        let sheet = Sheet {
+            task: &self.task,
+            attempt: Some(attempt),
+            cell: None,
+            tight: true,
+            width,
+            theme,
+        };
+        let mut rows = sheet.rows(&evidence::measured(attempt), deck);
+        let checks = attempt.evidence.as_ref().map_or(&[][..], |evidence| &evidence.checks);
+        let (check, column) = table::most_telling(checks);
+        let failure =
+            checks.get(check).and_then(|it| table::runs(it)[column]).filter(|run| !run.passed());
+        let lines: Vec<_> = failure.iter().flat_map(|run| run.excerpt.lines()).collect();
+        let lines: Vec<_> =
+            lines.into_iter().filter(|line| line.contains(char::is_alphanumeric)).collect();
+        let last = &lines[lines.len().saturating_sub(FAILURE_ROWS)..];
+        rows.extend(last.iter().map(|line| row!["│ " => theme.border, line => theme.muted].into()));
+        rows
+    }
+}

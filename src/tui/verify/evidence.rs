@@ -1,0 +1,236 @@
+//! An attempt's evidence as a list: the claim, what was measured, and what was said about it.
+
+use ratatui::style::Style;
+
+use super::commands::end_of;
+use super::table;
+use crate::task::{Attempt, Comment, Dossier, Flag, Place, Remark, Ruling, Task, TaskId};
+use crate::tui::badge;
+use crate::tui::canvas::Listed;
+use crate::tui::deck::Deck;
+use crate::tui::diff::Note;
+use crate::tui::text::{self, Row, row, span};
+use crate::tui::theme::Theme;
+
+/// How many rows of the Worker's claim, or of a long reason, show before they are opened.
+const EXCERPT_ROWS: usize = 4;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Item {
+    /// Why the task stands where it does.
+    Reason,
+    Claim,
+    Check(usize),
+    Flag(Flag),
+    Note(Flag),
+    Remark(usize, Remark),
+    Comment(Comment),
+    Criterion(String),
+    Rival(TaskId),
+}
+
+impl Item {
+    pub fn place(&self) -> Option<&Place> {
+        match self {
+            Self::Flag(flag) | Self::Note(flag) => flag.place.as_ref(),
+            Self::Remark(_, remark) => remark.place.as_ref(),
+            Self::Comment(comment) => Some(&comment.place),
+            _ => None,
+        }
+    }
+
+    /// How it reads, here and in the diff.
+    fn said(&self, theme: &Theme) -> Option<(&'static str, String, Style)> {
+        Some(match self {
+            Self::Flag(flag) => ("▲", format!("{}: {}", flag.kind, flag.detail), theme.warning),
+            Self::Note(note) => ("·", note.detail.clone(), theme.muted),
+            Self::Comment(comment) => ("✎", comment.text.clone(), theme.accent),
+            Self::Remark(_, remark) => {
+                let weight = if remark.blocker { "blocker" } else { "nit" };
+                let ruling = match &remark.ruling {
+                    None => String::new(),
+                    Some(Ruling::Accepted { reason }) => format!("\n✓ accepted {reason}"),
+                    Some(Ruling::Narrowed { to }) => format!("\n✓ narrowed to: {to}"),
+                    Some(Ruling::Rejected { reason }) => format!("\n✗ rejected: {reason}"),
+                };
+                let text = format!(
+                    "{} {weight} {}%: {}{ruling}",
+                    remark.role, remark.confidence, remark.text
+                );
+                if remark.flag().is_some() {
+                    ("▲", text, theme.warning)
+                } else {
+                    ("◇", text, theme.muted)
+                }
+            }
+            _ => return None,
+        })
+    }
+
+    /// The heading over a run of such items. Those with none still get a gap.
+    fn section(&self) -> &'static str {
+        match self {
+            Self::Reason => "",
+            Self::Claim => "The Worker says",
+            Self::Check(_) => "Checks",
+            Self::Flag(_) => "Flags",
+            Self::Note(_) => "Notes",
+            Self::Remark(..) => "Review",
+            Self::Comment(_) => "Your comments",
+            Self::Criterion(_) => "For you to judge",
+            Self::Rival(_) => "Race, best first",
+        }
+    }
+}
+
+pub fn items(dossier: &Dossier, attempt: Option<&Attempt>, deck: &Deck) -> Vec<Item> {
+    let task = &dossier.task;
+    let mut items = Vec::from_iter(task.state().reason().map(|_| Item::Reason));
+    if let Some(attempt) = attempt {
+        items.extend(measured(attempt));
+        items.extend(attempt.comments.iter().cloned().map(Item::Comment));
+        items.extend(dossier.brief.criteria.iter().cloned().map(Item::Criterion));
+    }
+    let mut rivals: Vec<_> =
+        deck.tasks.values().filter(|it| it.race.is_some() && it.race == task.race).collect();
+    rivals.sort_by_key(|rival| rival.rank());
+    items.extend(rivals.iter().map(|rival| Item::Rival(rival.id)));
+    items
+}
+
+/// The claim, and all that bears on the verdict.
+pub fn measured(attempt: &Attempt) -> Vec<Item> {
+    let mut items = vec![Item::Claim];
+    if let Some(evidence) = &attempt.evidence {
+        items.extend((0..evidence.checks.len()).map(Item::Check));
+        items.extend(evidence.flags.iter().cloned().map(Item::Flag));
+        items.extend(evidence.notes.iter().cloned().map(Item::Note));
+    }
+    items.extend(attempt.remarks.iter().cloned().enumerate().map(|(at, it)| Item::Remark(at, it)));
+    items
+}
+
+/// What goes under the lines of the diff.
+pub fn notes(items: &[Item], theme: &Theme) -> Vec<Note> {
+    let note = |item: &Item| {
+        let (mark, text, style) = item.said(theme)?;
+        let place =
+            if let Item::Comment(comment) = item { end_of(comment) } else { item.place()?.clone() };
+        Some(Note { place, mark, text, style })
+    };
+    items.iter().filter_map(note).collect()
+}
+
+pub struct Sheet<'a> {
+    pub task: &'a Task,
+    pub attempt: Option<&'a Attempt>,
+    /// The check and column to bracket.
+    pub cell: Option<(usize, usize)>,
+    /// No gaps, and no heading that the rows can do without.
+    pub tight: bool,
+    pub width: usize,
+    pub theme: Theme,
+}
+
+impl Sheet<'_> {
+    pub fn rows(&self, items: &[Item], deck: &Deck) -> Vec<Listed> {
+        let mut rows: Vec<Listed> = Vec::new();
+        for (at, item) in items.iter().enumerate() {
+            if at == 0 || items[at - 1].section() != item.section() {
+                rows.extend((at > 0 && !self.tight).then(|| Row::default().into()));
+                rows.extend(self.heading(item).map(Listed::from));
+            }
+            rows.extend(
+                self.item(item, deck).into_iter().map(|row| Listed { row, item: Some(at) }),
+            );
+        }
+        if self.attempt.and_then(|it| it.evidence.as_ref()).is_some_and(|it| it.files.is_empty()) {
+            rows.push(row!["✗ Nothing changed." => self.theme.bad].into());
+        }
+        rows
+    }
+
+    fn checks(&self) -> &[crate::task::Check] {
+        self.attempt.and_then(|it| it.evidence.as_ref()).map_or(&[], |it| &it.checks)
+    }
+
+    fn heading(&self, item: &Item) -> Option<Row> {
+        match item {
+            Item::Check(_) => Some(table::heading(self.checks(), self.width, &self.theme)),
+            Item::Reason => None,
+            _ => (!self.tight).then(|| row![item.section() => self.theme.heading]),
+        }
+    }
+
+    fn item(&self, item: &Item, deck: &Deck) -> Vec<Row> {
+        let (theme, width) = (&self.theme, self.width);
+        match item {
+            Item::Reason => {
+                let style =
+                    if self.task.state().needs_person() { theme.warning } else { theme.muted };
+                self.excerpt(
+                    text::prose(&self.task.state().reason().unwrap_or_default(), style, width),
+                    2 * EXCERPT_ROWS,
+                )
+            }
+            Item::Claim => self.claim(),
+            Item::Check(at) => {
+                let chosen = self.cell.filter(|(row, _)| row == at).map(|(_, column)| column);
+                table::rows(self.checks(), *at, chosen, width, theme)
+            }
+            Item::Criterion(criterion) => {
+                let ticked = self.attempt.is_some_and(|attempt| attempt.ticked.contains(criterion));
+                let mark =
+                    if ticked { span("[x] ", theme.good) } else { span("[ ] ", theme.muted) };
+                text::bullet(mark, criterion, Style::new(), width)
+            }
+            Item::Rival(id) => Vec::from_iter(deck.tasks.get(id).map(|rival| {
+                let size = text::count(rival.lines_changed, "line");
+                let facts = text::dotted([
+                    badge::runner(rival),
+                    size,
+                    rival.usage.dollars().unwrap_or_default(),
+                ]);
+                let style = if *id == self.task.id { theme.heading } else { Style::new() };
+                text::spread(
+                    row![format!("{id} {facts}") => style],
+                    badge::task(rival, theme),
+                    width,
+                )
+            })),
+            _ => {
+                let Some((mark, said, style)) = item.said(theme) else { return Vec::new() };
+                let mut rows =
+                    text::bullet(span(&format!("{mark} "), style), &said, Style::new(), width);
+                let place = item.place().filter(|place| !self.tight && !said.contains(&place.path));
+                let place =
+                    place.map(|place| text::cut_path(&place.to_string(), width.saturating_sub(2)));
+                rows.extend(place.map(|place| row!["  ", place => theme.muted]));
+                rows
+            }
+        }
+    }
+
+    fn claim(&self) -> Vec<Row> {
+        let Some(claim) = self.attempt.map(|attempt| &attempt.claim) else { return Vec::new() };
+        let lines: Vec<_> = claim.summary.lines().filter(|line| !line.trim().is_empty()).collect();
+        let said = match lines.as_slice() {
+            _ if claim.timed_out => "Nothing: it ran out of time.".into(),
+            [] => "Nothing.".into(),
+            _ => format!("“{}”", lines.join(if self.tight { " " } else { "\n" })),
+        };
+        let mark = span(if self.tight { "Says " } else { "" }, self.theme.heading);
+        let rows = text::bullet(mark, &said, Style::new().italic(), self.width);
+        self.excerpt(rows, if self.tight { 1 } else { EXCERPT_ROWS })
+    }
+
+    fn excerpt(&self, mut rows: Vec<Row>, most: usize) -> Vec<Row> {
+        if rows.len() > most {
+            rows.truncate(most);
+            let mut last = rows.pop().unwrap_or_default();
+            last.push_span(" …");
+            rows.push(text::cut(last, self.width));
+        }
+        rows
+    }
+}

@@ -1,0 +1,379 @@
+//! The Verify screen: one task's evidence beside its diff.
+
+mod commands;
+mod draw;
+mod escalation;
+pub mod evidence;
+mod table;
+
+use ratatui::layout::Rect;
+
+use evidence::Item;
+
+use super::canvas::{Canvas, Target};
+use super::command::{Availability, Command, Scope};
+use super::deck::{Deck, Tone};
+use super::diff::{self, Diff, Ticket};
+use super::message::{Call, Use};
+use super::text::{self, Query};
+use super::view::View;
+use crate::api::{Result, Shown, Span};
+use crate::task::{Attempt, Check, Place, Run, State, Task, TaskId};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Pane {
+    #[default]
+    Diff,
+    Evidence,
+    Files,
+    Output,
+}
+
+const PANES: [Pane; 4] = [Pane::Diff, Pane::Evidence, Pane::Files, Pane::Output];
+
+#[derive(Default)]
+pub struct Verify {
+    open: Option<Open>,
+    /// Side by side, which outlasts the task.
+    split: bool,
+    /// Fix briefs that the Advisor drafted, each for one snapshot.
+    advice: Vec<(Span, String)>,
+}
+
+/// The task on the screen.
+#[derive(Default)]
+struct Open {
+    task: Task,
+    shown: Option<Shown>,
+    /// The dossier has changed since it was asked for.
+    stale: bool,
+    /// The whole of the work, or why it cannot be had.
+    span: Option<Result<Span>>,
+    diff: Option<Diff>,
+    /// The attempt before, beside an escalated one.
+    earlier: Option<Diff>,
+    interdiff: bool,
+    /// An escalated task shows only its latest attempt.
+    latest_only: bool,
+    focus: Pane,
+    zoomed: bool,
+    /// The selected row of the evidence.
+    item: usize,
+    /// The check and column whose output shows, once the person has chosen one.
+    run: Option<(usize, usize)>,
+    flags_visited: usize,
+    evidence_top: usize,
+    files_top: usize,
+}
+
+fn awaits_review(task: &Task) -> bool {
+    matches!(task.state(), State::Review { .. } | State::Escalated)
+}
+
+/// The tasks that this screen is for: those that need a decision, the longest wait first.
+pub fn queue(deck: &Deck) -> Vec<&Task> {
+    let busy = |task: &Task| matches!(task.state(), State::Verifying | State::Landing);
+    let mut tasks: Vec<_> =
+        deck.tasks.values().filter(|it| awaits_review(it) || busy(it)).collect();
+    // A race counts as one wait, and its best runner goes first.
+    let since = |task: &Task| {
+        let rivals = deck.tasks.values().filter(|it| it.race.is_some() && it.race == task.race);
+        rivals.filter(|it| awaits_review(it)).map(|it| it.since).min().unwrap_or(task.since)
+    };
+    tasks.sort_by_cached_key(|task| (!awaits_review(task), since(task), task.rank()));
+    tasks
+}
+
+impl Verify {
+    pub fn show(&mut self, task: Task) {
+        if self.open.as_ref().is_none_or(|open| open.task.id != task.id) {
+            self.open = Some(Open { task, stale: true, ..Open::default() });
+        }
+    }
+
+    /// On coming to the screen, a task that needs no decision gives way.
+    pub fn arrive(&mut self) {
+        self.open.take_if(|open| !awaits_review(&open.task));
+    }
+
+    pub fn changed(&mut self, task: &Task, deck: &Deck) {
+        let Some(open) = self.open.as_mut().filter(|open| open.task.id == task.id) else { return };
+        let moved = open.task.state().name() != task.state().name();
+        let gives_way = match task.state() {
+            State::Landing => queue(deck).first().is_some_and(|next| awaits_review(next)),
+            State::Queued { .. } | State::Landed { .. } | State::Cancelled => true,
+            _ => false,
+        };
+        (open.task, open.stale) = (task.clone(), true);
+        self.open.take_if(|_| moved && gives_way);
+    }
+
+    /// After missed events, nothing that is held can be trusted.
+    pub fn resume(&mut self, deck: &Deck) {
+        let Some(open) = self.open.as_ref().filter(|it| !it.task.state().is_finished()) else {
+            return;
+        };
+        match deck.tasks.get(&open.task.id) {
+            Some(task) => self.changed(task, deck),
+            None => self.open = None,
+        }
+    }
+
+    pub fn receive(&mut self, shown: &Shown) {
+        if let Some(open) = self.open.as_mut().filter(|open| open.task.id == shown.dossier.task.id)
+        {
+            open.shown = Some(shown.clone());
+        }
+    }
+
+    pub fn receive_span(&mut self, task: TaskId, span: Result<Span>) {
+        if let Some(open) = self.open.as_mut().filter(|open| open.task.id == task && open.is_live())
+        {
+            open.span = Some(span);
+        }
+    }
+
+    pub fn receive_diff(&mut self, ticket: &Ticket, reply: &diff::Reply, deck: &mut Deck) {
+        let diffs =
+            self.open.iter_mut().flat_map(|open| open.diff.iter_mut().chain(&mut open.earlier));
+        diffs.filter(|diff| diff.ticket == *ticket).for_each(|diff| diff.receive(reply, deck));
+    }
+
+    pub fn advised(&mut self, task: TaskId, text: String, deck: &mut Deck) {
+        self.advice.extend(deck.tasks.get(&task).and_then(snapshot).map(|span| (span, text)));
+        deck.say(
+            Tone::Good,
+            format!("The Advisor drafted a fix brief. Re-delegate {task} to read it."),
+        );
+    }
+
+    pub fn drag(&mut self, spot: diff::Spot) {
+        self.open
+            .iter_mut()
+            .flat_map(|open| &mut open.diff)
+            .for_each(|diff| diff.point(spot, true));
+    }
+}
+
+fn snapshot(task: &Task) -> Option<Span> {
+    Some(Span { base: task.base.clone()?, new: task.snapshot.clone()? })
+}
+
+impl Open {
+    /// The worktree may be ahead of the last snapshot.
+    fn is_live(&self) -> bool {
+        matches!(
+            self.task.state(),
+            State::Queued { .. } | State::Working { .. } | State::Paused { .. }
+        )
+    }
+
+    fn attempt(&self) -> Option<&Attempt> {
+        self.shown.as_ref()?.dossier.attempt().filter(|_| !self.is_live())
+    }
+
+    fn previous(&self) -> Option<&Attempt> {
+        let dossier = &self.shown.as_ref()?.dossier;
+        dossier.attempts.iter().nth_back(usize::from(dossier.attempt().is_some()))
+    }
+
+    /// Both attempts are side by side.
+    fn compares(&self) -> bool {
+        *self.task.state() == State::Escalated && !self.latest_only && self.previous().is_some()
+    }
+
+    fn items(&self, deck: &Deck) -> Vec<Item> {
+        self.shown
+            .as_ref()
+            .map_or_else(Vec::new, |it| evidence::items(&it.dossier, self.attempt(), deck))
+    }
+
+    fn selected(&self, deck: &Deck) -> Option<Item> {
+        self.items(deck).into_iter().nth(self.item).filter(|_| self.focus == Pane::Evidence)
+    }
+
+    fn checks(&self) -> &[Check] {
+        self.attempt().and_then(|it| it.evidence.as_ref()).map_or(&[], |it| &it.checks)
+    }
+
+    /// The check and column whose output shows: the chosen one, or else the one that tells most.
+    fn cell(&self) -> (usize, usize) {
+        self.run.unwrap_or_else(|| table::most_telling(self.checks()))
+    }
+
+    fn output(&self) -> Option<(&Check, &'static str, &Run)> {
+        let (row, column) = self.cell();
+        let check = self.checks().get(row)?;
+        Some((check, table::COLUMNS[column].1, table::runs(check)[column]?))
+    }
+
+    fn log(&self) -> Option<&std::path::Path> {
+        let live = self.task.progress.as_ref().and_then(|progress| progress.log.as_deref());
+        live.or_else(|| Some(&self.output()?.2.log))
+    }
+
+    fn go_to(&mut self, place: Option<&Place>) -> bool {
+        self.diff.as_mut().zip(place).is_some_and(|(diff, place)| diff.go_to(place))
+    }
+
+    /// Selects a row of the evidence, and brings what it names into view.
+    fn select(&mut self, item: usize, deck: &Deck) {
+        let items = self.items(deck);
+        self.item = text::step(item, 0, items.len());
+        match items.get(self.item) {
+            Some(Item::Check(row)) => {
+                let check = self.checks().get(*row).map_or(&[][..], std::slice::from_ref);
+                self.run = Some((*row, table::most_telling(check).1));
+            }
+            Some(item) => _ = self.go_to(item.place()),
+            None => {}
+        }
+    }
+
+    fn scroll(&mut self, pane: Pane, by: isize, deck: &mut Deck) {
+        match pane {
+            Pane::Diff => {
+                self.diff.iter_mut().chain(&mut self.earlier).for_each(|it| it.scroll(by))
+            }
+            Pane::Evidence => self.select(self.item.saturating_add_signed(by), deck),
+            Pane::Files => self.diff.iter_mut().for_each(|diff| diff.go_to_file(by)),
+            Pane::Output => self.log().into_iter().for_each(|log| deck.logs.scroll(log, by)),
+        }
+    }
+
+    fn sync(&mut self, split: bool, deck: &mut Deck) {
+        if std::mem::take(&mut self.stale) {
+            deck.call(Call::Show(self.task.id, Use::Screen));
+            if self.is_live() {
+                deck.call(Call::Span(self.task.id));
+            }
+        }
+        if !self.is_live() {
+            self.span = snapshot(&self.task).map(Ok);
+        }
+        let previous =
+            self.previous().map(|it| Span { base: it.base.clone(), new: it.snapshot.clone() });
+        let span = self.span.clone().and_then(Result::ok).map(|span| match &previous {
+            Some(previous) if self.interdiff => Span { base: previous.new.clone(), ..span },
+            _ => span,
+        });
+        let compares = self.compares();
+        if compares {
+            self.focus = Pane::Diff;
+        }
+        for (diff, span) in
+            [(&mut self.diff, span), (&mut self.earlier, previous.filter(|_| compares))]
+        {
+            let split = split && !compares;
+            match (diff.as_mut(), span) {
+                (_, None) => *diff = None,
+                (None, Some(span)) => {
+                    *diff = Some(Diff::open(Ticket { split, ..Ticket::new(span) }, deck))
+                }
+                (Some(diff), Some(span)) => {
+                    diff.reopen(Ticket { span, split, ..diff.ticket }, deck)
+                }
+            }
+        }
+    }
+}
+
+impl View for Verify {
+    fn scopes(&self) -> &'static [Scope] {
+        &[Scope::Verify, Scope::Task]
+    }
+
+    fn hints(&self, deck: &Deck) -> Vec<Command> {
+        self.open
+            .as_ref()
+            .map_or_else(|| vec![Command::New, Command::Quit], |open| open.hints(deck))
+    }
+
+    fn check(&self, command: Command, deck: &Deck) -> Availability {
+        match &self.open {
+            Some(open) => open.check(command, deck),
+            None if self.scopes().contains(&command.entry().scopes[0]) => {
+                Err("No task is waiting to be verified.".into())
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn run(&mut self, command: Command, deck: &mut Deck) {
+        let Some(open) = &mut self.open else { return };
+        match command {
+            Command::Split => self.split = !self.split,
+            Command::NextTask | Command::PreviousTask => {
+                let queue = queue(deck);
+                let at = queue.iter().position(|task| task.id == open.task.id);
+                let mut next =
+                    text::around(at.unwrap_or(0), queue.len(), command == Command::NextTask);
+                if let Some(task) = queue.get(at.and_then(|_| next.next()).unwrap_or(0)) {
+                    self.show((*task).clone());
+                }
+            }
+            Command::Follow if let Some(Item::Rival(task)) = open.selected(deck) => {
+                self.click(Target::Task(task), deck);
+            }
+            Command::Redelegate => {
+                let advice = self
+                    .advice
+                    .iter()
+                    .rfind(|(span, _)| Some(span) == snapshot(&open.task).as_ref());
+                open.redelegate(advice.map(|(_, text)| text.as_str()), deck);
+            }
+            _ => open.run(command, deck),
+        }
+    }
+
+    fn sync(&mut self, deck: &mut Deck) {
+        if let Some(task) = queue(deck).first().filter(|_| self.open.is_none()) {
+            self.show((*task).clone());
+        }
+        self.open.iter_mut().for_each(|open| open.sync(self.split, deck));
+    }
+
+    fn seek(&mut self, query: &Query, forward: bool, afresh: bool, deck: &mut Deck) {
+        let Some(open) = &self.open else { return };
+        match open.log().filter(|_| open.focus == Pane::Output) {
+            Some(log) => deck.logs.seek(log, query, forward, afresh),
+            None => open.diff.iter().for_each(|diff| diff.seek(query, forward, deck)),
+        }
+    }
+
+    fn click(&mut self, target: Target, deck: &mut Deck) {
+        match (target, &mut self.open) {
+            (Target::Task(id), _) => {
+                deck.tasks.get(&id).into_iter().for_each(|it| self.show(it.clone()))
+            }
+            (Target::Panel(at), Some(open)) => open.focus = PANES[at],
+            (Target::Item(at), Some(open)) if open.focus == Pane::Evidence => open.select(at, deck),
+            (Target::Item(at), Some(Open { diff: Some(diff), .. })) => {
+                let here = diff.change().map_or(0, |(file, _)| file);
+                diff.go_to_file(at.cast_signed() - here.cast_signed());
+            }
+            (Target::Line(spot), Some(Open { diff: Some(diff), .. })) => {
+                diff.drop_range();
+                diff.point(spot, false);
+            }
+            _ => {}
+        }
+    }
+
+    fn wheel(&mut self, panel: usize, by: isize, deck: &mut Deck) {
+        let Some(open) = &mut self.open else { return };
+        let is_list = matches!(PANES[panel], Pane::Evidence | Pane::Files);
+        if is_list || PANES[panel] == Pane::Output {
+            open.focus = PANES[panel];
+        }
+        open.scroll(PANES[panel], if is_list { by.signum() } else { by }, deck);
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
+        draw::screen(self.open.as_mut(), canvas, area, deck);
+    }
+
+    fn task<'a>(&'a self, _: &'a Deck) -> Option<&'a Task> {
+        self.open.as_ref().map(|open| &open.task)
+    }
+}

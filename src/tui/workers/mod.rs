@@ -1,0 +1,196 @@
+//! The Workers screen: a pane for each task under way, and the queue beneath them.
+
+mod draw;
+mod keyboard;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use crossterm::event::KeyEvent;
+use ratatui::layout::{Rect, Size};
+
+use super::canvas::{Canvas, Target};
+use super::command::{Availability, Command, Scope, require};
+use super::deck::Deck;
+use super::log::{Modes, Source};
+use super::message::Call;
+use super::text::{self, Query};
+use super::view::View;
+use crate::api::Steer;
+use crate::task::{State, Task, TaskId};
+
+#[derive(Default)]
+pub struct Workers {
+    /// The tasks with panes, then the queued ones.
+    order: Vec<TaskId>,
+    panes: usize,
+    focus: Option<TaskId>,
+    zoomed: bool,
+    typing: bool,
+    /// As last drawn.
+    columns: usize,
+    per_page: usize,
+    height: u16,
+    queue_top: usize,
+    /// The size that each interactive terminal was last given, by its log.
+    sizes: HashMap<PathBuf, Size>,
+}
+
+/// What a task's pane shows: the agent's log, or that of a step such as set-up before it starts.
+fn source(task: &Task) -> Option<Source> {
+    let step = task.progress.as_ref().and_then(|progress| progress.log.as_deref());
+    let step = step.filter(|_| matches!(task.state(), State::Working { .. }));
+    step.map(Source::lines).or_else(|| Some(Source::agent(task.log.as_ref()?, task.interactive)))
+}
+
+fn takes_keys(task: &Task) -> bool {
+    task.interactive && matches!(task.state(), State::Working { .. })
+}
+
+impl Workers {
+    pub fn is_typing(&self) -> bool {
+        self.typing
+    }
+
+    pub fn type_key(&self, key: KeyEvent, deck: &mut Deck) {
+        self.send(deck, |modes| keyboard::key(key, modes));
+    }
+
+    pub fn paste(&self, text: &str, deck: &mut Deck) {
+        self.send(deck, |modes| keyboard::paste(text, modes));
+    }
+
+    fn send(&self, deck: &mut Deck, encode: impl FnOnce(Modes) -> Vec<u8>) {
+        let Some(task) = self.task(deck) else { return };
+        let page = source(task).and_then(|source| deck.logs.page(&source.path));
+        let bytes = encode(page.map(|page| page.modes).unwrap_or_default());
+        deck.call(Call::Steer(task.id, Steer::Input { bytes }));
+    }
+
+    fn position(&self) -> usize {
+        self.order.iter().position(|id| Some(*id) == self.focus).unwrap_or(0)
+    }
+
+    fn go(&mut self, to: usize) {
+        self.focus = self.order.get(text::step(to, 0, self.order.len())).copied();
+    }
+
+    /// Moves a row through the grid, whose last row leads to the queue.
+    fn go_vertically(&mut self, down: bool) {
+        let (at, columns) = (self.position(), self.columns.max(1));
+        let last_row = self.panes.saturating_sub(1) / columns;
+        self.go(match down {
+            true if at >= self.panes => at + 1,
+            true if at / columns < last_row => (at + columns).min(self.panes - 1),
+            true if self.panes < self.order.len() => self.panes,
+            false if at >= self.panes => at.saturating_sub(1),
+            false if at >= columns => at - columns,
+            _ => at,
+        });
+    }
+}
+
+impl View for Workers {
+    fn scopes(&self) -> &'static [Scope] {
+        if self.typing { &[Scope::Terminal] } else { &[Scope::Workers, Scope::Task] }
+    }
+
+    fn hints(&self, deck: &Deck) -> Vec<Command> {
+        use Command as C;
+        if self.typing {
+            return vec![C::Release];
+        }
+        let mut hints =
+            vec![C::Allow, C::Deny, C::Answer, C::Resume, C::Type, C::Open, C::Zoom, C::Message];
+        hints.extend((self.order.len() > 1).then_some(C::NextPanel));
+        hints.extend([C::PreviousPage, C::NextPage, C::TakeOver, C::Cancel]);
+        hints.extend(self.task(deck).map_or([C::New, C::Quit], |_| [C::PageUp, C::Search]));
+        hints
+    }
+
+    fn check(&self, command: Command, deck: &Deck) -> Availability {
+        let task = self.task(deck).ok_or("No task is under way.");
+        match command {
+            Command::Zoom => require(self.position() < self.panes, "There is no pane to zoom."),
+            Command::Type => require(
+                takes_keys(task?),
+                "Only a running interactive agent has a terminal to type into.",
+            ),
+            Command::NextPage | Command::PreviousPage => {
+                require(self.panes > self.per_page, "All panes are in view.")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn run(&mut self, command: Command, deck: &mut Deck) {
+        let (at, count) = (self.position(), self.order.len());
+        match command {
+            Command::Zoom => self.zoomed = !self.zoomed,
+            Command::Back => self.zoomed = false,
+            Command::Type => {
+                self.typing = true;
+                self.wheel(at, super::command::FAR, deck);
+            }
+            Command::Release => self.typing = false,
+            Command::Left => self.go(at.saturating_sub(1)),
+            Command::Right => self.go(at + 1),
+            Command::Up | Command::Down if !self.zoomed && count > 1 => {
+                self.go_vertically(command == Command::Down);
+            }
+            Command::NextPanel | Command::PreviousPanel => {
+                self.go(text::around(at, count, command == Command::NextPanel).next().unwrap_or(0));
+            }
+            Command::NextPage | Command::PreviousPage => {
+                let size = self.per_page.max(1);
+                let (page, pages) = (at.min(self.panes - 1) / size, self.panes.div_ceil(size));
+                let next = text::around(page, pages, command == Command::NextPage).next();
+                self.go(next.unwrap_or(0) * size);
+            }
+            _ => command.motion(self.height).into_iter().for_each(|by| self.wheel(at, by, deck)),
+        }
+    }
+
+    fn sync(&mut self, deck: &mut Deck) {
+        let was = self.position();
+        let (queued, panes): (Vec<_>, Vec<_>) =
+            deck.tasks.values().partition(|task| matches!(task.state(), State::Queued { .. }));
+        self.panes = panes.len();
+        self.order = panes.iter().chain(&queued).map(|task| task.id).collect();
+        if self.task(deck).is_none() {
+            self.go(was);
+            self.typing = false;
+        }
+        self.zoomed &= self.position() < self.panes;
+    }
+
+    fn seek(&mut self, query: &Query, forward: bool, afresh: bool, deck: &mut Deck) {
+        match self.task(deck).and_then(source) {
+            Some(source) => deck.logs.seek(&source.path, query, forward, afresh),
+            None => deck.no_match(),
+        }
+    }
+
+    fn click(&mut self, target: Target, _: &mut Deck) {
+        if let Target::Panel(at) | Target::Item(at) = target {
+            self.typing &= at == self.position();
+            self.go(at);
+        }
+    }
+
+    fn wheel(&mut self, panel: usize, by: isize, deck: &mut Deck) {
+        if let Some(source) =
+            self.order.get(panel).and_then(|id| deck.tasks.get(id)).and_then(source)
+        {
+            deck.logs.scroll(&source.path, by);
+        }
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
+        self.draw_panes(canvas, area, deck);
+    }
+
+    fn task<'a>(&'a self, deck: &'a Deck) -> Option<&'a Task> {
+        deck.tasks.get(&self.focus?)
+    }
+}
