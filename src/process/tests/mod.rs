@@ -1,5 +1,8 @@
 //! Real processes, started and ended.
 
+#[cfg(target_os = "linux")]
+mod descendants;
+
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,10 +12,6 @@ use super::*;
 
 const LONG: Duration = Duration::from_secs(60);
 
-/// Prints the numbers of three descendants that are hard to find or to end.
-const SCATTER: &str = "trap '' TERM HUP; sleep 600 & echo $!; \
-    (set -m; sleep 600 & echo $!); (set -m; env -i /bin/sleep 600 & echo $!)";
-
 fn spec(folder: &Path, text: &str) -> Spec {
     let (cwd, owner) = (folder.to_owned(), Owner::of(folder));
     Spec { argv: script(text), cwd, env: Env::current(), owner, confinement: None }
@@ -20,29 +19,6 @@ fn spec(folder: &Path, text: &str) -> Spec {
 
 fn log(folder: &Path) -> Log {
     Log::create(folder.join("log"), Pulse::default()).unwrap()
-}
-
-async fn scattered(folder: &Path) -> (Tree, Vec<i32>) {
-    let Piped { tree, stdout, .. } = spec(folder, &format!("{SCATTER}; wait")).piped().unwrap();
-    let mut lines = BufReader::new(stdout).lines();
-    let mut pids = Vec::new();
-    while pids.len() < 3 {
-        pids.push(lines.next_line().await.unwrap().unwrap().parse().unwrap());
-    }
-    (tree, pids)
-}
-
-fn running(pids: &[i32]) -> usize {
-    pids.iter().filter_map(|&pid| table::find(pid)).count()
-}
-
-async fn until_gone(pids: &[i32]) {
-    let gone = async {
-        while running(pids) > 0 {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
-    };
-    tokio::time::timeout(LONG, gone).await.unwrap();
 }
 
 #[tokio::test]
@@ -63,43 +39,6 @@ async fn a_time_limit_a_signal_and_a_missing_program_are_told_apart() {
     assert_eq!(run(spec(at, "kill -9 $$"), &log, LONG).await.unwrap().exit, Exit::Signal(9));
     let missing = Spec { argv: vec!["no-such-program".into()], ..spec(at, "") };
     assert!(run(missing, &log, LONG).await.unwrap_err().to_string().contains("no-such-program"));
-}
-
-#[cfg(target_os = "linux")]
-#[tokio::test]
-async fn when_the_root_exits_its_descendants_end_and_a_neighbour_does_not() {
-    let folder = tempfile::tempdir().unwrap();
-    let (_neighbour, neighbours) = scattered(folder.path()).await;
-    let log = log(folder.path());
-    let text = format!("{SCATTER}; (env -i setsid sleep 600 & echo $!)");
-    assert_eq!(run(spec(folder.path(), &text), &log, LONG).await.unwrap().exit, Exit::Code(0));
-    let pids: Vec<_> =
-        tail(log.path(), 99).unwrap().lines().map(|it| it.parse().unwrap()).collect();
-    assert_eq!((pids.len(), running(&pids), running(&neighbours)), (4, 0, 3));
-}
-
-#[cfg(target_os = "linux")]
-#[tokio::test]
-async fn dropping_a_tree_kills_it() {
-    let folder = tempfile::tempdir().unwrap();
-    let (tree, pids) = scattered(folder.path()).await;
-    assert_eq!(running(&pids), 3);
-    drop(tree);
-    until_gone(&pids).await;
-}
-
-#[cfg(target_os = "linux")]
-#[tokio::test]
-async fn an_owner_knows_and_sweeps_its_own_processes_only() {
-    let (here, there) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    let (_left, ours) = scattered(here.path()).await;
-    let (_other, theirs) = scattered(there.path()).await;
-    let owner = Owner::of(here.path());
-    assert!(ours.iter().all(|&pid| is_ours(pid, &owner)));
-    assert!(!is_ours(std::os::unix::process::parent_id().cast_signed(), &owner));
-    sweep(&owner);
-    until_gone(&ours).await;
-    assert_eq!(running(&theirs), 3);
 }
 
 #[tokio::test]
