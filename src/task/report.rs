@@ -25,7 +25,7 @@ impl Run {
 
 impl Check {
     /// Each kind of run under its name, in the order of the evidence table.
-    fn runs(&self) -> [(&'static str, Option<&Run>); 4] {
+    pub fn runs(&self) -> [(&'static str, Option<&Run>); 4] {
         [
             ("base", self.baseline.as_ref()),
             ("rerun", Some(&self.rerun)),

@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader};
 use crate::harness::{
     CHECK, HOLD, PROGRAM, PROJECT, RIGHT, SOURCE, World, assert_has, finish, until,
 };
+use crate::scheduling::{delegate_to_model, with_model};
 
 /// Refuses with a message that holds `parts`, and leaves no task, ref or edit behind.
 #[track_caller]
@@ -185,6 +186,26 @@ fn wait_shows_progress_and_log_follows_the_worker() {
     assert_eq!(lines.take(2).collect::<Vec<_>>(), ["late", "Everything passes."]);
     assert!(log.wait().unwrap().success() && terminal.ended().success());
     assert!(!terminal.shows(&["verified"]).contains("working"));
+}
+
+#[test]
+fn a_running_agent_can_be_told_things_and_allowed_things() {
+    let script = r#"
+        say() { echo '{"type":"'$1'","message":{"model":"'$model'","content":['"$2"']}}'; }
+        say assistant '{"type":"tool_use","id":"t","name":"Bash","input":{"command":"make"}}'
+        echo '{"type":"control_request","request_id":"r","request":{"subtype":"can_use_tool","tool_name":"Bash","input":{"command":"make"}}}'
+        read -r one; read -r two; echo "$one $two" > "$NOTES/heard"
+        say user '{"type":"tool_result","tool_use_id":"t","content":"no rule","is_error":true}'
+        say assistant '{"type":"text","text":"So be it."}'
+        sleep 999"#;
+    let world = with_model("", script);
+    let id = delegate_to_model(&world);
+    assert_has(&world.ok(&["wait", &id]), &["asks you", "make", "briefdeck answer 1 allow"]);
+    world.ok(&["message", &id, "Be quick."]);
+    world.ok(&["answer", &id, "allow"]);
+    until("it goes on", || world.ok(&["log", &id]).contains("So be it."));
+    assert_has(&world.note("heard"), &["Be quick.", r#""behavior":"allow""#]);
+    assert_has(&world.ok(&["log", &id]), &["run   make\n", "you   Be quick.\n", "✗", "no rule"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use briefdeck::config::{self, Settings};
-use briefdeck::{brief, cli};
+use briefdeck::{brief, cli, tui};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -20,6 +20,7 @@ fn the_reference_pages_are_up_to_date() {
     let generated = [
         ("commands.md", reference::commands()),
         ("settings.md", reference::settings()),
+        ("keys.md", tui::key_reference()),
         ("config.schema.json", config::schema()),
     ];
     for (name, text) in generated {
