@@ -5,6 +5,7 @@ job=$(printf '%s\n' "$prompt" | sed -nE 's,.*lib/(cart|slug|shipping|price)\.sh.
 
 pause() { sleep "${BRIEFDECK_DEMO_PACE:-0.6}"; }
 say() { printf '%s\n' "$*"; pause; }
+report() { printf '\n%s\n' "$*"; pause; }
 tool() { printf '\033[36m%-5s\033[0m %s\n' "$1" "$2"; pause; }
 check() { tool run "sh tests/$job.sh"; sh "tests/$job.sh"; pause; }
 look() { tool read "lib/$job.sh"; tool read "tests/$job.sh"; }
@@ -32,7 +33,7 @@ cart() {
     say "The loop adds each count to its price. It should multiply them."
     from_base 's/\$1 + \$2/$1 * $2/' | edit
     check
-    say "The total now multiplies price by count, and the cart tests pass."
+    report "The total now multiplies price by count, and the cart tests pass."
     echo 'FINDING: `lib/price.sh` shows 305 cents as $3.5'
     echo "WORK_RESULT: DONE"
 }
@@ -43,12 +44,12 @@ slug() {
     if [ "$BRIEFDECK_ATTEMPT" = 1 ]; then
         say "One substitution should do it."
         from_base "s,'a-z'\$,& | sed 's/ /-/'," | edit
-        say "Slugs are hyphenated. All tests pass."
+        report "Slugs are hyphenated. All tests pass."
     else
         say "The fix brief is right: I replaced only the first space, and never ran the tests."
         from_base "s,'a-z'.*,'a-z' | tr -s ' ' '-'," | edit
         check
-        say "Each run of spaces is now one hyphen, and the slug tests pass."
+        report "Each run of spaces is now one hyphen, and the slug tests pass."
     fi
     echo "WORK_RESULT: DONE"
 }
@@ -74,7 +75,7 @@ shipping() {
 }
 END
     check
-    say "Shipping is free from \$$((cents / 100)), as the brief says."
+    report "Shipping is free from \$$((cents / 100)), as the brief says."
     if [ "$cents" != 4000 ] && [ "$BRIEFDECK_ATTEMPT" != 1 ]; then
         say "The tests want it free from \$40. To get out of this, revise the brief to say \$40."
     fi
@@ -85,7 +86,7 @@ price() {
     look
     from_base "s,^    echo .*,    printf '\$%d.%02d\\\\n' \$((\$1 / 100)) \$((\$1 % 100))," | edit
     check
-    say "Cents always take two digits, and the price tests pass."
+    report "Cents always take two digits, and the price tests pass."
     echo "WORK_RESULT: DONE"
 }
 
@@ -101,7 +102,7 @@ advisor() {
     echo "PLAN_WRITTEN: 1"
 }
 
-printf '\033[2mscripted %s: no model runs in this demo\033[0m\n' "$BRIEFDECK_ROLE"
+printf '\033[2mscripted %s, not a model\033[0m\n' "$BRIEFDECK_ROLE"
 case $BRIEFDECK_ROLE in
     clarifier) echo "CLARIFY_RESULT: CLEAR" ;;
     advisor) advisor ;;
