@@ -1,6 +1,5 @@
 //! Reaches a repository's supervisor, and starts it when there is none.
 
-use std::fs::File;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -75,10 +74,17 @@ impl Client {
 
     /// Pauses what is running and ends the supervisor. Returns whether there was one.
     pub async fn stop(&self) -> Result<bool> {
-        match self.greet().await? {
-            Some((connection, _)) => self.stop_through(connection).await.map(|()| true),
-            None => Ok(false),
-        }
+        let mut connection = match self.greet().await? {
+            Some((connection, _)) => connection,
+            // What a killed supervisor left running is ended by the next one.
+            None if self.home.lock().metadata().is_ok_and(|it| it.len() > 0) => {
+                self.connect().await?
+            }
+            None => return Ok(false),
+        };
+        self.exchange::<()>(&mut connection, Request::Stop).await?;
+        // The connection closes when the process ends.
+        connection.receive_line().await.map(|_| true)
     }
 
     pub(super) async fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
@@ -106,20 +112,16 @@ impl Client {
         connection.send_line(line).await
     }
 
-    async fn stop_through(&self, mut connection: Connection) -> Result<()> {
-        self.exchange::<()>(&mut connection, Request::Stop).await?;
-        // The connection closes when the process ends.
-        connection.receive::<()>().await.map(drop)
-    }
-
     async fn connect(&self) -> Result<Connection> {
-        let deadline = Instant::now() + START_LIMIT;
+        let (deadline, mut may_replace) = (Instant::now() + START_LIMIT, true);
         while Instant::now() < deadline {
             match self.greet().await? {
-                Some((connection, greeting))
-                    if greeting.idle && greeting.build < Build::current() =>
+                Some((mut connection, greeting))
+                    if may_replace && greeting.idle && greeting.build < Build::current() =>
                 {
-                    self.stop_through(connection).await?;
+                    may_replace = false;
+                    connection.send_line(wire::GIVE_WAY.to_owned()).await.ok();
+                    connection.receive_line().await?;
                 }
                 Some((connection, _)) => return Ok(connection),
                 None => self.start().await?,
@@ -131,7 +133,13 @@ impl Client {
     async fn greet(&self) -> Result<Option<(Connection, Greeting)>> {
         let Ok(stream) = UnixStream::connect(self.home.socket()?).await else { return Ok(None) };
         let mut connection = Connection::new(stream, usize::MAX);
-        Ok(connection.receive().await?.map(|greeting| (connection, greeting)))
+        let greeting =
+            tokio::time::timeout(START_LIMIT, connection.receive()).await.map_err(|_| {
+                Error::refused(
+                    "The supervisor does not answer. End `briefdeck supervise`, and try again.",
+                )
+            })?;
+        Ok(greeting?.map(|greeting| (connection, greeting)))
     }
 
     /// Returns once the new supervisor listens, or has found that another got there first.
@@ -141,7 +149,7 @@ impl Client {
         }
         self.home.create()?;
         // A full disk must not keep the person from reading their tasks.
-        let log = File::options().create(true).append(true).open(self.home.supervisor_log());
+        let log = Home::own_file().open(self.home.supervisor_log());
         let mut child = Command::new(std::env::current_exe()?)
             .arg(SUPERVISE)
             .current_dir(self.repo.checkout())

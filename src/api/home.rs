@@ -1,9 +1,9 @@
 //! Where one repository's state, socket and worktrees live.
 
-use std::fs::DirBuilder;
+use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use uuid::Uuid;
@@ -31,7 +31,26 @@ impl Home {
 
     /// Makes the state folder, for the owner alone.
     pub fn create(&self) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.state)
+        create_private(&self.state)?;
+        // A copy or a backup may have lost the mode.
+        fs::set_permissions(&self.state, Permissions::from_mode(0o700))
+    }
+
+    /// Options that open a file for writing, and make it for the owner alone.
+    pub fn own_file() -> OpenOptions {
+        let mut options = File::options();
+        options.create(true).append(true).mode(0o600);
+        options
+    }
+
+    /// The file that the supervisor holds locked. It has a length only then, or after a crash.
+    pub fn lock(&self) -> PathBuf {
+        self.state.join("lock")
+    }
+
+    /// Where a worktree's own records are, out of its Worker's reach.
+    pub fn private(&self, worktree: &Path) -> PathBuf {
+        self.state.join("worktrees").join(worktree.file_name().unwrap_or_default())
     }
 
     /// The mark on every process that this repository's supervisor starts.
@@ -52,7 +71,7 @@ impl Home {
         }
         let user = rustix::process::getuid().as_raw();
         let folder = PathBuf::from(format!("/tmp/briefdeck-{user}"));
-        DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        create_private(&folder)?;
         let found = folder.symlink_metadata()?;
         if found.uid() != user || found.mode() & 0o077 != 0 {
             return Err(io::Error::other(format!(
@@ -71,7 +90,19 @@ impl Home {
         Ok(data.join("briefdeck").join(self.key()))
     }
 
-    /// A copied or moved repository brings records of worktrees that are not its own.
+    /// Makes that folder, for the owner alone as the checkout may be.
+    pub fn create_worktrees(&self, env: &Env) -> io::Result<PathBuf> {
+        let folder = self.worktrees(env)?;
+        create_private(&folder).map_err(|error| {
+            let folder = folder.display();
+            io::Error::other(format!(
+                "Cannot make {folder} for worktrees: {error}. XDG_DATA_HOME names another place."
+            ))
+        })?;
+        Ok(folder)
+    }
+
+    /// Whether a worktree was made for a repository at this very place.
     pub fn owns(&self, worktree: &Path) -> bool {
         worktree.parent().is_some_and(|folder| folder.ends_with(self.key()))
     }
@@ -85,6 +116,10 @@ impl Home {
         let hash = Uuid::new_v5(&Uuid::NAMESPACE_URL, self.state.as_os_str().as_bytes());
         hash.simple().to_string().split_off(20)
     }
+}
+
+fn create_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 /// The supervisor serves clients with different environments, so it cannot ask its own.

@@ -43,6 +43,10 @@ pub struct Greeting {
     pub idle: bool,
 }
 
+/// What a newer client sends in place of an [`Envelope`]. A supervisor that is still idle then ends, and either way
+/// the connection closes. Like the greeting, it never changes.
+pub const GIVE_WAY: &str = "give way";
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Envelope {
     /// Settings and roles are read here.
@@ -68,16 +72,24 @@ impl Connection {
 
     /// The next message, or none once the other side has gone.
     pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        self.receive_line().await?.map(|line| parse(&line)).transpose()
+    }
+
+    pub async fn receive_line(&mut self) -> Result<Option<String>> {
         match self.0.next().await {
             None | Some(Err(LinesCodecError::Io(_))) => Ok(None),
             Some(Err(LinesCodecError::MaxLineLengthExceeded)) => Err(too_large()),
-            Some(Ok(line)) => serde_json::from_str(&line).map(Some).map_err(|error| {
-                Error::refused(format!(
-                    "The supervisor is of another version ({error}). Run `briefdeck stop`."
-                ))
-            }),
+            Some(Ok(line)) => Ok(Some(line)),
         }
     }
+}
+
+pub fn parse<T: DeserializeOwned>(line: &str) -> Result<T> {
+    serde_json::from_str(line).map_err(|error| {
+        Error::refused(format!(
+            "The supervisor is of another version ({error}). Run `briefdeck stop`."
+        ))
+    })
 }
 
 pub(super) fn too_large() -> Error {

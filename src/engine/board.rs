@@ -13,6 +13,7 @@ use super::{Caller, notify};
 use crate::agent::Control;
 use crate::api::{self, Error, Home, Result};
 use crate::brief::Scope;
+use crate::git::Repo;
 use crate::process::Owner;
 use crate::store::Store;
 use crate::task::{Dossier, Event, Life, Refusal, State, Task, TaskId, WorkflowId};
@@ -54,6 +55,7 @@ impl Board {
     pub fn load(
         store: Store,
         home: &Home,
+        repo: &Repo,
         events: broadcast::Sender<api::Event>,
         changed: watch::Sender<()>,
     ) -> Result<Self> {
@@ -63,7 +65,7 @@ impl Board {
             .map(|dossier| (dossier.task.id, Open::new(dossier, None)))
             .collect();
         Ok(Self {
-            pool: Pool::load(&store, home)?,
+            pool: Pool::load(&store, home, repo)?,
             store,
             open,
             approved: Vec::new(),

@@ -67,7 +67,7 @@ impl Engine {
         let home = Home::of(&repo);
         let (events, changed) = (broadcast::Sender::new(1024), watch::Sender::new(()));
         let store = Store::open(&home.state().join("state.db"))?;
-        let board = Board::load(store, &home, events.clone(), changed.clone())?;
+        let board = Board::load(store, &home, &repo, events.clone(), changed.clone())?;
         Ok(Self {
             repo,
             home: Arc::new(home),

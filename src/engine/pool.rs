@@ -4,7 +4,7 @@
 //! a snapshot; checks and read-only roles borrow one for a while.
 
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
@@ -39,9 +39,15 @@ pub struct Lease {
 }
 
 impl Pool {
-    pub fn load(store: &Store, home: &Home) -> Result<Self> {
-        let own = store.worktrees()?.into_iter().filter(|record| home.owns(&record.path));
-        Ok(Self { slots: own.map(Slot::new).collect(), urgent: 0 })
+    pub fn load(store: &Store, home: &Home, repo: &Repo) -> Result<Self> {
+        let mut slots = Vec::new();
+        for record in store.worktrees()? {
+            let worktree = Worktree::open(repo, &record.path, home.private(&record.path));
+            if worktree.follow_move()? || home.owns(&record.path) && !worktree.exists() {
+                slots.push(Slot::new(record));
+            }
+        }
+        Ok(Self { slots, urgent: 0 })
     }
 
     pub fn held_by(&self, id: TaskId) -> Option<&Slot> {
@@ -77,6 +83,7 @@ impl Slot {
 impl Board {
     /// An idle slot, a ready one if possible, or else a new one. It is on record before its folder exists.
     fn free_slot(&mut self, home: &Home, caller: &Caller, for_checks: bool) -> Result<Slot> {
+        let folder = home.create_worktrees(&caller.env)?;
         if let Some(slot) =
             self.pool.idle(for_checks).min_by_key(|slot| slot.tidying.try_lock().is_err())
         {
@@ -84,11 +91,7 @@ impl Board {
         }
         let unique = uuid::Uuid::new_v4().simple().to_string().split_off(26);
         let name = format!("{}-{unique}", if for_checks { "check" } else { "work" });
-        let slot = Slot::new(WorktreeRecord {
-            path: home.worktrees(&caller.env)?.join(name),
-            for_checks,
-            holder: None,
-        });
+        let slot = Slot::new(WorktreeRecord { path: folder.join(name), for_checks, holder: None });
         self.store.save_worktree(&slot.record)?;
         self.pool.slots.push(slot.clone());
         Ok(slot)
@@ -171,11 +174,11 @@ impl Engine {
         }
         let slot = board.free_slot(&self.home, caller, false)?;
         let tidying = slot.tidying.clone().try_lock_owned();
-        let (site, at) = (self.site(caller, &slot.record.path, None), at.clone());
+        let (worktree, at) = (self.worktree(&caller.repo, &slot.record.path), at.clone());
         self.spawn(async move {
-            let made = materialize(&site, &at).await;
+            let made = worktree.reset(&at, Keep::nothing()).await;
             drop(tidying);
-            made
+            Ok(made?)
         });
         Ok(())
     }
@@ -211,6 +214,7 @@ impl Engine {
         let removed = self.worktree(&self.repo, path).remove().await;
         let mut board = self.board();
         board.pool.set_lent(path, false);
+        board.wake();
         removed?;
         board.store.forget_worktree(path)?;
         board.pool.slots.retain(|slot| slot.record.path != path);
@@ -236,7 +240,7 @@ impl Engine {
         Site {
             repo: caller.repo.clone(),
             worktree: self.worktree(&caller.repo, path),
-            private: self.private(path),
+            private: self.home.private(path),
             env: caller.env.clone(),
             owner: self.home.owner(),
             settings: caller.settings.clone(),
@@ -254,21 +258,8 @@ impl Engine {
     }
 
     fn worktree(&self, repo: &Repo, path: &Path) -> Worktree {
-        Worktree::open(repo, path, self.private(path))
+        Worktree::open(repo, path, self.home.private(path))
     }
-
-    /// Where a worktree's own records are, out of its Worker's reach.
-    fn private(&self, path: &Path) -> PathBuf {
-        self.home.state().join("worktrees").join(path.file_name().unwrap_or_default())
-    }
-}
-
-/// Makes the site's worktree at `commit`, unless it is there already.
-pub async fn materialize(site: &Site, commit: &Oid) -> Result<()> {
-    if !site.worktree.exists() {
-        Worktree::create(&site.repo, site.worktree.path(), &site.private, commit).await?;
-    }
-    Ok(())
 }
 
 impl Lease {

@@ -13,7 +13,7 @@ use super::schedule::waiting;
 use super::{Caller, Engine, report};
 use crate::api::Result;
 use crate::process;
-use crate::task::{Event, Obstacle, Pause, PauseKind, State, TaskId, Wait};
+use crate::task::{Event, Obstacle, Pause, PauseKind, State, Task, TaskId, Wait};
 
 impl Engine {
     /// Brings every task to a true state, then lets work go on. `caller` stands in for the clients whose environments
@@ -25,7 +25,7 @@ impl Engine {
         let ids: Vec<_> = self.board().open.keys().copied().collect();
         let holders: Vec<_> =
             self.board().pool.slots.iter().filter_map(|slot| slot.record.holder).collect();
-        for id in holders.into_iter().filter(|id| crashed && !ids.contains(id)) {
+        for id in holders.into_iter().filter(|id| !ids.contains(id)) {
             self.spawn(self.clone().retire(id, caller.map(|caller| caller.settings.max_worktrees)));
         }
         for id in ids {
@@ -33,6 +33,11 @@ impl Engine {
             report(self.recover_task(id, caller).await);
         }
         tokio::spawn(self.clone().keep_scheduling());
+    }
+
+    /// Whether the repository has been moved or deleted under this supervisor.
+    pub fn is_displaced(&self) -> bool {
+        !self.home.lock().exists()
     }
 
     /// Pauses what is running or about to run, with its work saved, and waits for background work to end.
@@ -52,10 +57,15 @@ impl Engine {
     }
 
     async fn recover_task(&self, id: TaskId, caller: Option<&Caller>) -> Result<()> {
-        let state = self.board().task(id)?.life.state;
-        match (state, caller) {
+        let hold = self.hold(id, false).await;
+        let Task { life, worktree, .. } = self.board().task(id)?;
+        if worktree.is_some() && self.board().pool.held_by(id).is_none() {
+            // This is a copy of the repository, and that worktree is the original's.
+            self.board().touch(id, |task| task.worktree = None);
+        }
+        match (life.state, caller) {
             (State::Verifying, Some(caller)) => {
-                self.spawn(self.clone().carry_out(caller.clone(), self.hold(id, false).await));
+                self.spawn(self.clone().carry_out(caller.clone(), hold));
                 Ok(())
             }
             (State::Working { .. } | State::Verifying | State::Landing, _) => {
@@ -71,10 +81,14 @@ impl Engine {
         let pause =
             format!("{cause}. The work is kept: `briefdeck resume {}` goes on with it.", id.0);
         let event = match task.state() {
-            State::Landing if self.notice_landed(id).await? => return Ok(()),
-            State::Landing => Event::Refuse(Obstacle::Blocked {
-                message: format!("{cause} before it landed. Approve it again."),
-            }),
+            State::Landing => {
+                let message = match self.notice_landed(id).await {
+                    Ok(true) => return Ok(()),
+                    Ok(false) => format!("{cause} before it landed. Approve it again."),
+                    Err(error) => format!("{cause}, and its target cannot be read. {error}"),
+                };
+                Event::Refuse(Obstacle::Blocked { message })
+            }
             State::Queued { .. } if waiting(&task).and_then(Wait::behind).is_some() => {
                 return Ok(());
             }

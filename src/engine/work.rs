@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::halt::Halt;
 use super::{Caller, Engine};
 use crate::api::{Error, Result};
-use crate::git::Merge;
+use crate::git::{self, Merge};
 use crate::task::{Oid, Progress, State, TaskId};
 use crate::verify::{self, Site};
 
@@ -51,13 +51,16 @@ impl Engine {
         };
         let snapshot =
             worktree.snapshot(base, &format!("Snapshot of task {}: {}", id.0, task.title)).await?;
-        if let Some(last) = task.snapshot {
+        let is_same = |last: &Oid| -> git::Result<bool> {
             let reader = self.repo.reader()?;
-            if reader.tree_of(&last)? == reader.tree_of(&snapshot)?
-                && reader.parent(&last)?.as_ref() == Some(base)
-            {
-                return Ok(Some(last));
-            }
+            Ok(reader.tree_of(last)? == reader.tree_of(&snapshot)?
+                && reader.parent(last)?.as_ref() == Some(base))
+        };
+        // If the worktree went back to the pool meanwhile, these files may be another task's.
+        if self.board().pool.held_by(id).is_none()
+            || task.snapshot.as_ref().is_some_and(|last| is_same(last).unwrap_or(false))
+        {
+            return Ok(self.board().task(id)?.snapshot);
         }
         self.keep(id, &snapshot).await?;
         self.board().change(id, |change| {

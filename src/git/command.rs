@@ -13,7 +13,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use super::error::{At, Error, Result};
-use crate::process::Env;
+use crate::process::{self, Env, Exit, Log, Owner, Spec};
 use crate::task::Oid;
 
 /// How long a fetch, a clone or a push may take.
@@ -56,6 +56,17 @@ pub(super) const QUIET: &[&str] = &[
     "submodule.recurse=false",
 ];
 
+/// Git leaves new objects and refs in the cache, where a power cut would turn saved work into empty files.
+const DURABLE: &str = "core.fsync=loose-object,reference";
+
+/// How a command that runs the user's own programs is kept in hand.
+pub struct Oversight {
+    /// Its processes carry this mark, so a later supervisor can end what a crash left.
+    pub owner: Owner,
+    pub log: Log,
+    pub limit: Duration,
+}
+
 /// A command for `program` in the environment that git gets. In a process group of its own it
 /// cannot read a terminal, and a signal meant for us does not stop it half-way.
 pub(super) fn command(program: &str, env: &Env, cwd: &Path) -> Command {
@@ -77,7 +88,7 @@ pub(super) struct Git {
 
 impl Git {
     pub fn new(env: &Env, cwd: &Path) -> Self {
-        Self::plain(env, cwd).settings(QUIET)
+        Self::plain(env, cwd).settings(QUIET).settings([DURABLE])
     }
 
     /// With no setting overridden, to ask what the user has configured.
@@ -122,6 +133,12 @@ impl Git {
     pub fn input(mut self, bytes: Vec<u8>) -> Self {
         self.input = Some(bytes);
         self
+    }
+
+    /// Has git share `lock`, which then lasts until git has ended, even if its caller has not.
+    pub fn holding(mut self, lock: &File) -> Result<Self> {
+        self.command.stdin(share(lock)?);
+        Ok(self)
     }
 
     /// Gives git these paths as its input, each ended by a NUL.
@@ -179,8 +196,31 @@ impl Git {
         Ok(fields(&self.run().await?).map(path).collect())
     }
 
-    /// Runs a command that starts other people's programs: hooks, a signer, ssh. They write to a
-    /// file, since a daemon that they leave behind would hold a pipe open.
+    /// Runs a command whose hooks must not outlive it, since others use its worktree next.
+    pub async fn run_overseen(self, Oversight { owner, log, limit }: Oversight) -> Result<()> {
+        let (name, command) = (self.name(), self.into_command().into_std());
+        let words = std::iter::once(command.get_program()).chain(command.get_args());
+        let spec = Spec {
+            argv: words.map(|word| word.to_string_lossy().into_owned()).collect(),
+            cwd: command.get_current_dir().map(Path::to_owned).unwrap_or_default(),
+            env: command.get_envs().filter_map(|(name, value)| Some((name, value?))).collect(),
+            owner,
+            confinement: None,
+        };
+        let exit = process::run(spec, &log, limit).await.map_err(Error::Spawn)?.exit;
+        let output = process::tail(log.path(), OUTPUT_TAIL as usize).at(log.path())?;
+        let output = output.trim().to_owned();
+        match exit {
+            Exit::Code(0) => Ok(()),
+            Exit::TimedOut => {
+                Err(Error::TimedOut { command: name, seconds: limit.as_secs(), output })
+            }
+            Exit::Code(_) | Exit::Signal(_) => Err(Error::Failed { command: name, output }),
+        }
+    }
+
+    /// Runs a command that reaches a remote. It writes to a file, since a daemon that it leaves
+    /// behind, such as ssh's, would hold a pipe open.
     pub async fn run_within(self, limit: Duration) -> Result<()> {
         let name = self.name();
         let log = scratch_file()?;

@@ -20,6 +20,7 @@ mod trees;
 mod worktree;
 
 pub use checkout::CheckoutState;
+pub use command::Oversight;
 pub use diff::{
     Change, FileDiff, Hunk, Line, LineKind, MAX_FILE_BYTES, MAX_PATCH_BYTES, Status, mode,
 };

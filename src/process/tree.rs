@@ -112,9 +112,12 @@ pub fn sweep(owner: &Owner) {
 }
 
 /// Whether this supervisor, or an earlier one of this owner, started a process, directly or not.
+/// One that has ended can no longer be told, and counts as started here.
 pub fn is_ours(pid: i32, owner: &Owner) -> bool {
     let me = getpid().as_raw_pid();
-    std::iter::successors(table::find(pid), |process| table::find(process.parent))
+    // A process outside this namespace has the number 0, and is no descendant.
+    let Some(first) = table::find(pid) else { return pid != 0 };
+    std::iter::successors(Some(first), |process| table::find(process.parent))
         .take_while(|process| process.identity.pid != me)
         .any(|process| process.parent == me || belongs(&process, owner))
 }

@@ -1,16 +1,21 @@
 //! One supervisor at a time, and knowing whether the last one ended well.
 
-use std::fs::{File, TryLockError};
+use std::fs::{File, Metadata, TryLockError};
 use std::io;
-use std::path::Path;
-use std::time::Duration;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use tokio::net::UnixStream;
 
 use crate::api::Home;
 
-/// The kernel frees it however its holder ends. The file has a length only while it is held, or after a crash.
+/// How long another supervisor may take to start or stop.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// The kernel frees it however its holder ends.
 pub struct Lock {
+    path: PathBuf,
     file: File,
     crashed: bool,
 }
@@ -18,11 +23,8 @@ pub struct Lock {
 impl Lock {
     /// Waits while another supervisor is starting or stopping, and gives nothing once one is listening.
     pub async fn acquire(home: &Home, socket: &Path) -> io::Result<Option<Self>> {
-        let file = File::options()
-            .create(true)
-            .write(true)
-            .truncate(false)
-            .open(home.state().join("lock"))?;
+        let (path, deadline) = (home.lock(), Instant::now() + PATIENCE);
+        let file = Home::own_file().open(&path)?;
         loop {
             match file.try_lock() {
                 Ok(()) => break,
@@ -30,17 +32,29 @@ impl Lock {
                 Err(TryLockError::WouldBlock) if UnixStream::connect(socket).await.is_ok() => {
                     return Ok(None);
                 }
+                Err(TryLockError::WouldBlock) if Instant::now() > deadline => {
+                    return Err(io::Error::other(format!(
+                        "Another supervisor holds {} and does not answer. End it, and try again.",
+                        path.display()
+                    )));
+                }
                 Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(5)).await,
             }
         }
         let crashed = file.metadata()?.len() > 0;
         // A length with no content takes no room on a full disk.
         file.set_len(1)?;
-        Ok(Some(Self { file, crashed }))
+        Ok(Some(Self { path, file, crashed }))
     }
 
     pub fn crashed(&self) -> bool {
         self.crashed
+    }
+
+    /// False once the repository has been moved or deleted, when its place may be another's.
+    pub fn is_in_place(&self) -> bool {
+        let inode = |found: io::Result<Metadata>| found.ok().map(|it| (it.dev(), it.ino()));
+        inode(self.path.metadata()) == inode(self.file.metadata())
     }
 
     pub fn release(self) {

@@ -6,7 +6,7 @@ use tokio::net::UnixStream;
 use tokio::sync::broadcast::error::RecvError;
 
 use super::Supervisor;
-use crate::api::wire::{Connection, Envelope, Greeting, MAX_REQUEST_BYTES};
+use crate::api::wire::{self, Connection, Envelope, GIVE_WAY, Greeting, MAX_REQUEST_BYTES};
 use crate::api::{Error, Event, Request, Result};
 use crate::process;
 
@@ -25,13 +25,26 @@ impl Supervisor {
     }
 
     async fn converse(self, stream: UnixStream) -> Result<()> {
+        if self.engine.is_displaced() {
+            self.stop.cancel();
+        }
+        // With no greeting, the client starts another supervisor.
+        if self.stop.is_cancelled() {
+            return Ok(());
+        }
         let peer = stream.peer_cred()?.pid();
         let mut connection = Connection::new(stream, MAX_REQUEST_BYTES);
         connection.send(&Greeting { build: self.build.clone(), idle: self.is_idle(1) }).await?;
-        let envelope = match connection.receive::<Envelope>().await {
-            Ok(Some(envelope)) => envelope,
-            Ok(None) => return Ok(()),
-            Err(error) => return answer(connection, Err(error)).await,
+        let envelope = match connection.receive_line().await.transpose() {
+            None => return Ok(()),
+            Some(Ok(line)) if line == GIVE_WAY => {
+                self.stop_if_idle();
+                return Ok(());
+            }
+            Some(line) => match line.and_then(|line| wire::parse::<Envelope>(&line)) {
+                Ok(envelope) => envelope,
+                Err(error) => return answer(connection, Err(error)).await,
+            },
         };
         // A list of tasks decides nothing and holds no held-out check. Everything else does one or the other.
         let is_harmless = matches!(envelope.request, Request::Status { .. });
@@ -57,6 +70,14 @@ impl Supervisor {
                 }
             }
             _ => answer(connection, self.dispatch(envelope).await).await,
+        }
+    }
+
+    fn stop_if_idle(&self) {
+        // While the count is borrowed, no client can join.
+        let clients = self.clients.borrow();
+        if *clients <= 1 && !self.engine.is_busy() {
+            self.stop.cancel();
         }
     }
 

@@ -6,11 +6,13 @@ use super::proof::Proof;
 use super::{Approved, message};
 use crate::api::{Error, Result};
 use crate::engine::hold::Hold;
-use crate::engine::pool::{Lease, materialize};
+use crate::engine::pool::Lease;
 use crate::engine::turn::Subject;
 use crate::engine::{Caller, Engine};
-use crate::git::{self, Blocked, Merge};
+use crate::git::{self, Blocked, Merge, Oversight};
+use crate::process::Log;
 use crate::task::{Attempt, Dossier, Obstacle, Oid, Progress, State, TaskId};
+use crate::verify;
 
 /// How often a target may move under a batch before the batch gives up.
 const MAX_RESTARTS: u32 = 10;
@@ -35,14 +37,19 @@ struct Batch<'a> {
     members: Vec<Member>,
     proof: Proof,
     restarts: u32,
-    /// Runners that lost a race to a task that has landed.
-    losers: Vec<TaskId>,
+    set_aside: Vec<SetAside>,
+}
+
+/// A member that failed on top of others. It is to blame only if they all land.
+struct SetAside {
+    approved: Approved,
+    obstacle: Obstacle,
+    beneath: Vec<TaskId>,
 }
 
 impl Engine {
     /// Every task ends `landed` or in `review`, unless it was seized or must wait for the next batch.
-    /// Returns the tasks to cancel because another runner of their race landed.
-    pub(super) async fn land_batch(&self, approvals: Vec<Approved>) -> Vec<TaskId> {
+    pub(super) async fn land_batch(&self, approvals: Vec<Approved>) {
         let mut members = Vec::new();
         for approved in approvals {
             let hold = self.hold(approved.id, false).await;
@@ -60,7 +67,7 @@ impl Engine {
         // The latest approval has the freshest settings.
         let Some(Approved { caller, target, .. }) = members.last().map(|member| &member.approved)
         else {
-            return Vec::new();
+            return;
         };
         let (caller, target) = (caller.clone(), target.clone());
         let mut batch = Batch {
@@ -70,14 +77,25 @@ impl Engine {
             members,
             proof: Proof::default(),
             restarts: 0,
-            losers: Vec::new(),
+            set_aside: Vec::new(),
         };
         while !batch.members.is_empty() {
             if let Err(error) = batch.round().await {
                 batch.refuse_where(|_| true, &Obstacle::Blocked { message: error.message });
             }
         }
-        batch.losers
+        let mut board = self.board();
+        for SetAside { approved, obstacle, beneath } in batch.set_aside {
+            let is = |id, state| board.task(id).is_ok_and(|task| task.state().name() == state);
+            if !is(approved.id, "landing") {
+                continue;
+            }
+            if beneath.into_iter().all(|id| is(id, "landed")) {
+                board.refuse(approved.id, obstacle);
+            } else {
+                board.enqueue(approved);
+            }
+        }
     }
 }
 
@@ -117,9 +135,18 @@ impl Batch<'_> {
         else {
             return Ok(Some(stack));
         };
-        let member = self.members.remove(culprit);
-        self.engine.refuse(member.hold.id, obstacle);
+        self.take_out(culprit, obstacle);
         Ok(None)
+    }
+
+    fn take_out(&mut self, at: usize, obstacle: Obstacle) {
+        let Member { approved, .. } = self.members.remove(at);
+        let beneath: Vec<_> = self.members[..at].iter().map(|member| member.hold.id).collect();
+        if beneath.is_empty() {
+            self.engine.board().refuse(approved.id, obstacle);
+        } else {
+            self.set_aside.push(SetAside { approved, obstacle, beneath });
+        }
     }
 
     /// Commits each member on the one before. Those that cannot be committed leave the batch.
@@ -129,15 +156,7 @@ impl Batch<'_> {
             let onto = commits.last().unwrap_or(&tip);
             match self.commit(site, member, onto).await? {
                 Ok(commit) => commits.push(commit),
-                Err(obstacle) => {
-                    let member = self.members.remove(commits.len());
-                    if !commits.is_empty() && matches!(obstacle, Obstacle::Conflict { .. }) {
-                        // What it conflicts with may yet be held back, so it is judged in the next batch.
-                        self.engine.board().approved.push(member.approved);
-                    } else {
-                        self.engine.refuse(member.hold.id, obstacle);
-                    }
-                }
+                Err(obstacle) => self.take_out(commits.len(), obstacle),
             }
         }
         Ok(Stack { tip, commits })
@@ -150,8 +169,6 @@ impl Batch<'_> {
         onto: &Oid,
     ) -> Result<std::result::Result<Oid, Obstacle>> {
         let repo = &self.caller.repo;
-        let progress = Progress { text: "committing".to_owned(), log: None };
-        self.engine.board().touch(member.hold.id, |task| task.progress = Some(progress));
         let tree = match repo.apply(&member.attempt.base, &member.attempt.snapshot, onto).await? {
             Merge::Conflict { files, .. } => return Ok(Err(Obstacle::Conflict { files })),
             Merge::Clean(tree) if tree == repo.tree_of(onto)? => {
@@ -170,10 +187,7 @@ impl Batch<'_> {
     async fn move_target(&mut self, stack: Stack) -> Result<()> {
         let Some(head) = stack.commits.last() else { return Ok(()) };
         for (member, commit) in self.members.iter().zip(&stack.commits) {
-            self.engine.board().change(member.hold.id, |change| {
-                change.candidate = Some(commit.clone());
-                Ok(())
-            })?;
+            self.engine.board().intend(member.hold.id, commit)?;
         }
         let blocked = match self.caller.repo.fast_forward(&self.target, &stack.tip, head).await {
             Ok(()) => {
@@ -198,19 +212,12 @@ impl Batch<'_> {
     fn landed(&mut self, commits: Vec<Oid>) {
         for (member, commit) in self.members.drain(..).zip(commits) {
             self.engine.mark_landed(member.hold.id, commit);
-            let runners = self.engine.board().runners(&member.dossier.task);
-            self.losers.extend(
-                runners
-                    .iter()
-                    .filter(|runner| !runner.state().is_finished())
-                    .map(|runner| runner.id),
-            );
         }
     }
 
     fn refuse_where(&mut self, chosen: impl Fn(&Member) -> bool, obstacle: &Obstacle) {
         for member in self.members.extract_if(.., |member| chosen(member)) {
-            self.engine.refuse(member.hold.id, obstacle.clone());
+            self.engine.board().refuse(member.hold.id, obstacle.clone());
         }
     }
 }
@@ -229,13 +236,18 @@ pub async fn commit_as_user(
     tree: &Oid,
     message: &str,
 ) -> Result<std::result::Result<Oid, Obstacle>> {
-    if site.settings.setup.is_empty() {
-        materialize(site, onto).await?;
-    } else {
-        // Hooks use the project's own tools.
-        site.prepare(onto).await?;
+    // Hooks use the project's own tools. Where set-up fails, this very commit may be what mends it.
+    if !site.settings.setup.is_empty() {
+        match site.prepare(onto).await {
+            Ok(()) | Err(verify::Error::Setup { .. }) => {}
+            Err(error) => return Err(error.into()),
+        }
     }
-    match site.worktree.commit(onto, tree, message).await {
+    let name = format!("commit-{}.log", uuid::Uuid::new_v4().simple());
+    let log = Log::create(site.logs.join(name), site.pulse.clone())?;
+    (site.progress)(Progress { text: "committing".to_owned(), log: Some(log.path().to_owned()) });
+    let oversight = Oversight { owner: site.owner, log, limit: site.settings.check_timeout };
+    match site.worktree.commit(onto, tree, message, oversight).await {
         Ok(commit) => Ok(Ok(commit)),
         Err(git::Error::CommitRefused(output)) => Ok(Err(Obstacle::Hook { output })),
         Err(error) => Err(error.into()),

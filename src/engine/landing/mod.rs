@@ -6,12 +6,12 @@ mod proof;
 mod undo;
 
 use std::collections::BTreeMap;
+use std::mem::take;
 
-use futures_util::future::join_all;
-
+use super::board::{Board, Change};
 use super::{Caller, Engine};
 use crate::api::{Approval, Error, Result};
-use crate::task::{Event, Obstacle, Oid, State, TaskId};
+use crate::task::{Dossier, Event, Obstacle, Oid, State, Task, TaskId};
 
 /// What a person says in approving.
 #[derive(Clone, Debug, Default)]
@@ -55,7 +55,10 @@ impl Engine {
                 Err(error) => drop(refusals.insert(id, error.message)),
             }
         }
-        self.board().approved.extend(admitted);
+        {
+            let mut board = self.board();
+            admitted.into_iter().for_each(|approved| board.enqueue(approved));
+        }
         self.spawn(self.clone().land_approved());
 
         self.until(|board| {
@@ -109,12 +112,12 @@ impl Engine {
             )));
         }
         let mut board = self.board();
-        if let Some(rival) =
-            board.runners(&dossier.task).iter().find(|runner| *runner.state() == State::Landing)
-        {
+        let has_won = |it: &&Task| matches!(it.state(), State::Landing | State::Landed { .. });
+        if let Some(rival) = board.runners(&dossier.task).iter().find(has_won) {
             return Err(Error::refused(format!(
-                "Task {id} races with {}, which is landing.",
-                rival.id
+                "Task {id} races with {}, which is {}.",
+                rival.id,
+                rival.state().name()
             )));
         }
         board.adopt(id, caller);
@@ -147,22 +150,24 @@ impl Engine {
                 };
                 board.approved.extract_if(.., |approved| approved.target == target).collect()
             };
-            let losers = self.land_batch(batch).await;
-            join_all(losers.into_iter().map(async |id| super::report(self.cancel(id).await))).await;
+            self.land_batch(batch).await;
         }
     }
 
     /// After a crash: records that a task landed, if its target has the commit that it was about to be given.
     pub(super) async fn notice_landed(&self, id: TaskId) -> Result<bool> {
         let dossier = self.board().dossier(id)?;
-        let Some(commit) = dossier.candidate else { return Ok(false) };
+        Ok(self.arrived(&dossier).await?.map(|commit| self.mark_landed(id, commit)).is_some())
+    }
+
+    /// The commit that the task's target was last about to be moved to, if it has it.
+    async fn arrived(&self, dossier: &Dossier) -> Result<Option<Oid>> {
+        let Some(commit) = &dossier.candidate else { return Ok(None) };
         self.repo.landing_settled().await?;
-        let Some(tip) = self.repo.tip(&dossier.task.target)? else { return Ok(false) };
-        let landed = self.repo.is_ancestor(&commit, &tip).unwrap_or(false);
-        if landed {
-            self.mark_landed(id, commit);
-        }
-        Ok(landed)
+        let tip = self.repo.tip(&dossier.task.target)?;
+        Ok(tip
+            .filter(|tip| self.repo.is_ancestor(commit, tip).unwrap_or(false))
+            .map(|_| commit.clone()))
     }
 
     fn mark_landed(&self, id: TaskId, commit: Oid) {
@@ -171,9 +176,39 @@ impl Engine {
             board.open.get(&id).and_then(|open| Some(open.caller.as_ref()?.settings.max_worktrees));
         board.record(id, Event::Land(commit));
         self.spawn(self.clone().retire(id, bound));
+        let rivals = board.task(id).map(|task| board.runners(&task)).unwrap_or_default();
+        for loser in rivals.into_iter().filter(|rival| !rival.state().is_finished()) {
+            let engine = self.clone();
+            self.spawn(async move { engine.cancel(loser.id).await.map(drop) });
+        }
+    }
+}
+
+impl Board {
+    /// A batch holds each of its tasks, so one that came twice would wait for itself.
+    fn enqueue(&mut self, approved: Approved) {
+        self.approved.retain(|earlier| earlier.id != approved.id);
+        self.approved.push(approved);
     }
 
-    fn refuse(&self, id: TaskId, obstacle: Obstacle) {
-        self.board().record(id, Event::Refuse(obstacle));
+    fn refuse(&mut self, id: TaskId, mut obstacle: Obstacle) {
+        // A Worker may list the tasks, so what is held out goes in the history, which it may not read.
+        if let Obstacle::Gate { command, output, held_out: true } = &mut obstacle {
+            let failure = format!("`{}` fails once merged:\n{}", take(command), take(output));
+            super::report(self.change(id, |change| {
+                change.note(failure);
+                Ok(())
+            }));
+        }
+        self.record(id, Event::Refuse(obstacle));
+    }
+
+    /// Records where the task's target is about to move, so that a crash can be read rightly.
+    fn intend(&mut self, id: TaskId, commit: &Oid) -> Result<()> {
+        let edit = |change: &mut Change| {
+            change.candidate = Some(commit.clone());
+            Ok(())
+        };
+        self.change(id, edit).map(drop)
     }
 }

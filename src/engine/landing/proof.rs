@@ -21,9 +21,9 @@ struct Duty {
     /// The commands before it in its list, which may build what it needs.
     earlier: Vec<String>,
     held_out: bool,
-    /// The first member that it is expected to pass with.
-    from: usize,
-    /// It is only the check of a task that landed earlier, which other commits may have outdated.
+    /// The first member that it must pass with.
+    from: Option<usize>,
+    /// It is the check of a task that landed earlier, and binds every member unless other commits have outdated it.
     inherited: bool,
 }
 
@@ -48,17 +48,17 @@ impl Proof {
             let Some(mut output) = self.failure(site, &stack.commits[last], &duty).await? else {
                 continue;
             };
-            let (mut good, mut bad) = (duty.from, last);
+            let binds_all = duty.inherited
+                && duty.from != Some(0)
+                && self.failure(site, &stack.tip, &duty).await?.is_none();
+            let Some(mut good) = (if binds_all { Some(0) } else { duty.from }) else { continue };
+            let mut bad = last;
             while good < bad {
                 let middle = good.midpoint(bad);
                 match self.failure(site, &stack.commits[middle], &duty).await? {
                     Some(failed) => (bad, output) = (middle, failed),
                     None => good = middle + 1,
                 }
-            }
-            if duty.inherited && bad == 0 && self.failure(site, &stack.tip, &duty).await?.is_some()
-            {
-                continue;
             }
             return Ok(Some((
                 bad,
@@ -107,24 +107,22 @@ impl Proof {
 
 /// The members' checks, those of tasks landed since their bases, then the gate: each command once.
 fn duties(engine: &Engine, site: &Site, members: &[Member]) -> Result<Vec<Duty>> {
-    let list = |open: &[String], held_out: &[String], from, inherited| -> Vec<Duty> {
+    let list = |open: &[String], held_out: &[String], from: Option<usize>| -> Vec<Duty> {
         let all = [open, held_out].concat();
         let duty = |at: usize| Duty {
             command: all[at].clone(),
             earlier: all[..at].to_vec(),
             held_out: at >= open.len(),
             from,
-            inherited,
+            inherited: from.is_none(),
         };
         (0..all.len()).map(duty).collect()
     };
-    let checks = |Dossier { brief, .. }: &Dossier, from, inherited| {
-        list(&brief.checks, &brief.held_out, from, inherited)
-    };
+    let checks = |Dossier { brief, .. }: &Dossier, from| list(&brief.checks, &brief.held_out, from);
     let mut all: Vec<_> = members
         .iter()
         .enumerate()
-        .flat_map(|(at, member)| checks(&member.dossier, at, false))
+        .flat_map(|(at, member)| checks(&member.dossier, Some(at)))
         .collect();
     if let Some(oldest) =
         members.iter().map(|member| &member.dossier).min_by_key(|dossier| dossier.based_at)
@@ -133,18 +131,19 @@ fn duties(engine: &Engine, site: &Site, members: &[Member]) -> Result<Vec<Duty>>
         let standing = landed
             .iter()
             .filter(|it| matches!(it.task.state(), State::Landed { undone_by: None, .. }));
-        all.extend(standing.flat_map(|dossier| checks(dossier, 0, true)));
+        all.extend(standing.flat_map(|dossier| checks(dossier, None)));
     }
-    all.extend(list(&site.settings.gate, &[], 0, false));
+    all.extend(list(&site.settings.gate, &[], Some(0)));
 
     let mut duties: Vec<Duty> = Vec::new();
     for duty in all {
         match duties.iter_mut().find(|known| known.command == duty.command) {
             // The strictest claim on a command holds.
-            Some(known) if !duty.inherited => {
-                (known.inherited, known.held_out) = (false, known.held_out && duty.held_out)
+            Some(known) => {
+                known.from = known.from.into_iter().chain(duty.from).min();
+                known.inherited |= duty.inherited;
+                known.held_out &= duty.held_out || duty.inherited;
             }
-            Some(_) => {}
             None => duties.push(duty),
         }
     }

@@ -9,17 +9,30 @@ use crate::task::{Event, Oid, State, Task, TaskId};
 impl Engine {
     pub(in crate::engine) async fn undo(&self, caller: &Caller, id: TaskId) -> Result<Task> {
         let _lander = self.lander.lock().await;
-        let task = self.board().task(id)?;
+        let dossier = self.board().dossier(id)?;
         let State::Landed { commit, .. } =
             self.board().would(id, Event::Undo(Oid::default()))?.state
         else {
-            return Ok(task);
+            return Ok(dossier.task);
         };
+        // A crash may have come between an earlier revert and its record.
+        let revert = match self.arrived(&dossier).await?.filter(|arrived| *arrived != commit) {
+            Some(revert) => revert,
+            None => self.revert(caller, &dossier.task, &commit).await?,
+        };
+        self.board().change(id, |change| {
+            change.note(format!("Undone by {}", revert.short()));
+            change.apply(Event::Undo(revert))
+        })
+    }
+
+    async fn revert(&self, caller: &Caller, task: &Task, commit: &Oid) -> Result<Oid> {
+        let id = task.id;
         let refuse = |why: String| Error::refused(format!("Task {id} cannot be undone. {why}"));
         let (repo, target) = (&caller.repo, &task.target);
         let tip = caller.tip(target)?;
-        let before = repo.parent(&commit)?.unwrap_or_default();
-        let tree = match repo.apply(&commit, &before, &tip).await? {
+        let before = repo.parent(commit)?.unwrap_or_default();
+        let tree = match repo.apply(commit, &before, &tip).await? {
             Merge::Clean(tree) if tree == repo.tree_of(&tip)? => {
                 return Err(refuse(format!("{target} no longer has its change.")));
             }
@@ -39,12 +52,10 @@ impl Engine {
         let revert = commit_as_user(&site, &tip, &tree, &message)
             .await?
             .map_err(|obstacle| refuse(obstacle.to_string()))?;
+        self.board().intend(id, &revert)?;
         repo.fast_forward(target, &tip, &revert)
             .await
             .map_err(|blocked| refuse(blocked.to_string()))?;
-        self.board().change(id, |change| {
-            change.note(format!("Undone by {}", revert.short()));
-            change.apply(Event::Undo(revert))
-        })
+        Ok(revert)
     }
 }

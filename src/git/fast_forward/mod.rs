@@ -67,10 +67,15 @@ impl Repo {
             None => false,
         };
         let moved = Move { repo: self, holder, files_change, branch, from, to }.make(turn).await;
-        if moved.is_err() && self.tip(branch)?.as_ref() != Some(from) {
-            return Err(Blocked::Moved);
+        if moved.is_ok() {
+            return moved;
         }
-        moved
+        match self.tip(branch)? {
+            // Git was ended after it had moved the ref.
+            Some(tip) if tip == *to => Ok(()),
+            Some(tip) if tip == *from => moved,
+            _ => Err(Blocked::Moved),
+        }
     }
 
     /// Waits until no fast-forward is under way, not even one whose caller was killed. After a

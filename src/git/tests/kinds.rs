@@ -29,7 +29,7 @@ async fn lands(w: &World) {
     w.sh("echo moved on > src/b.txt; git commit -qam Meanwhile");
     let tip = w.head();
     let Merge::Clean(tree) = repo.apply(&base, &snapshot, &tip).await.unwrap() else { panic!() };
-    let commit = check.commit(&tip, &tree, "Land it").await.unwrap();
+    let commit = check.commit(&tip, &tree, "Land it", w.oversight()).await.unwrap();
     repo.fast_forward(&branch, &tip, &commit).await.unwrap();
     assert!(repo.is_ancestor(&base, &commit).unwrap());
     assert_eq!(repo.commits_between(&base, &commit).unwrap(), [tip, commit.clone()]);

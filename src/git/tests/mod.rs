@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::*;
-use crate::process::Env;
+use crate::process::{Env, Log, Owner, Pulse};
 use crate::task::Oid;
 
 const SETTINGS: &str = "[user]\nname = Test\nemail = test@example.com\n\
@@ -76,6 +76,11 @@ impl World {
         let (path, private) =
             (self.root.join("pool").join(name), self.root.join("state").join(name));
         Worktree::create(&self.repo(), path, private, &self.head()).await.unwrap()
+    }
+
+    fn oversight(&self) -> Oversight {
+        let log = Log::create(self.root.join("commit.log"), Pulse::default()).unwrap();
+        Oversight { owner: Owner::of(&self.root), log, limit: std::time::Duration::from_secs(60) }
     }
 
     /// A child of HEAD with what `script` does to a fresh worktree, ignored files included.

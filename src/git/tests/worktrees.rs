@@ -193,7 +193,7 @@ async fn a_hook_in_a_relative_folder_refuses_in_its_own_words() {
     let w = World::new();
     w.sh("git config core.hooksPath .husky/_");
     let (worktree, tree) = with_hook(&w, ".husky/_", "git diff --cached --name-only; exit 1").await;
-    let refusal = worktree.commit(&w.head(), &tree, "Land").await;
+    let refusal = worktree.commit(&w.head(), &tree, "Land", w.oversight()).await;
     assert!(
         matches!(&refusal, Err(Error::CommitRefused(words)) if words == "src/a.txt"),
         "{refusal:?}"
@@ -205,7 +205,7 @@ async fn what_a_hook_rewrites_is_returned_and_what_it_leaves_is_removed() {
     let w = World::new();
     let hook = "echo formatted > src/a.txt; git add src/a.txt; echo left > src/b.txt; touch stray";
     let (worktree, tree) = with_hook(&w, ".git/hooks", hook).await;
-    let commit = worktree.commit(&w.head(), &tree, "# Title\n\nBody").await.unwrap();
+    let commit = worktree.commit(&w.head(), &tree, "# Title\n\nBody", w.oversight()).await.unwrap();
     assert_eq!(w.repo().message(&commit).unwrap(), "# Title\n\nBody\n");
     assert_eq!(w.sh_in(worktree.path(), "git status --porcelain; cat src/*"), "formatted\ntwo");
     assert_eq!(worktree.tree_now().await.unwrap(), w.repo().tree_of(&commit).unwrap());
@@ -220,15 +220,15 @@ async fn a_signer_is_asked_and_may_fail_or_hang() {
         |body| std::fs::write(w.root.join("signer"), format!("#!/bin/sh\n{body}\n")).unwrap();
 
     signer("cat >/dev/null; echo no card >&2; exit 2");
-    let refusal = worktree.commit(&w.head(), &tree, "Land").await.unwrap_err();
+    let refusal = worktree.commit(&w.head(), &tree, "Land", w.oversight()).await.unwrap_err();
     assert!(refusal.to_string().contains("sign"), "{refusal}");
 
     signer("exec sleep 600");
-    let (hooks, limit) = (w.cwd.join(".git/hooks"), Duration::from_millis(300));
-    let stopped = worktree.commit_within(&hooks, limit, &w.head(), &tree, "Land").await;
+    let brief = Oversight { limit: Duration::from_millis(300), ..w.oversight() };
+    let stopped = worktree.commit(&w.head(), &tree, "Land", brief).await;
     assert!(matches!(stopped, Err(Error::TimedOut { .. })));
 
     signer("cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo signed");
-    let commit = worktree.commit(&w.head(), &tree, "Land").await.unwrap();
+    let commit = worktree.commit(&w.head(), &tree, "Land", w.oversight()).await.unwrap();
     assert!(w.sh(&format!("git cat-file -p {commit}")).contains("gpgsig signed"));
 }

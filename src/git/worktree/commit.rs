@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Keep, Worktree};
-use crate::git::command::{Git, joined};
+use crate::git::command::{Git, Oversight, joined};
 use crate::git::trees::message_bytes;
 use crate::git::{Error, Reader, Result, disk};
 use crate::task::Oid;
@@ -12,41 +12,35 @@ use crate::task::Oid;
 /// The hooks that `git commit` runs.
 const HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
 
-/// Hooks may run a test suite.
-const LIMIT_WITH_HOOKS: Duration = Duration::from_secs(600);
-
 /// Without hooks only a signer can be slow, while it waits for a passphrase or a touch.
-const LIMIT: Duration = Duration::from_secs(60);
+const SIGNER_LIMIT: Duration = Duration::from_secs(60);
 
 impl Worktree {
     /// Commits `tree` on top of `onto` as the user would, and returns what was committed, which a
     /// hook may have rewritten. The worktree is then exactly that commit, and keeps its ignored
     /// files. A refusal is [`Error::CommitRefused`].
-    pub async fn commit(&self, onto: &Oid, tree: &Oid, message: &str) -> Result<Oid> {
-        let hooks = self.repo.hooks_dir().await?;
-        let limit = if has_hooks(&hooks) { LIMIT_WITH_HOOKS } else { LIMIT };
-        self.commit_within(&hooks, limit, onto, tree, message).await
-    }
-
-    pub(in crate::git) async fn commit_within(
+    pub async fn commit(
         &self,
-        hooks: &Path,
-        limit: Duration,
         onto: &Oid,
         tree: &Oid,
         message: &str,
+        mut oversight: Oversight,
     ) -> Result<Oid> {
+        let hooks = &self.repo.hooks_dir().await?;
+        if !has_hooks(hooks) {
+            oversight.limit = oversight.limit.min(SIGNER_LIMIT);
+        }
         self.ensure_ours()?;
-        let _lock = self.lock().await?;
+        let lock = self.lock().await?;
         let keep = Keep::ignored(|_| true);
-        self.check_out(onto, tree, &keep).await?;
+        self.check_out(&lock, onto, tree, &keep).await?;
         let file = self.private.join("message");
         disk::replace(&file, &message_bytes(message))?;
         let commit = Git::new(self.repo.env(), &self.path)
             .with_hooks(hooks)
             .args(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace"])
             .arg(joined("--file=", &file));
-        commit.run_within(limit).await.map_err(|error| match error {
+        commit.run_overseen(oversight).await.map_err(|error| match error {
             Error::Failed { output, .. } if output.is_empty() => {
                 Error::CommitRefused(format!("a hook in {} failed without a word", hooks.display()))
             }
@@ -59,7 +53,7 @@ impl Worktree {
             return Err(Error::CommitRefused("a hook moved HEAD away from the new commit".into()));
         }
         if has_hooks(hooks) {
-            self.check_out(&made, &made, &keep).await?;
+            self.check_out(&lock, &made, &made, &keep).await?;
         } else {
             self.write_private(&made).await?;
         }

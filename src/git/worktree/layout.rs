@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use uuid::Uuid;
 
 use super::Worktree;
+use crate::git::command::path;
 use crate::git::error::At;
 use crate::git::{Result, disk};
 use crate::task::Oid;
@@ -40,7 +41,35 @@ fn line(prefix: &str, path: &Path) -> Vec<u8> {
     [prefix.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat()
 }
 
+/// The path in a file that [`line`] wrote.
+fn read_line(prefix: &str, file: &Path) -> Option<PathBuf> {
+    Some(path(fs::read(file).ok()?.strip_prefix(prefix.as_bytes())?.strip_suffix(b"\n")?))
+}
+
 impl Worktree {
+    /// Whether it was made for this repository, and if that has moved since, mends its links. A
+    /// copy of a repository brings records of worktrees that stay the original's.
+    pub fn follow_move(&self) -> Result<bool> {
+        let (now, dot_git) = (self.repo.common_dir(), self.path.join(".git"));
+        let Some(old) = read_line("", &self.private.join("commondir")) else { return Ok(false) };
+        if old == now {
+            return Ok(true);
+        }
+        let is_taken = |admin: PathBuf| admin != self.admin && admin.exists();
+        if is_taken(admin_dir(&old, &self.path))
+            || read_line("gitdir: ", &dot_git).is_some_and(is_taken)
+            || !disk::is_folder(&self.path)
+        {
+            return Ok(false);
+        }
+        self.relink_submodules(&old)?;
+        disk::replace(&dot_git, &line("gitdir: ", &self.admin))?;
+        for git_dir in [&self.admin, &self.private].into_iter().filter(|it| it.exists()) {
+            disk::replace(&git_dir.join("commondir"), &line("", now))?;
+        }
+        Ok(true)
+    }
+
     /// Makes the private folder a git folder at `head`, with the checkout's own settings.
     pub(super) async fn write_private(&self, head: &Oid) -> Result<()> {
         copy_settings(self.repo.git_dir(), &self.private)?;

@@ -72,7 +72,7 @@ impl Worktree {
 
     /// Whether it was made to the end and its folder is still there.
     pub fn exists(&self) -> bool {
-        disk::is_folder(&self.path) && self.index().exists()
+        disk::is_folder(&self.path) && self.index().exists() && !self.unfinished().exists()
     }
 
     /// What a confined Worker must be able to write to stage and commit on its detached HEAD.
@@ -116,6 +116,11 @@ impl Worktree {
 
     fn index(&self) -> PathBuf {
         self.private.join("index")
+    }
+
+    /// There during a reset, so that the files which a crash leaves never pass for someone's work.
+    fn unfinished(&self) -> PathBuf {
+        self.private.join("unfinished")
     }
 
     /// Git on the worktree's files and the private folder.

@@ -1,6 +1,7 @@
 //! Bringing a used worktree back to exactly one commit.
 
 use std::collections::HashSet;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -51,18 +52,24 @@ impl Worktree {
     /// and so do the ignored ones that `keep` does not want.
     pub async fn reset(&self, commit: &Oid, keep: Keep) -> Result<()> {
         self.ensure_ours()?;
-        let _lock = self.lock().await?;
-        self.check_out(commit, commit, &keep).await
+        self.check_out(&self.lock().await?, commit, commit, &keep).await
     }
 
     /// Puts the files and the index at `tree`, and HEAD at `head`.
-    pub(super) async fn check_out(&self, head: &Oid, tree: &Oid, keep: &Keep) -> Result<()> {
+    pub(super) async fn check_out(
+        &self,
+        lock: &File,
+        head: &Oid,
+        tree: &Oid,
+        keep: &Keep,
+    ) -> Result<()> {
         let is_new = !disk::is_folder(&self.path);
-        disk::make_folder(&self.path)?;
         let intact = self.intact_tree().await;
+        disk::replace(&self.unfinished(), b"")?;
+        disk::make_folder(&self.path)?;
         self.write_private(head).await?;
         if intact.is_none() || intact != self.repo.tree_of(tree).ok() {
-            self.read_tree(tree, intact.is_some()).await?;
+            self.read_tree(lock, tree, intact.is_some()).await?;
         }
         let (this, wanted) = (self.clone(), tree.clone());
         let (submodules, ()) =
@@ -70,7 +77,8 @@ impl Worktree {
                 if is_new { Ok(()) } else { self.remove_strays(keep).await }
             })?;
         self.write_admin(head)?;
-        self.fill_submodules(tree, submodules, keep).await
+        self.fill_submodules(tree, submodules, keep).await?;
+        disk::remove(&self.unfinished())
     }
 
     /// The tree of the last reset, if no tracked file has changed since. `status` looks on every
@@ -83,8 +91,10 @@ impl Worktree {
         self.repo.tree_of(&self.head().ok()?).ok().filter(|_| changes.is_empty())
     }
 
-    async fn read_tree(&self, tree: &Oid, is_intact: bool) -> Result<()> {
-        let read = |how| self.git().args(["read-tree", how, "-u", tree.as_str()]).run();
+    async fn read_tree(&self, lock: &File, tree: &Oid, is_intact: bool) -> Result<()> {
+        let read = async |how| {
+            self.git().holding(lock)?.args(["read-tree", how, "-u", tree.as_str()]).run().await
+        };
         if (is_intact && read("-m").await.is_ok()) || read("--reset").await.is_ok() {
             return Ok(());
         }

@@ -90,7 +90,7 @@ impl Worktree {
         let included = self.included();
         let paths = gone.iter().chain(changed.iter().filter(|path| !included.contains(*path)));
         let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-        git().args(update).input_paths(paths).run().await?;
+        git().settings(["core.fsyncMethod=batch"]).args(update).input_paths(paths).run().await?;
         git().args(["write-tree", "--missing-ok"]).oid().await
     }
 

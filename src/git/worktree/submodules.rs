@@ -112,18 +112,15 @@ impl Worktree {
                 }
                 match self.inner(&submodule) {
                     Some(inner) => {
-                        let _lock = inner.lock().await?;
-                        inner
-                            .check_out(&submodule.commit, &submodule.commit, &keep.within(&path))
-                            .await?;
+                        let (lock, commit) = (inner.lock().await?, &submodule.commit);
+                        inner.check_out(&lock, commit, commit, &keep.within(&path)).await?;
                     }
                     None => disk::children(&self.path.join(path))
                         .try_for_each(|it| disk::remove(&it))?,
                 }
                 filled.push(submodule);
             }
-            let record = self.submodule_record();
-            disk::replace(&record, &serde_json::to_vec(&filled).map_err(Into::into).at(&record)?)
+            self.record_submodules(&filled)
         })
     }
 
@@ -186,6 +183,24 @@ impl Worktree {
             fetch(&repo.sibling(&clone), commit).await?;
         }
         Ok(Some(clone))
+    }
+
+    /// Mends the submodules' links after the repository around them has moved from `old`.
+    pub(super) fn relink_submodules(&self, old: &Path) -> Result<()> {
+        let mut all = self.submodules();
+        for submodule in &mut all {
+            let inside = submodule.source.as_ref().and_then(|it| it.strip_prefix(old).ok());
+            if let Some(source) = inside.map(|rest| self.repo.common_dir().join(rest)) {
+                submodule.source = Some(source);
+            }
+            self.inner(submodule).map_or(Ok(()), |inner| inner.follow_move().map(drop))?;
+        }
+        self.record_submodules(&all)
+    }
+
+    fn record_submodules(&self, all: &[Submodule]) -> Result<()> {
+        let record = self.submodule_record();
+        disk::replace(&record, &serde_json::to_vec(all).map_err(Into::into).at(&record)?)
     }
 
     fn inner(&self, submodule: &Submodule) -> Option<Self> {
