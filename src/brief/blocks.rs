@@ -9,8 +9,8 @@ use pulldown_cmark::{Event, Parser};
 use regex::regex;
 use unicode_normalization::UnicodeNormalization;
 
-use super::front_matter;
 use super::labels::is_structure;
+use super::{front_matter, has};
 
 /// A line, and its number in the text that the user gave.
 #[derive(Clone, Debug)]
@@ -54,6 +54,12 @@ impl Block {
 pub(super) fn lines(text: &str, first_number: usize) -> Vec<Line> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{a0}', '\u{202f}'], " ");
     let text = text.replace(['\u{feff}', '\u{200b}'], "");
+    // Text copied from a terminal brings its colours.
+    let text = if text.contains('\x1b') {
+        regex!(r"\x1b\[[0-9;]*m").replace_all(&text, "").into()
+    } else {
+        text
+    };
     let mut lines: Vec<&str> = text.trim_end_matches(['\n', '\x1a']).split('\n').collect();
     if lines.iter().all(|line| line.is_empty() || line.starts_with('>')) {
         lines.iter_mut().for_each(|line| *line = line.trim_start_matches('>'));
@@ -78,16 +84,18 @@ pub(super) fn scan(lines: &[Line]) -> Vec<Block> {
             at += 1;
             continue;
         }
-        let (kind, length, text) =
-            if let Some(length) = front_matter::length(rest, blocks.is_empty()) {
-                (Kind::FrontMatter, length, String::new())
-            } else if let Some(code) = fenced(rest).or_else(|| indented(rest, at, blocks.last())) {
-                code
-            } else if let Some(length) = comment(rest).filter(|_| last_comment_end >= Some(at)) {
-                (Kind::Comment, length, String::new())
-            } else {
-                prose(rest)
-            };
+        let (kind, length, text) = if let Some(length) =
+            front_matter::length(rest, blocks.is_empty())
+        {
+            (Kind::FrontMatter, length, String::new())
+        } else if let Some(code) = fenced(rest).or_else(|| indented(rest, at, blocks.last())) {
+            code
+        } else if let Some(length) = (last_comment_end >= Some(at)).then(|| comment(rest)).flatten()
+        {
+            (Kind::Comment, length, String::new())
+        } else {
+            prose(rest)
+        };
         blocks.push(Block { kind, lines: at..at + length, indent: indent(&line.text), text });
         at += length;
     }
@@ -180,6 +188,14 @@ fn fenced(lines: &[Line]) -> Option<Found> {
         regex!(r"^\s*([\w+#.-]+(\s+\S+=\S+)*)?$").is_match(rest).then_some(rest.is_empty())
     };
     let body = &lines[1..];
+    // After a fence nested without a language, what looks like an opening is the outer one's end.
+    let first = body.iter().take(3).position(|line| !line.text.trim().is_empty());
+    if language.is_empty()
+        && first.is_some_and(|first| first > 0 && is_structure(&body[first].text))
+    {
+        return Some((Kind::Text, 1, String::new()));
+    }
+    let source = !has("md markdown mdx text txt diff", &language) && !language.is_empty();
     let shell = matches!(language.as_str(), "sh" | "bash");
     let (mut depth, mut here_document) = (1, false);
     for (index, line) in body.iter().enumerate() {
@@ -188,9 +204,10 @@ fn fenced(lines: &[Line]) -> Option<Found> {
         // A script has no such comment, and a fence left open must not show what is held out.
         let section =
             shell && regex!(r"(?i)^##+ *(held[ -]?out|done when):? *$").is_match(&line.text);
+        let step = source && fence.len() == 3 && line.text.starts_with("- [ ] **Step ");
         if depth == 0 {
             return Some(code(language, index + 2, &body[..index], margin));
-        } else if depth > 3 || section && !here_document {
+        } else if depth > 3 || (section || step) && !here_document {
             break;
         }
     }

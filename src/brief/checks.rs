@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use regex::regex;
 
-use super::blocks::{Kind, Line, pieces};
+use super::blocks::{Kind, Line, Piece, pieces};
 use super::labels::{self, Section};
 use super::outline::Placed;
 use super::{Problem, Severity, commands, has, unique};
@@ -75,68 +75,84 @@ impl Checks {
         let pieces = pieces(text);
         let prose: String =
             pieces.iter().filter(|piece| piece.code.is_none()).map(|piece| piece.source).collect();
-        let mut found = Vec::new();
-        if let [_, span, _] = &pieces[..]
-            && !regex!(r"(?i)\(held[ -]?out\)|^\W*run\b")
-                .replace_all(&prose, "")
-                .contains(char::is_alphanumeric)
-        {
-            let span = span.code.as_deref().unwrap_or_default().trim_start_matches("$ ");
-            if commands::is_command_alone(span) {
-                return self.run(&[span.into()], site);
+        let words = regex!(r"(?i)\(held[ -]?out\)|^\W*run\b").replace_all(&prose, "");
+        let (found, says_more) = match &pieces[..] {
+            [_] => self.without_backticks(text, site),
+            [_, span, _] if !words.contains(char::is_alphanumeric) => {
+                (self.alone(span, site), false)
             }
-            let advice =
-                "is read as a name, not a command; to run it, start it with `./` or its program";
-            self.warn(site, span, &format!("`{span}` {advice}"));
-        } else if pieces.len() == 1 {
-            let value = labels::key_and_value(text).map(|(_, value)| value);
-            let unlabelled = regex!(r"^(?i:run)\s+").replace(text.trim_matches('*'), "");
-            let mut rest =
-                Some(&*unlabelled).filter(|line| commands::bare(line).is_some()).or(value);
-            while let Some((command, after)) = rest.and_then(commands::bare) {
-                found.extend(self.unless_denied(command, "", after, site));
-                rest = after.strip_prefix(", ");
-                if rest.is_none() && says_no_more(after) && !found.is_empty() {
-                    return self.run(&found, site);
-                }
+            _ => {
+                let only_passes = says_no_more(&prose);
+                let spans = pieces.windows(3).step_by(2);
+                (
+                    spans.filter_map(|around| self.in_prose(around, only_passes, site)).collect(),
+                    !only_passes,
+                )
             }
-            if found.is_empty()
-                && (text.contains('`')
-                    || commands::starts_command(text) && text.contains(['-', '/']))
-            {
-                self.warn(
-                    site,
-                    "",
-                    "this is read as prose; to run it, put the command between two backticks",
-                );
-            }
-        } else {
-            for window in pieces.windows(3) {
-                let [before, span, after] = window else { continue };
-                let Some(span) = span.code.as_deref().map(|span| span.trim_start_matches("$ "))
-                else {
-                    continue;
-                };
-                let vouched = says_no_more(&prose)
-                    || regex!(r"(?i)\b(run|running|runs|via|with|by)\W*$|^[^.]*:\W*$").is_match(before.source)
-                    || regex!(r"^\W*((should|must|still|all|is) )*(pass|succeed|exits|green|clean|reports|prints)|통과|성공|실행").is_match(after.source);
-                let leads = before.start == 0 && before.source.is_empty();
-                let passes = leads && says_no_more(&prose) && commands::is_command_alone(span);
-                let vouched = vouched
-                    || leads
-                        && regex!(r"^\s*(\(|[—–:-] )").is_match(after.source)
-                        && commands::starts_command(span);
-                if passes || commands::is_command_in_prose(span, vouched) {
-                    found.extend(self.unless_denied(span, before.source, after.source, site));
-                }
-            }
-        }
+        };
         self.run(&found, site);
         let is_lead_in =
             text.ends_with(':') || site.placed.block.level().is_some() && !site.placed.opens;
-        if !is_lead_in && (found.is_empty() || !says_no_more(&prose)) {
+        if !is_lead_in && (found.is_empty() || says_more) {
             self.criteria.push(text.into());
         }
+    }
+
+    fn alone(&mut self, span: &Piece, site: &Site) -> Vec<String> {
+        let span = span.code.as_deref().unwrap_or_default().trim_start_matches("$ ");
+        if commands::is_command_alone(span) {
+            return vec![span.into()];
+        }
+        let advice =
+            "is read as a name, not a command; to run it, start it with `./` or its program";
+        self.warn(site, span, &format!("`{span}` {advice}"));
+        Vec::new()
+    }
+
+    /// The command in a span, given with the prose on either side of it.
+    fn in_prose(&mut self, around: &[Piece], only_passes: bool, site: &Site) -> Option<String> {
+        let [before, span, after] = around else { return None };
+        let span = span.code.as_deref()?.trim_start_matches("$ ");
+        let leads = before.start == 0 && before.source.is_empty();
+        let vouched = only_passes
+            || regex!(r"(?i)\b(run|running|runs|via|with|by)\W*$|^[^.]*:\W*$").is_match(before.source)
+            || regex!(r"^\W*((should|must|still|all|is) )*(pass|succeed|exits|green|clean|reports|prints|has no)|통과|성공|실행|(에러|오류) 없").is_match(after.source)
+            || leads && regex!(r"^\s*(\(|[—–:-] )").is_match(after.source) && commands::starts_command(span);
+        let unknown_program = leads && only_passes && regex!(r"^[a-z][a-z0-9-]*$").is_match(span);
+        if !unknown_program && !commands::is_command_in_prose(span, vouched) {
+            return None;
+        }
+        // The sentence is about what the command shows, which its exit status does not tell.
+        let shows = regex!(r"^(git (diff|status|log)|cat|ls|curl)( [^|;&]*)?$").is_match(span);
+        if shows && !vouched {
+            let advice = "is left for a person to judge; to run it, give it a bullet of its own";
+            self.warn(site, span, &format!("`{span}` {advice}"));
+            return None;
+        }
+        self.unless_denied(span, before.source, after.source, site)
+    }
+
+    /// The commands at the start of a line, and whether the line says more than that they pass.
+    fn without_backticks(&mut self, text: &str, site: &Site) -> (Vec<String>, bool) {
+        let line = regex!(r"^(?i:run)\s+").replace(text.trim_matches('*'), "");
+        let captioned = || commands::bare(labels::key_and_value(text)?.1);
+        let mut next = commands::bare(&line).or_else(captioned);
+        if next.is_none()
+            && (text.contains('`') || commands::starts_command(text) && text.contains(['-', '/']))
+        {
+            self.warn(
+                site,
+                "",
+                "this is read as prose; to run it, put the command between two backticks",
+            );
+        }
+        let (mut found, mut rest) = (Vec::new(), "");
+        while let Some((command, after)) = next {
+            found.extend(self.unless_denied(command, "", after, site));
+            rest = after;
+            next = after.strip_prefix(", ").and_then(commands::bare);
+        }
+        (found, !says_no_more(rest))
     }
 
     /// The command, unless its sentence says that it is not to be run or will not exit with 0.
@@ -164,6 +180,13 @@ impl Checks {
         let in_steps = !matches!(site.placed.section, Some(Section::DoneWhen | Section::HeldOut));
         for script in scripts {
             let script = self.in_this_tree(script, in_steps, site);
+            if regex!(r#"^[^"']* ([“‘]|[–—][a-z])"#).is_match(&script) {
+                self.warn(
+                    site,
+                    "",
+                    "a shell takes a curly quote or a long dash as a letter; type the plain one",
+                );
+            }
             let lines = logical_lines(&script);
             let mut kept = lines.clone();
             kept.retain(|line| {
@@ -236,7 +259,9 @@ fn subfolder<'a>(folder: &'a str, script: &str, scope: &[String]) -> Option<&'a 
 fn logical_lines(script: &str) -> Vec<&str> {
     let lines: Vec<_> =
         regex!(r"(?:.*\\\n)*.*").find_iter(script).map(|line| line.as_str()).collect();
-    let apart = !script.contains("<<") && lines.iter().all(|line| shlex::split(line).is_some());
+    let apart = !regex!(r"(?m)<<|\b(do|then)\s*$|[{(|&][|&]?\s*$")
+        .is_match(&script.replace(" &\n", "\n"))
+        && lines.iter().all(|line| shlex::split(line).is_some());
     if apart { lines } else { vec![script] }
 }
 
@@ -280,7 +305,9 @@ pub(super) fn is_shell(language: &str) -> bool {
 /// The script in a fence. In a transcript, that is the lines with a prompt.
 pub(super) fn script(language: &str, body: &str) -> Option<String> {
     (is_shell(language) || has("text txt plaintext", language)).then_some(())?;
-    let body = body.trim();
+    // A space after a `\` would end the line that it is meant to continue.
+    let trimmed = regex!(r"(?m)[ \t]+$").replace_all(body, "");
+    let body = if body.contains("<<") { body } else { &trimmed }.trim();
     let mut continued = false;
     let typed = body.lines().filter_map(|line| {
         let command = if continued { Some(line) } else { line.strip_prefix("$ ") };

@@ -26,6 +26,9 @@ const SUBCOMMANDS: &str = "test tests t run exec check build lint clippy fmt for
     nextest doc bench audit analyze validate compile package install clean diff status grep log push start dev \
     serve deploy publish compose mod generate jest vitest eslint pytest playwright prettier e2e coverage";
 
+/// A longer line without backticks is prose.
+const LONGEST_BARE: usize = 1000;
+
 pub(super) fn is_utility(word: &str) -> bool {
     has(UTILITIES, word)
 }
@@ -94,7 +97,7 @@ pub(super) fn bare(line: &str) -> Option<(&str, &str)> {
     let line = prompted.unwrap_or(line);
     let (program, _) = program_and_rest(line);
     let program = program.trim_end_matches(is_hangul);
-    if prompted.is_none() && !starts_command(program) {
+    if line.len() > LONGEST_BARE || prompted.is_none() && !starts_command(program) {
         return None;
     }
     // What is in quotes is the command's own, whatever it says.
@@ -173,6 +176,7 @@ pub(super) fn unfit(command: &str) -> Option<&'static str> {
         | (wrangler|fly|flyctl|firebase|netlify|serverless|sls|cdk|sam|vercel|supabase|gcloud)(\ \w+)*\ deploy
         | vercel(\ --prod)?$ | (\S*/)?deploy\.sh | kubectl\ (apply|delete|rollout\ restart) | helm\ (install|upgrade)
         | terraform\ (apply|destroy) | pulumi\ up | gh\ (pr|release)\ (create|merge|close) | supabase\ db\ push | railway\ up
+        | gh\ api\ (.*\ )?(--method|-X)\ (POST|PUT|PATCH|DELETE)
         )(\ |$)"
     );
     simple_commands(command).into_iter().find_map(|(command, background)| {

@@ -52,6 +52,10 @@ pub(super) fn outline(blocks: &[Block], title: Option<usize>) -> Vec<Placed<'_>>
             let (section, weight, has_value) = (*section, *weight, !value.is_empty());
             let open = Some(Open { section, weight, by: block, has_value });
             match section {
+                // Below a title, "## Task" heads what is to be done.
+                Section::Title if title.is_some() && !has_value && block.level().is_some() => {
+                    outer = open.map(|open| Open { section: Section::Steps, ..open });
+                }
                 Section::Title | Section::Packet => (outer, inner) = (None, None),
                 _ if block.level().is_some() => outer = open,
                 _ => inner = open,
@@ -111,6 +115,11 @@ fn opens(label: &Label, block: &Block, inner: Option<&Open>, outer: Option<&Open
     match around.section {
         _ if shouted => false,
         Section::HeldOut => label.weight == Weight::Main,
+        // "- Context: `make context`" is a check with a caption.
+        Section::DoneWhen if block.kind == Kind::Item && !label.value.is_empty() => {
+            label.weight == Weight::Main
+                && !matches!(label.section, Section::Context | Section::ToDo)
+        }
         Section::Goal | Section::Steps | Section::Notes if around.by.level().is_some() => true,
         Section::Goal => true,
         // Under Done when, "Notes" is no list of checks, and "Hidden" must not be shown.

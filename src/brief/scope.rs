@@ -42,7 +42,7 @@ impl Scope {
 struct Entry {
     text: String,
     glob: Option<GlobMatcher>,
-    /// A file name or a glob with no folder stands for that name in any folder.
+    /// A source file's name or a glob with no folder stands for that name in any folder.
     anywhere: bool,
 }
 
@@ -55,7 +55,9 @@ impl Entry {
             .contains(['*', '?', '[', '{'])
             .then(|| GlobBuilder::new(&pattern).literal_separator(true).build().ok())
             .flatten();
-        let anywhere = !written.contains('/') && text.contains(['.', '*']);
+        // Documents and settings do live at the top, where a source file seldom does.
+        let top = regex!(r"^\.|^[^.]*$|\.(md|rst|txt|json|toml|ya?ml|ini|cfg|lock|mod|sum|sh)$");
+        let anywhere = !written.contains('/') && (text.contains('*') || !top.is_match(&text));
         Self { glob: glob.map(|glob| glob.compile_matcher()), anywhere, text }
     }
 

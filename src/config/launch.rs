@@ -86,12 +86,14 @@ impl Settings {
             }
             _ => (None, None),
         };
+        let first =
+            |given: [Option<String>; 3]| given.into_iter().flatten().find(|name| !name.is_empty());
         Ok(Launch {
             tier: choice.tier.clone(),
             agent_name: name.into(),
             agent,
-            model: choice.model.clone().or(own.model).or(model),
-            effort: choice.effort.clone().or(own.effort).or(effort),
+            model: first([choice.model.clone(), own.model, model]),
+            effort: first([choice.effort.clone(), own.effort, effort]),
         })
     }
 }

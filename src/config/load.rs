@@ -123,6 +123,8 @@ fn explain_syntax(message: &str, line: &str) -> String {
         "; replace the curly quotes with straight ones"
     } else if line.contains(['\u{a0}', '\u{3000}', '\u{200b}']) {
         "; replace the no-break or other special spaces with plain ones"
+    } else if line.starts_with("```") {
+        "; remove the Markdown fence"
     } else {
         ""
     };

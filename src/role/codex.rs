@@ -22,10 +22,14 @@ pub(super) fn declared(checkout: &Path) -> Vec<(PathBuf, Role)> {
 
 /// One file, laid over what is known of its role already.
 pub(super) fn role(text: &str, base: Role) -> Result<Role, String> {
+    let text = text.replace('\u{a0}', " ");
     let file = text.parse::<Table>().map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         format!("line {}: {}", before.filter(|byte| *byte == b'\n').count() + 1, error.message())
     })?;
+    if file.is_empty() {
+        return Err("it is empty".into());
+    }
     let value = |key| {
         let value = file.get(key).and_then(Value::as_str).map(str::trim);
         value.filter(|value| !value.is_empty()).map(String::from)

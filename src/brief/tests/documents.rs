@@ -351,3 +351,11 @@ fn a_plan_gives_its_tasks_in_order_each_with_the_constraints() {
             .contains(&format!("{line}:7: `git push origin main` is not a check"))
     );
 }
+
+#[test]
+fn a_task_section_and_a_sentence_can_stand_for_to_do_and_done_when() {
+    assert_eq!(
+        summary("# A\n## Task\nChange `a.rs`\n\nDone when `make a` passes."),
+        ["A | a.rs | make a"]
+    );
+}

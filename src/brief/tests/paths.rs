@@ -153,6 +153,7 @@ fn a_scope_matches_literally_by_folder_and_by_glob() {
         assert!(!named.contains(path), "{path}");
     }
     assert!(scope(&[]).is_open() && scope(&[]).contains("a") && !scope(&[]).names("a"));
+    assert!(!scope(&["README.md"]).contains("docs/README.md"));
     assert!(scope(&["**"]).contains("a/b") && scope(&["."]).contains("a/b"));
 }
 
