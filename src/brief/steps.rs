@@ -51,9 +51,13 @@ impl Steps {
         let judged = expected(site.after).is_some();
         let first = script.lines().find(|line| !commands::only_prepares(line));
         let known = first.is_some_and(commands::starts_command);
+        let tests = first.is_some_and(|line| {
+            regex!(r"\b(dotnet|go|cargo|npm|pnpm|yarn|bun|make) test\b|pytest").is_match(line)
+        }) && !self.title.is_empty()
+            && !writes(&self.title);
         let marked = is_shell(language) && !language.is_empty();
-        let implied =
-            judged && (known || marked) || judges(&self.title) && known && is_shell(language);
+        let implied = judged && (known || marked)
+            || (judges(&self.title) || tests) && known && is_shell(language);
         announced || implied && !script.starts_with("#!")
     }
 
@@ -102,7 +106,13 @@ fn run_label() -> &'static regex::Regex {
 /// Whether a step's title says that it judges the work.
 fn judges(title: &str) -> bool {
     regex!(r"(?i)\b(run|verify|verification|check|confirm|validate)\b|: *(test|build|lint)\b|실행|검증|확인").is_match(title)
-        && !regex!(r"(?i): *(write|create|add|implement|update|document)\b").is_match(title)
+        && !writes(title)
+}
+
+/// Whether a step's title says that what follows is to be put in a file.
+fn writes(title: &str) -> bool {
+    regex!(r"(?i): *(write|create|add|implement|update|document|replace|append)\b|작성|추가")
+        .is_match(title)
 }
 
 /// The commands that a line says to run, and what it then expects.
@@ -144,7 +154,7 @@ fn to_run(text: &str, is_judging_title: bool) -> (Vec<String>, &str) {
 
 /// What follows `Expected:`, if the line starts so.
 pub(super) fn expected(text: &str) -> Option<&str> {
-    let label = regex!(r"^[*_→\s]*(?i:expect(?:ed)?|기대|예상)[^:：`]{0,40}[:：][*_]*\s*");
+    let label = regex!(r"^[*_→\s]*(?i:expect(?:ed)?\b|기대|예상)[^:：`]{0,40}[:：][*_]*\s*");
     label.find(text).map(|label| &text[label.end()..])
 }
 

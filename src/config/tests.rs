@@ -148,7 +148,7 @@ fn only_agents_that_confine_their_own_commands_lose_the_network_by_default() {
 fn a_proposal_follows_the_projects_files_and_reads_back_as_settings() {
     let scripts =
         r#"{"scripts": {"lint": "eslint .", "test": "vitest run", "test:watch": "vitest"}}"#;
-    let cases: [(&[(&str, &str)], &str, &str); 11] = [
+    let cases: [(&[_], _, _); 11] = [
         (&[], "", ""),
         (&[("Cargo.toml", "[workspace]")], "cargo fetch", "cargo test --workspace"),
         (

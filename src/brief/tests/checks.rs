@@ -238,6 +238,11 @@ fn a_step_is_a_check_if_its_last_expectation_is_to_pass() {
             ("```ts\nopen\n- [ ] **Step 2**\nRun:\n```\nmake a\n```", &["make a"]),
             ("Run:\n```sh\ngh api repos/a/b --method POST --input - <<'END'\nmake\nEND\n```", &[]),
             ("Run:\n```sh\nfor f in /home/kim/a/*; do\n  make $f\ndone\n```", &[]),
+            ("expectations are unchanged. Run: `make a` — Expected: PASS", &["make a"]),
+            (
+                "**Step 1: Wrap up**\n```bash\ncargo build && cargo test\n```",
+                &["cargo build && cargo test"],
+            ),
             ("Run: `npm install zod`\nExpected: added 1 package", &[]),
             ("Run: `grep -r old src`\nExpected: no matches", &[]),
             ("Run: `cd /srv/kim/shop && make a`", &["make a"]),
