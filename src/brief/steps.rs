@@ -39,10 +39,15 @@ impl Steps {
             return self.expect(outcome, checks);
         }
         let (commands, outcome) = to_run(text, is_title && judges(text));
-        self.run(&commands, site, checks);
-        if !outcome.is_empty() || is_title && commands.is_empty() && judges(text) {
-            self.expect(if outcome.is_empty() { text } else { outcome }, checks);
+        if is_title
+            && judges(text)
+            && (commands.is_empty() || regex!(r"(?i)\bthen `").is_match(text))
+        {
+            // With no command before it, the title speaks of what was run last.
+            self.expect(text.split('`').next().unwrap_or(text), checks);
         }
+        self.run(&commands, site, checks);
+        self.expect(outcome, checks);
     }
 
     /// Whether a fence holds something to run, and not a file to write or an output to expect.

@@ -243,6 +243,10 @@ fn a_step_is_a_check_if_its_last_expectation_is_to_pass() {
                 "**Step 1: Wrap up**\n```bash\ncargo build && cargo test\n```",
                 &["cargo build && cargo test"],
             ),
+            (
+                "**Step 2: Run — expect FAIL** (`make a`)\n**Step 4: Run — expect PASS.** Then `make b`",
+                &["make a", "make b"],
+            ),
             ("Run: `npm install zod`\nExpected: added 1 package", &[]),
             ("Run: `grep -r old src`\nExpected: no matches", &[]),
             ("Run: `cd /srv/kim/shop && make a`", &["make a"]),
