@@ -160,13 +160,11 @@ impl Canvas<'_> {
             *top = (*top).min(above).max((last + 2).saturating_sub(height)).min(first);
         }
         *top = (*top).min(rows.len().saturating_sub(height));
-        for (line, (at, listed)) in area.rows().zip(rows.iter().enumerate().skip(*top)) {
+        for (line, listed) in area.rows().zip(&rows[*top..]) {
             let whole = line.outer(Margin::new(1, 0));
             if is_selected(listed) {
                 self.buffer.set_style(whole, self.theme.selected);
-            }
-            if first == Some(at) {
-                self.row(whole, &row!["▸" => self.theme.accent]);
+                self.row(whole, &row!["▌" => self.theme.accent]);
             }
             self.row(line, &text::cut(listed.row.clone(), line.width.into()));
             self.traces.targets.extend(listed.item.map(|item| (whole, Target::Item(item))));

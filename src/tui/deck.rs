@@ -25,10 +25,11 @@ pub enum Tone {
     Bad,
 }
 
-/// Word of what just happened. It stays until the next key.
+/// Word of what just happened. The next key clears it.
 pub struct Notice {
     pub tone: Tone,
     pub text: String,
+    pub shown: Option<jiff::Timestamp>,
 }
 
 #[derive(Default)]
@@ -63,7 +64,7 @@ impl Deck {
     }
 
     pub fn say(&mut self, tone: Tone, text: impl Into<String>) {
-        self.notice = Some(Notice { tone, text: text.into() });
+        self.notice = Some(Notice { tone, text: text.into(), shown: None });
     }
 
     pub fn copy(&mut self, text: String) {

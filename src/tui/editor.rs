@@ -203,12 +203,23 @@ impl Editor {
         }
     }
 
-    /// Sets headings and comments apart in what was just drawn.
+    /// Sets headings, comments and code apart in what was just drawn.
     pub fn tint_markdown(&self, canvas: &mut Canvas) {
         let top = usize::from(self.area.scroll_offset().0);
         for (row, area) in (top..).zip(self.drawn.intersection(canvas.buffer.area).rows()) {
-            let line = &self.lines()[self.area.screen_to_data(row, 0).0];
-            canvas.buffer.set_style(area, line_style(line, &canvas.theme).unwrap_or_default());
+            let DataCursor(line, column) = self.area.screen_to_data(row, 0);
+            let line = &self.lines()[line];
+            if let Some(style) = line_style(line, &canvas.theme) {
+                canvas.buffer.set_style(area, style);
+                continue;
+            }
+            let mut in_code = line.chars().take(column).filter(|c| *c == '`').count() % 2 == 1;
+            for (at, symbol) in canvas.cells(area) {
+                in_code ^= symbol == "`";
+                if in_code || symbol == "`" {
+                    canvas.buffer[at].set_style(canvas.theme.string);
+                }
+            }
         }
     }
 }

@@ -173,11 +173,13 @@ pub fn fuzzy(query: &str, candidates: impl Iterator<Item = impl AsRef<str>>) -> 
     let mut buffer = Vec::new();
     let scored = candidates.enumerate().filter_map(|(at, candidate)| {
         let score = pattern.score(Utf32Str::new(candidate.as_ref(), &mut buffer), &mut matcher)?;
-        Some((std::cmp::Reverse(score), at))
+        // Of equal matches, the shorter is the closer.
+        let length = if query.is_empty() { 0 } else { candidate.as_ref().len() };
+        Some((std::cmp::Reverse(score), length, at))
     });
     let mut scored: Vec<_> = scored.collect();
     scored.sort_unstable();
-    scored.into_iter().map(|(_, at)| at).collect()
+    scored.into_iter().map(|(.., at)| at).collect()
 }
 
 /// A search for plain text, which ignores case unless the text has a capital.

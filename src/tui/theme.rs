@@ -79,8 +79,17 @@ impl Theme {
             vt100::Color::Idx(index) => Some(Color::Indexed(index)),
             vt100::Color::Rgb(red, green, blue) => Some(Color::Rgb(red, green, blue)),
         };
-        let mut style =
-            Style { fg: colour(cell.fgcolor()), bg: colour(cell.bgcolor()), ..Style::new() };
+        let bg = colour(cell.bgcolor());
+        let fg = match cell.fgcolor() {
+            // The terminal's palette was not made for this theme's background.
+            vt100::Color::Idx(index @ ..16) if self.text.bg.is_some() && bg.is_none() => {
+                let Self { muted, bad, good, warning, function, keyword, r#type, text, .. } = self;
+                [muted, bad, good, warning, function, keyword, r#type, text][usize::from(index % 8)]
+                    .fg
+            }
+            other => colour(other),
+        };
+        let mut style = Style { fg, bg, ..Style::new() };
         style.add_modifier.set(Modifier::BOLD, cell.bold());
         style.add_modifier.set(Modifier::DIM, cell.dim());
         style.add_modifier.set(Modifier::ITALIC, cell.italic());

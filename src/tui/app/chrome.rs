@@ -14,7 +14,10 @@ use crate::tui::deck::{Screen, Tone};
 use crate::tui::text::{self, Row, row, span};
 
 const SMALLEST: Size = Size::new(40, 10);
+/// From this width the top line has room for the program's name.
+const NAMED: u16 = 100;
 const NOTICE_ROWS: usize = 6;
+const NOTICE_MILLIS: i64 = 4_000;
 
 /// A piece of the top or bottom line, and what a click on it runs.
 type Button = (Row, Option<Command>);
@@ -22,12 +25,21 @@ type Button = (Row, Option<Command>);
 impl App {
     pub fn draw(&mut self, buffer: &mut Buffer, now: Timestamp) -> &Traces {
         let area = buffer.area;
-        let (tabs, hints) = (self.tabs(), self.hints(area.width.into()));
+        let expires_in = self.expire_notice(now);
+        let (mut tabs, hints) = (self.tabs(), self.hints(area.width.into()));
+        if area.width >= NAMED {
+            tabs.insert(0, (row![" briefdeck" => self.theme.heading], None));
+        }
         let status = self.status(usize::from(area.width).saturating_sub(width(&tabs)));
         let notice = self.notice(area.width.into());
         buffer.set_style(area, self.theme.text);
-        let mut canvas =
-            Canvas { buffer, theme: self.theme, keys: &self.keys, now, traces: Traces::default() };
+        let mut canvas = Canvas {
+            buffer,
+            theme: self.theme,
+            keys: &self.keys,
+            now,
+            traces: Traces { stale_in: expires_in, ..Traces::default() },
+        };
         let deck = &mut self.deck;
         deck.logs.begin_frame();
         if area.width < SMALLEST.width || area.height < SMALLEST.height {
@@ -77,6 +89,7 @@ impl App {
                 }),
                 theme.warning,
             ),
+            ("○", tasks(|it| matches!(it, State::Queued { .. })), theme.muted),
         ];
         let verify = [(
             "◆",
@@ -90,8 +103,8 @@ impl App {
         ];
         let tab = |screen: Screen, command: Command, counts: &[(&str, usize, Style)]| {
             let (open, close, style) = match screen == deck.screen {
-                true => ("[", "]", theme.heading.patch(theme.accent)),
-                false => (" ", " ", Style::new()),
+                true => (" [", "]", theme.heading.patch(theme.accent)),
+                false => ("  ", " ", Style::new()),
             };
             let key = self.keys.labels(command).next().unwrap_or_default();
             let mut tab =
@@ -103,7 +116,6 @@ impl App {
             (tab, Some(command))
         };
         vec![
-            (row![" briefdeck " => theme.heading], None),
             tab(Screen::Briefs, Command::Briefs, &[]),
             tab(Screen::Workers, Command::Workers, &workers),
             tab(Screen::Verify, Command::Verify, &verify),
@@ -165,6 +177,20 @@ impl App {
         while width(&buttons) + width(&help) > room + 2 && buttons.pop().is_some() {}
         buttons.extend(help);
         buttons
+    }
+
+    /// Good news of one line goes by itself. Returns how long it has left.
+    fn expire_notice(&mut self, now: Timestamp) -> Option<u64> {
+        let notice = self
+            .deck
+            .notice
+            .as_mut()
+            .filter(|it| it.tone == Tone::Good && !it.text.contains('\n'))?;
+        let shown = *notice.shown.get_or_insert(now);
+        let left =
+            u64::try_from(NOTICE_MILLIS + shown.as_millisecond() - now.as_millisecond()).ok();
+        self.deck.notice.take_if(|_| left.is_none());
+        left
     }
 
     fn notice(&self, width: usize) -> Vec<Row> {

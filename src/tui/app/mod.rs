@@ -12,11 +12,12 @@ use super::briefs::Briefs;
 use super::canvas::Traces;
 use super::command::Keymap;
 use super::deck::{Deck, Screen};
-use super::message::{Call, Effect, Read};
+use super::message::{Call, Effect, Message, Read, Survey};
 use super::theme::Theme;
 use super::verify::Verify;
 use super::view::View;
 use super::workers::Workers;
+use crate::api::{Event, Overview};
 
 pub struct App {
     deck: Deck,
@@ -62,15 +63,15 @@ impl Screens {
 impl App {
     /// Opens on Workers when tasks are under way, and otherwise on Briefs.
     pub fn new(
-        overview: crate::api::Overview,
-        survey: super::message::Survey,
+        overview: Overview,
+        survey: Survey,
         theme: Theme,
         keys: Keymap,
         banner: Option<String>,
     ) -> Self {
         let screen = if overview.tasks.is_empty() { Screen::Briefs } else { Screen::Workers };
         let mut app = Self {
-            deck: Deck { screen, survey, ..Deck::default() },
+            deck: Deck { survey, ..Deck::default() },
             screens: Screens::default(),
             theme,
             keys,
@@ -80,7 +81,9 @@ impl App {
             traces: Traces::default(),
             drag: None,
         };
-        app.update(super::message::Message::Event(crate::api::Event::Overview(overview)));
+        app.update(Message::Event(Event::Overview(overview)));
+        app.go(screen);
+        app.sync();
         app
     }
 
@@ -124,7 +127,8 @@ impl App {
                 self.deck.call(Call::Drafts);
             }
             Screen::Verify => self.screens.verify.arrive(),
-            Screen::Workers | Screen::Backlog => {}
+            Screen::Workers => self.screens.workers.arrive(&self.deck),
+            Screen::Backlog => {}
         }
     }
 }

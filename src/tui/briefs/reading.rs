@@ -107,13 +107,15 @@ fn checks(sheet: &Sheet, commands: &[String], theme: &Theme, width: usize) -> Ve
         let Some(run) = run else { continue };
         let meaning = match run.outcome {
             Outcome::Passed => "green on the base already".into(),
-            Outcome::Failed { .. } => "red on the base".into(),
+            Outcome::Failed { .. } => "red on the base, so it can prove the work".into(),
             outcome => format!("{outcome} on the base"),
         };
-        rows.push(row!["  ", meaning => theme.outcome(run.outcome)]);
+        rows.extend(text::bullet("  ".into(), &meaning, theme.muted, width));
         let last =
             run.excerpt.lines().rfind(|line| !line.trim().is_empty()).filter(|_| !run.passed());
-        rows.extend(last.map(|line| text::cut(row!["  ", line => theme.muted], width)));
+        rows.extend(
+            last.map(|line| text::cut(row!["  │ " => theme.border, line => theme.muted], width)),
+        );
     }
     rows
 }

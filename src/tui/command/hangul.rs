@@ -32,7 +32,7 @@ mod tests {
 
     #[test]
     fn letters_and_syllables_give_their_keys() {
-        for (typed, keys) in [('ㅁ', "a"), ('ㄲ', "R"), ('ㅓ', "j"), ('묘', "ay"), ('괎', "rhkfa")]
+        for (typed, keys) in [('ㅁ', "a"), ('ㄲ', "R"), ('ㅓ', "j"), ('묘', "ay"), ('괎', "rhkqt")]
         {
             assert_eq!(as_latin(typed).as_deref(), Some(keys));
         }

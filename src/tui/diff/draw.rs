@@ -85,7 +85,7 @@ impl Diff {
     }
 
     fn fetch(&mut self, seen: &[Spot], deck: &mut Deck) {
-        let Some(Ok(changes)) = &self.changes else { return };
+        let (Some(Ok(changes)), false) = (&self.changes, self.opening) else { return };
         let (mut files, mut chunks) = (BTreeSet::new(), BTreeSet::new());
         // The neighbours too, so that scrolling does not run into a gap.
         let last = seen.last().map_or(0, |spot| spot.file);
@@ -218,13 +218,17 @@ impl Layout<'_> {
             self.diff.files[file].paint.get(&(at / CHUNK)).and_then(|it| it.get(at % CHUNK));
         // With no background to tell it by, a removed line keeps its one colour.
         let coloured = line.kind != LineKind::Removed || base.bg.is_some();
-        let code = painted(
+        let mut code = painted(
             &line.text,
             paint.unwrap_or(&Paint::default()),
             base,
             word,
             coloured.then_some(theme),
         );
+        let partner = body.partners[at].map(|other| &body.lines[other as usize]);
+        if line.kind == LineKind::Added && partner.is_some_and(|other| other.text == line.text) {
+            code.push_span(span(" ⏎ line ending changed", base.patch(theme.muted)));
+        }
         let digits = digits(body);
         let mut number = number.map(|number| number.to_string());
         let rows = text::wrap(code, width.saturating_sub(digits + 3), 0).into_iter().map(|code| {

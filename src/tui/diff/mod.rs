@@ -65,6 +65,10 @@ pub struct Diff {
     goal: Option<Goal>,
     /// The other end of a range, as a row of the cursor's file.
     anchor: Option<usize>,
+    /// What is in view is the last ticket's, until the new one has opened.
+    opening: bool,
+    /// The loaded files have the ticket's context and layout.
+    laid_out: bool,
     loading: bool,
     painting: bool,
     pub height: u16,
@@ -92,7 +96,9 @@ impl Diff {
             top: Spot::default(),
             goal: None,
             anchor: None,
-            loading: true,
+            opening: true,
+            laid_out: false,
+            loading: false,
             painting: false,
             height: 0,
         }
@@ -101,23 +107,18 @@ impl Diff {
     /// Shows something else, with the cursor on the same line if it is still there.
     pub fn reopen(&mut self, ticket: Ticket, deck: &mut Deck) {
         if ticket != self.ticket {
-            let goal = self.goal.take().or_else(|| self.place().map(Goal::Place));
-            *self = Self { goal, ..Self::open(ticket, deck) };
+            self.laid_out &=
+                (ticket.context, ticket.split) == (self.ticket.context, self.ticket.split);
+            deck.read(Read::Diff(ticket.clone(), Request::Open));
+            (self.ticket, self.opening) = (ticket, true);
         }
     }
 
     pub fn receive(&mut self, reply: &Reply, deck: &mut Deck) {
         match reply {
             Reply::Failed(error) => self.changes = Some(Err(error.clone())),
-            Reply::Opened(changes, bodies) if self.changes.is_none() => {
-                self.files = changes.iter().map(|_| File::default()).collect();
-                self.changes = Some(Ok(changes.clone()));
-                self.keep(bodies);
-                if let Some(Goal::Place(place)) = self.goal.take() {
-                    self.go_to(&place);
-                }
-            }
-            Reply::Opened(..) => {}
+            Reply::Opened(changes, bodies) => self.opened(changes, bodies),
+            _ if self.opening => {}
             Reply::Loaded(bodies) => self.keep(bodies),
             Reply::Painted(chunks) => {
                 self.painting = false;
@@ -131,6 +132,20 @@ impl Diff {
             Reply::Found(_) => deck.no_match(),
         }
         self.settle();
+    }
+
+    fn opened(&mut self, changes: &Arc<[Change]>, bodies: &[(usize, Arc<Body>)]) {
+        (self.opening, self.loading, self.painting) = (false, false, false);
+        let same = matches!(&self.changes, Some(Ok(known)) if known == changes);
+        if std::mem::replace(&mut self.laid_out, true) && same {
+            return;
+        }
+        let place = self.place();
+        self.files = changes.iter().map(|_| File::default()).collect();
+        self.changes = Some(Ok(changes.clone()));
+        (self.cursor, self.top, self.anchor, self.goal) = Default::default();
+        self.keep(bodies);
+        place.iter().for_each(|place| _ = self.go_to(place));
     }
 
     fn keep(&mut self, bodies: &[(usize, Arc<Body>)]) {

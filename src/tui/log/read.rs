@@ -145,7 +145,7 @@ impl Log<'_> {
         let height = self.height();
         let (offset, row) =
             top.map_or((self.length, -height), |top| (top.offset, top.row as isize));
-        let below = self.rows_from(offset, (row + scroll + height + 1).max(1) as usize)?;
+        let below = self.rows_from(offset, ((row + scroll).max(0) + height + 1) as usize)?;
         let last = below.len() as isize - height;
         let first = (row + scroll).min(last);
         let mut rows = self.rows_before(offset, (-first).max(0) as usize)?;

@@ -111,14 +111,19 @@ impl Confirm {
         let reword = matches!(self.call, Call::Approve(_)).then_some(Command::Reword);
         let keys: Vec<_> = [Command::Yes, Command::No].into_iter().chain(reword).collect();
         rows.extend([text::Row::default(), canvas.hints(&keys)]);
-        let area = centred(screen, width, rows.len() as u16 + 2);
+        let area = centred(canvas, screen, width, rows.len() as u16 + 2);
         let inside = window(canvas, area, Panel::new(&self.title, true));
         canvas.rows(inside, &rows);
     }
 }
 
-fn centred(screen: Rect, width: u16, height: u16) -> Rect {
-    screen.centered(Constraint::Length(width), Constraint::Length(height))
+/// Fades the screen, and returns room in its middle. Slivers of it are not left showing.
+fn centred(canvas: &mut Canvas, screen: Rect, width: u16, height: u16) -> Rect {
+    canvas.buffer.set_style(screen, canvas.theme.muted.not_bold());
+    let fit = |wanted: u16, room| {
+        Constraint::Length(if wanted.saturating_add(5) > room { room } else { wanted })
+    };
+    screen.centered(fit(width, screen.width), fit(height, screen.height))
 }
 
 fn window(canvas: &mut Canvas, area: Rect, panel: Panel) -> Rect {

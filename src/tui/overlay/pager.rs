@@ -59,7 +59,8 @@ impl Pager {
                 Content::Keys(scopes) => keys(scopes, room, canvas),
             };
         }
-        let area = centred(screen, width, self.rows.len().min(screen.height.into()) as u16 + 2);
+        let area =
+            centred(canvas, screen, width, self.rows.len().min(screen.height.into()) as u16 + 2);
         let inside = window(canvas, area, Panel::new(&self.title, true));
         canvas.scrolled(inside, &self.rows, &mut self.top);
         canvas.highlight(inside, search);

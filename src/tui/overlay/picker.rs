@@ -65,7 +65,7 @@ impl Picker {
 
     pub fn draw(&mut self, canvas: &mut Canvas, screen: Rect) {
         let theme = canvas.theme;
-        let area = centred(screen, 84, self.entries.len().min(16) as u16 + 4);
+        let area = centred(canvas, screen, 84, self.entries.len().min(16) as u16 + 4);
         let refusal = self.chosen().and_then(|entry| entry.refusal.clone()).unwrap_or_default();
         let panel = Panel::new(&self.title, true).footer(row![refusal => theme.warning]);
         let inside = window(canvas, area, panel);

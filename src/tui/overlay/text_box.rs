@@ -160,7 +160,7 @@ impl TextBox {
 
     pub fn draw(&mut self, canvas: &mut Canvas, screen: Rect) {
         let area = if self.purpose.is_document() {
-            centred(screen, 104, screen.height.saturating_sub(screen.height / 12 * 2).min(40))
+            centred(canvas, screen, 104, 34)
         } else {
             // At the bottom, where it hides the least of what it is about.
             let room = usize::from(screen.width).saturating_sub(12).max(1);

@@ -5,8 +5,11 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use tokio::sync::mpsc::{Sender, UnboundedReceiver};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
 
 use crate::api::{Client, Error, Options, Result, Start, Steer};
 use crate::task::{TaskId, WorkflowStatus};
@@ -15,12 +18,17 @@ use crate::tui::message::{Approving, Call, Message};
 use crate::tui::overlay::Purpose;
 use crate::tui::text;
 
+/// How long a slow call gets, as the interface ends, to reach the supervisor, which then sees it through.
+const SENDING: Duration = Duration::from_millis(500);
+
 pub async fn serve(client: Client, mut calls: UnboundedReceiver<Call>, sender: Sender<Message>) {
     let mut paths = HashMap::new();
+    let mut background = JoinSet::new();
     while let Some(mut call) = calls.recv().await {
+        while background.try_join_next().is_some() {}
         fill_in_paths(&mut call, &paths);
         if let Some(label) = slow(&call) {
-            tokio::spawn(in_background(client.clone(), call, label, sender.clone()));
+            background.spawn(in_background(client.clone(), call, label, sender.clone()));
         } else if let Some(message) = answer(&client, call).await {
             if let Message::Saved(key, Ok(draft)) = &message {
                 paths.insert(*key, draft.path.clone());
@@ -28,6 +36,7 @@ pub async fn serve(client: Client, mut calls: UnboundedReceiver<Call>, sender: S
             let _ = sender.send(message).await;
         }
     }
+    let _ = timeout(SENDING, background.join_all()).await;
 }
 
 /// A call may have been made before the app heard where its draft was first saved.

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, anyhow};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::calls;
 use crate::api::{Client, Event, Events, Home};
@@ -47,14 +47,11 @@ impl Jobs {
     }
 
     /// All the messages that are waiting, once there is one. Safe to cancel.
-    pub async fn next(&mut self) -> Result<Vec<Message>> {
+    pub async fn next(&mut self) -> Vec<Message> {
+        while self.tasks.try_join_next().is_some() {}
         let mut messages = Vec::new();
-        loop {
-            tokio::select! {
-                _ = self.messages.recv_many(&mut messages, QUEUE) => return Ok(messages),
-                Some(ended) = self.tasks.join_next() => ended.context("a background job failed")?,
-            }
-        }
+        self.messages.recv_many(&mut messages, QUEUE).await;
+        messages
     }
 
     pub fn call(&self, call: Call) {
@@ -94,13 +91,17 @@ impl Jobs {
     pub async fn finish(mut self, last: Vec<Call>) -> Result<()> {
         last.into_iter().for_each(|call| self.call(call));
         drop(self.calls);
-        let _ = timeout(FINISH_LIMIT, self.lane).await;
-        while let Ok(message) = self.messages.try_recv() {
-            if let Message::Saved(_, Err(error)) = message {
-                bail!("a draft is not saved: {error}");
+        let deadline = Instant::now() + FINISH_LIMIT;
+        let mut outcome = Ok(());
+        loop {
+            tokio::select! {
+                biased;
+                Some(message) = self.messages.recv() => if let Message::Saved(_, Err(error)) = message {
+                    outcome = Err(anyhow!("a draft is not saved: {error}"));
+                },
+                _ = timeout_at(deadline, &mut self.lane) => return outcome,
             }
         }
-        Ok(())
     }
 }
 

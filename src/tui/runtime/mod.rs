@@ -104,7 +104,7 @@ impl Session {
                     at
                 }
                 messages = self.jobs.next() => {
-                    let changes = messages?.into_iter().filter_map(|it| self.app.update(it).then_some(()));
+                    let changes = messages.into_iter().filter_map(|it| self.app.update(it).then_some(()));
                     (changes.count() > 0).then(now)
                 }
                 Some(()) = OptionFuture::from(due.map(sleep_until)) => None,

@@ -46,6 +46,8 @@ impl Terminal {
         std::panic::set_hook(Box::new(move |panic| {
             restore();
             report(panic);
+            // On another thread, it would leave the interface drawing on a terminal that it no longer holds.
+            std::process::exit(101);
         }));
         let backend = CrosstermBackend::new(BufWriter::with_capacity(FRAME_BYTES, io::stdout()));
         let screen = ManuallyDrop::new(ratatui::Terminal::new(backend)?);

@@ -65,7 +65,7 @@ fn draw_queue(open: &Open, canvas: &mut Canvas, area: Rect, deck: &Deck) -> Rect
             .iter_mut()
             .for_each(|badge| badge.content = badge.content.chars().take(2).collect());
         let is_open = task.id == open.task.id;
-        tab.spans.insert(0, text::span(if is_open { " ▸" } else { "  " }, theme.accent));
+        tab.spans.insert(0, text::span(if is_open { " ▌" } else { "  " }, theme.accent));
         tab.extend(row![badge::name(task) => if is_open { theme.heading } else { theme.muted }]);
         let tab = text::cut(tab, each - 1);
         let [spot, after] =
@@ -110,7 +110,9 @@ impl Open {
             Layout::horizontal([Length((area.width * 36 / 100).min(68)), Fill(1)]).areas(area);
         let files =
             self.diff.as_ref().map_or(0, |diff| diff.changes().len()).clamp(1, 999) as u16 + 2;
-        let height = needs(left.width).min(area.height.saturating_sub(files.min(area.height / 3)));
+        let height = needs(left.width)
+            .max(area.height / 2)
+            .min(area.height.saturating_sub(files.min(area.height / 3)));
         let [evidence, files] = Layout::vertical([Length(height), Fill(1)]).areas(left);
         let [diff, output] =
             Layout::vertical([Fill(1), Percentage(if has_output { 32 } else { 0 })]).areas(right);

@@ -15,14 +15,14 @@ use crate::tui::deck::Deck;
 use crate::tui::text::{self, row, span};
 
 const WAYS_OUT: [(Command, &str); 6] = [
-    (Command::Revise, "revise the brief"),
-    (Command::Redesign, "Advisor splits it"),
+    (Command::Revise, "revise"),
+    (Command::Redesign, "split"),
     (Command::TakeOver, "take over"),
     (Command::Cancel, "cancel"),
     (Command::Rerun, "rerun"),
     (Command::Approve, "approve anyway"),
 ];
-/// How many of its last lines a failing check shows.
+/// How many lines of its output a failing check shows.
 const FAILURE_ROWS: usize = 3;
 
 impl Open {
@@ -100,7 +100,12 @@ impl Open {
         let lines: Vec<_> = failure.iter().flat_map(|run| run.excerpt.lines()).collect();
         let lines: Vec<_> =
             lines.into_iter().filter(|line| line.contains(char::is_alphanumeric)).collect();
-        let last = &lines[lines.len().saturating_sub(FAILURE_ROWS)..];
+        let failing = regex::regex!("(?i)fail|error|assert|expected|panic");
+        let telling: Vec<_> = lines.iter().copied().filter(|line| failing.is_match(line)).collect();
+        let last = match telling.is_empty() {
+            true => &lines[lines.len().saturating_sub(FAILURE_ROWS)..],
+            false => &telling[..telling.len().min(FAILURE_ROWS)],
+        };
         rows.extend(last.iter().map(|line| row!["│ " => theme.border, line => theme.muted].into()));
         rows
     }

@@ -4,7 +4,7 @@ use ratatui::style::Style;
 
 use super::commands::end_of;
 use super::table;
-use crate::task::{Attempt, Comment, Dossier, Flag, Place, Remark, Ruling, Task, TaskId};
+use crate::task::{Attempt, Comment, Dossier, Flag, LogKind, Place, Remark, Task, TaskId};
 use crate::tui::badge;
 use crate::tui::canvas::Listed;
 use crate::tui::deck::Deck;
@@ -45,24 +45,8 @@ impl Item {
             Self::Flag(flag) => ("▲", format!("{}: {}", flag.kind, flag.detail), theme.warning),
             Self::Note(note) => ("·", note.detail.clone(), theme.muted),
             Self::Comment(comment) => ("✎", comment.text.clone(), theme.accent),
-            Self::Remark(_, remark) => {
-                let weight = if remark.blocker { "blocker" } else { "nit" };
-                let ruling = match &remark.ruling {
-                    None => String::new(),
-                    Some(Ruling::Accepted { reason }) => format!("\n✓ accepted {reason}"),
-                    Some(Ruling::Narrowed { to }) => format!("\n✓ narrowed to: {to}"),
-                    Some(Ruling::Rejected { reason }) => format!("\n✗ rejected: {reason}"),
-                };
-                let text = format!(
-                    "{} {weight} {}%: {}{ruling}",
-                    remark.role, remark.confidence, remark.text
-                );
-                if remark.flag().is_some() {
-                    ("▲", text, theme.warning)
-                } else {
-                    ("◇", text, theme.muted)
-                }
-            }
+            Self::Remark(_, it) if it.flag().is_some() => ("▲", it.summary(), theme.warning),
+            Self::Remark(_, it) => ("◇", it.summary(), theme.muted),
             _ => return None,
         })
     }
@@ -214,21 +198,25 @@ impl Sheet<'_> {
     fn claim(&self) -> Vec<Row> {
         let Some(claim) = self.attempt.map(|attempt| &attempt.claim) else { return Vec::new() };
         let lines: Vec<_> = claim.summary.lines().filter(|line| !line.trim().is_empty()).collect();
-        let said = match lines.as_slice() {
+        // A program's report is the end of its output, and a model's starts with what matters.
+        let is_output = self.task.log.as_ref().is_some_and(|log| log.kind == LogKind::Terminal);
+
+        let skipped = if is_output { lines.len().saturating_sub(1) } else { 0 };
+        let said = match &lines[skipped..] {
             _ if claim.timed_out => "Nothing: it ran out of time.".into(),
             [] => "Nothing.".into(),
-            _ => format!("“{}”", lines.join(if self.tight { " " } else { "\n" })),
+            lines => format!("“{}”", lines.join(if self.tight { " " } else { "\n" })),
         };
         let mark = span(if self.tight { "Says " } else { "" }, self.theme.heading);
         let rows = text::bullet(mark, &said, Style::new().italic(), self.width);
-        self.excerpt(rows, if self.tight { 1 } else { EXCERPT_ROWS })
+        self.excerpt(rows, if self.tight { 2 } else { EXCERPT_ROWS })
     }
 
     fn excerpt(&self, mut rows: Vec<Row>, most: usize) -> Vec<Row> {
         if rows.len() > most {
             rows.truncate(most);
             let mut last = rows.pop().unwrap_or_default();
-            last.push_span(" …");
+            last.push_span("…");
             rows.push(text::cut(last, self.width));
         }
         rows

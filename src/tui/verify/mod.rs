@@ -49,6 +49,8 @@ struct Open {
     stale: bool,
     /// The whole of the work, or why it cannot be had.
     span: Option<Result<Span>>,
+    /// A snapshot of the worktree is being taken.
+    spanning: bool,
     diff: Option<Diff>,
     /// The attempt before, beside an escalated one.
     earlier: Option<Diff>,
@@ -127,9 +129,8 @@ impl Verify {
     }
 
     pub fn receive_span(&mut self, task: TaskId, span: Result<Span>) {
-        if let Some(open) = self.open.as_mut().filter(|open| open.task.id == task && open.is_live())
-        {
-            open.span = Some(span);
+        if let Some(open) = self.open.as_mut().filter(|open| open.task.id == task) {
+            (open.span, open.spanning) = (Some(span), false);
         }
     }
 
@@ -204,7 +205,8 @@ impl Open {
     fn output(&self) -> Option<(&Check, &'static str, &Run)> {
         let (row, column) = self.cell();
         let check = self.checks().get(row)?;
-        Some((check, table::COLUMNS[column].1, table::runs(check)[column]?))
+        let (name, run) = check.runs()[column];
+        Some((check, name, run?))
     }
 
     fn log(&self) -> Option<&std::path::Path> {
@@ -242,9 +244,10 @@ impl Open {
     }
 
     fn sync(&mut self, split: bool, deck: &mut Deck) {
-        if std::mem::take(&mut self.stale) {
+        if !self.spanning && std::mem::take(&mut self.stale) {
             deck.call(Call::Show(self.task.id, Use::Screen));
-            if self.is_live() {
+            self.spanning = self.is_live();
+            if self.spanning {
                 deck.call(Call::Span(self.task.id));
             }
         }

@@ -6,20 +6,15 @@ use crate::task::{Check, Run};
 use crate::tui::text::{self, Row, row, span};
 use crate::tui::theme::Theme;
 
-/// Each column's heading, and its name in full.
-pub const COLUMNS: [(&str, &str); 4] = [
-    ("base", "baseline"),
-    ("rerun", "rerun"),
-    ("original", "original tests"),
-    ("new", "new tests on the base"),
-];
+/// The headings of [`Check::runs`], short enough for a column.
+const COLUMNS: [&str; 4] = ["base", "rerun", "original", "new"];
 const RERUN: usize = 1;
 const ORIGINAL: usize = 2;
 /// How many rows of a long command or a script show.
 const COMMAND_ROWS: usize = 3;
 
 pub fn runs(check: &Check) -> [Option<&Run>; 4] {
-    [check.baseline.as_ref(), Some(&check.rerun), check.original.as_ref(), check.new_tests.as_ref()]
+    check.runs().map(|(_, run)| run)
 }
 
 /// The first failure that counts against the work, or else the first rerun.
@@ -34,11 +29,11 @@ pub fn most_telling(checks: &[Check]) -> (usize, usize) {
 /// The columns in which some check has a run, each with its width.
 fn columns(checks: &[Check]) -> impl Iterator<Item = (usize, usize)> {
     let used = |column: &usize| checks.iter().any(|check| runs(check)[*column].is_some());
-    (0..COLUMNS.len()).filter(used).map(|column| (column, COLUMNS[column].0.len()))
+    (0..COLUMNS.len()).filter(used).map(|column| (column, COLUMNS[column].len()))
 }
 
 pub fn heading(checks: &[Check], width: usize, theme: &Theme) -> Row {
-    let names: Vec<_> = columns(checks).map(|(column, _)| COLUMNS[column].0).collect();
+    let names: Vec<_> = columns(checks).map(|(column, _)| COLUMNS[column]).collect();
     text::spread(row!["Checks" => theme.heading], row![names.join(" ") => theme.muted], width)
 }
 

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 
 use super::{Workers, source, takes_keys};
 use crate::api::Steer;
-use crate::task::{PauseKind, State, Task};
+use crate::task::{PauseKind, State, Task, Verdict};
 use crate::tui::badge;
 use crate::tui::canvas::{Canvas, Listed, Panel, Target};
 use crate::tui::command::Command;
@@ -134,20 +134,13 @@ fn footer(task: &Task, width: usize) -> String {
     let files =
         Some(task.files_changed).filter(|count| *count > 0).map(|count| text::count(count, "file"));
     let unconfined = if task.unconfined { "unconfined" } else { "" };
-    let with = |attempt: &str| {
-        let (files, usage) = (files.clone().unwrap_or_default(), task.usage.to_string());
-        text::dotted([
-            badge::runner(task),
-            attempt.into(),
-            files,
-            usage,
-            unconfined.into(),
-            worked.clone(),
-        ])
-    };
-    let attempt = badge::attempt(task);
-    let full = with(&attempt);
-    if row![full].width() <= width { full } else { with(attempt.trim_start_matches("attempt ")) }
+    let (runner, usage) = (badge::runner(task), task.usage.to_string());
+    let parts =
+        [runner, badge::attempt(task), files.unwrap_or_default(), usage, unconfined.into(), worked];
+    let full = text::dotted(parts);
+    let shorter = full.replace(" · attempt ", " · ");
+    let shortest = shorter.replace(" · ", "  ");
+    [full, shorter].into_iter().find(|text| row![text].width() <= width).unwrap_or(shortest)
 }
 
 /// What the task needs from the person, or what Briefdeck is doing for it.
@@ -161,11 +154,20 @@ fn callout(task: &Task, canvas: &Canvas, inside: Rect, focused: bool) -> Vec<Row
             PauseKind::TakenOver => (theme.warning, &[C::Rerun, C::TakeOver]),
             _ => (theme.warning, &[C::Resume]),
         },
-        State::Review { .. } | State::Escalated => (theme.bad, &[C::Open]),
+        State::Review { .. } | State::Escalated => (theme.bad, &[]),
         _ => (Style::new(), &[]),
     };
     let mut rows: Vec<_> =
         task.state().reason().iter().flat_map(|it| text::prose(it, style, width)).collect();
+    if let (true, Some(verdict)) = (rows.is_empty() && task.flags.is_empty(), task.life.verdict) {
+        let sentence = match verdict {
+            Verdict::Failed if task.files_changed == 0 => "Nothing changed.",
+            Verdict::Failed => "A check fails when Briefdeck reruns it.",
+            _ => "Every check passes when Briefdeck reruns it.",
+        };
+        let mark = span(&format!("{} ", verdict.symbol()), theme.verdict(verdict));
+        rows.extend(text::bullet(mark, sentence, Style::new(), width));
+    }
     let flags = task.flags.iter().take(2).map(|flag| row!["▲ " => theme.warning, flag.detail]);
     rows.extend(flags.map(|flag| text::cut(flag, width)));
     rows.extend(

@@ -48,6 +48,15 @@ fn takes_keys(task: &Task) -> bool {
 }
 
 impl Workers {
+    /// On coming to the screen, the focus goes to a Worker that is waiting for the person.
+    pub fn arrive(&mut self, deck: &Deck) {
+        let waits = |task: &&Task| {
+            matches!(task.state(), State::Working { question: Some(_) } | State::Paused { .. })
+        };
+        let waiting = self.task(deck).filter(waits).or_else(|| deck.tasks.values().find(waits));
+        self.focus = waiting.map(|task| task.id).or(self.focus);
+    }
+
     pub fn is_typing(&self) -> bool {
         self.typing
     }

@@ -1,0 +1,270 @@
+//! What keys, pastes and the mouse lead to.
+
+use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
+
+use super::Bench;
+use super::samples::{BRIEF, draft, remark, task};
+use crate::api::{Annotation, Decision, Error, Steer};
+use crate::task::*;
+use crate::tui::message::{Approving, Call, Effect, Message};
+use crate::tui::overlay::Purpose;
+
+const TASK: TaskId = TaskId(3);
+
+fn reviewing(verdict: Verdict) -> (Bench, crate::api::Shown) {
+    let mut bench = Bench::new();
+    let shown = bench.totals(3, verdict);
+    bench.announce(&shown);
+    bench.press("3");
+    (bench, shown)
+}
+
+impl Bench {
+    fn mouse(&mut self, kind: MouseEventKind, at: Position) {
+        self.input(Event::Mouse(MouseEvent {
+            kind,
+            column: at.x,
+            row: at.y,
+            modifiers: KeyModifiers::NONE,
+        }));
+    }
+
+    fn drag(&mut self, from: Position, to: Position) {
+        self.mouse(MouseEventKind::Down(MouseButton::Left), from);
+        self.mouse(MouseEventKind::Drag(MouseButton::Left), to);
+        self.mouse(MouseEventKind::Up(MouseButton::Left), to);
+    }
+
+    fn last_comment(&self) -> &Comment {
+        match self.calls.last() {
+            Some(Call::Annotate(_, Annotation::Comment(comment))) => comment,
+            other => panic!("{other:?} is no comment"),
+        }
+    }
+}
+
+#[test]
+fn approval_names_the_snapshot_that_was_on_the_screen() {
+    let (mut bench, seen) = reviewing(Verdict::Verified);
+    bench.press("a");
+    let mut later = seen.clone();
+    later.dossier.task.snapshot = Some(bench.commit(&[("late.txt", "unread\n")]));
+    bench.announce(&later);
+    assert_eq!(bench.calls, []);
+    bench.press("y");
+    let seen = seen.dossier.task.snapshot.unwrap();
+    assert_eq!(
+        bench.calls,
+        [Call::Approve(Approving { task: TASK, seen, reason: None, message: None })]
+    );
+}
+
+#[test]
+fn flagged_work_needs_a_reason() {
+    let (mut bench, _) = reviewing(Verdict::Flagged);
+    bench.press("a\r");
+    assert_eq!(bench.calls, []);
+    bench.press("Meant.\r");
+    assert!(
+        matches!(&bench.calls[..], [Call::Approve(it)] if it.reason.as_deref() == Some("Meant."))
+    );
+}
+
+#[test]
+fn keys_work_with_korean_input_on_and_a_paste_is_no_key() {
+    let (mut bench, _) = reviewing(Verdict::Verified);
+    bench.input(Event::Paste("a\ny\n".into()));
+    bench.press("ㅁ");
+    bench.input(Event::Paste("y".into()));
+    assert_eq!(bench.calls, []);
+    bench.press("ㅛ");
+    assert!(matches!(bench.calls[..], [Call::Approve(_)]));
+}
+
+#[test]
+fn an_unavailable_command_says_why() {
+    let mut bench = Bench::new();
+    bench.announce(&bench.escalated());
+    bench.press("3r");
+    bench.find("#3 is escalated, so its brief is now the suspect");
+    assert_eq!(bench.calls, []);
+}
+
+#[test]
+fn a_comment_covers_the_new_lines_of_its_range() {
+    let (mut bench, _) = reviewing(Verdict::Failed);
+    bench.press("]cWhy?\x13");
+    assert_eq!((bench.last_comment().place.line, bench.last_comment().place.old), (Some(5), true));
+    bench.drag(bench.find("def total"), bench.find("price - count"));
+    bench.press("cMultiply.\x13");
+    let Comment { place, through, code, text } = bench.last_comment();
+    assert_eq!(
+        (place.to_string().as_str(), place.old, *through),
+        ("shop/price.py:4", false, Some(5))
+    );
+    assert_eq!(code, "def total(cart):\n    return sum(price - count for price, count in cart)");
+    assert_eq!(text, "Multiply.");
+}
+
+#[test]
+fn text_that_was_left_or_refused_comes_back() {
+    let (mut bench, _) = reviewing(Verdict::Failed);
+    let open = |bench: &mut Bench, seed: &str| {
+        bench.press("r");
+        bench.send(Message::Seed(Purpose::FixBrief(TASK), Ok(seed.into())));
+    };
+    open(&mut bench, "drafted");
+    bench.press("mine \x1b");
+    open(&mut bench, "drafted");
+    bench.press("\x13");
+    let brief = Some("mine drafted".into());
+    assert_eq!(
+        bench.calls.last(),
+        Some(&Call::Decide(TASK, Decision::Redelegate { note: None, brief }))
+    );
+    bench.send(Message::Failed("The disk is full.".into()));
+    open(&mut bench, "drafted");
+    bench.find("mine drafted");
+}
+
+#[test]
+fn a_review_finding_is_ruled_on_where_it_shows() {
+    let (mut bench, mut shown) = reviewing(Verdict::Verified);
+    shown.dossier.attempts[0].remarks.push(remark());
+    bench.announce(&shown);
+    bench.press("fNCounts are validated.\r");
+    let ruling = Ruling::Rejected { reason: "Counts are validated.".into() };
+    assert_eq!(bench.calls, [Call::Annotate(TASK, Annotation::Rule { remark: 0, ruling })]);
+}
+
+#[test]
+fn a_long_diff_scrolls_and_is_searched_through_files_that_never_loaded() {
+    let mut bench = Bench::new();
+    let file = |file| {
+        (format!("{file:02}.txt"), (0..150).map(|line| format!("at {file}/{line}.\n")).collect())
+    };
+    let files: Vec<(String, String)> = (0..20).map(file).collect();
+    let files: Vec<_> = files.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
+    bench.announce(&bench.reviewed(3, &[], &files, Verdict::Verified));
+    for (keys, line) in [
+        ("3", "at 0/0."),
+        ("G", "at 19/149."),
+        ("/at 9/77\r", "at 9/77."),
+        ("+s", "at 9/77."),
+        ("{k", "at 7/149."),
+        ("g}", "at 1/0."),
+    ] {
+        bench.press(keys);
+        bench.find(line);
+    }
+}
+
+#[test]
+fn the_next_task_opens_once_one_is_approved() {
+    let (mut bench, mut shown) = reviewing(Verdict::Verified);
+    bench.announce(&bench.totals(4, Verdict::Failed));
+    bench.find("VERIFIED");
+    shown.dossier.task.life.state = State::Landing;
+    bench.announce(&shown);
+    bench.find("FAILED");
+}
+
+#[test]
+fn a_whole_brief_replaces_an_untouched_template_and_is_saved_before_it_is_delegated() {
+    let mut bench = Bench::new();
+    bench.press("n\x1b");
+    assert_eq!(bench.calls, [], "an untouched template is no draft");
+    bench.press("n");
+    bench.input(Event::Paste(BRIEF.replace('\n', "\r")));
+    bench.press("\x1bdd");
+    let [Call::Save(key, saved), Call::Delegate(sent, _)] = &bench.calls[..] else {
+        panic!("{:?}", bench.calls)
+    };
+    assert_eq!(saved.text, BRIEF);
+    assert_eq!(sent, &[(Some(*key), saved.clone())]);
+}
+
+#[test]
+fn a_draft_keeps_what_was_typed_over_an_old_listing_or_a_failed_save() {
+    let mut bench = Bench::new();
+    bench.send(Message::Drafts(vec![draft("one", "# One")]));
+    bench.press("\r more\x13");
+    bench.send(Message::Drafts(vec![draft("one", "# One")]));
+    let Some(Call::Save(key, _)) = bench.calls.pop() else { panic!("nothing was saved") };
+    bench.send(Message::Saved(key, Err(Error::refused("the disk is full"))));
+    bench.send(Message::Drafts(Vec::new()));
+    bench.find("The draft is not saved: the disk is full");
+    assert!(
+        matches!(&bench.app.close()[..], [Call::Save(_, source)] if source.text == "# One more")
+    );
+}
+
+#[test]
+fn the_cursor_sits_at_the_caret_after_wide_text() {
+    let mut bench = Bench::new();
+    bench.press("n가나다");
+    let title = bench.find("# 가나다");
+    assert_eq!(bench.cursor, Some(Position::new(title.x + 8, title.y)));
+}
+
+#[test]
+fn a_permission_request_notifies_once_and_is_answered_by_its_id() {
+    let mut bench = Bench::new();
+    let question = Some(Question { id: "q1".into(), text: "May I?".into() });
+    let asking = task(3, "Fix totals", State::Working { question });
+    bench.announce(&asking);
+    bench.announce(&asking);
+    assert!(matches!(&bench.effects[..], [Effect::Notify(text)] if text.contains("#3 Fix totals")));
+    bench.press("2N");
+    assert_eq!(
+        bench.calls,
+        [Call::Steer(TASK, Steer::Answer { question: "q1".into(), allow: false })]
+    );
+}
+
+#[test]
+fn a_drag_copies_from_one_pane_only() {
+    let mut bench = Bench::new();
+    for (id, log) in [(1, "left one\nleft two\n"), (2, "right one\nright two\n")] {
+        bench.announce(&bench.working(
+            id,
+            "Work",
+            State::Working { question: None },
+            LogKind::Terminal,
+            log,
+        ));
+    }
+    bench.mouse(MouseEventKind::Down(MouseButton::Left), bench.find("Workers"));
+    bench.drag(bench.find("one"), bench.find("right two"));
+    assert!(matches!(&bench.effects[..], [Effect::Copy(text)] if text == "one\nleft two"));
+}
+
+#[test]
+fn the_clock_runs_only_for_a_timer_in_view() {
+    let (mut bench, _) = reviewing(Verdict::Verified);
+    bench.announce(&task(4, "Work", State::Working { question: None }));
+    assert_eq!(bench.stale_in, None);
+    bench.press("2");
+    assert_eq!(bench.stale_in, Some(8_000), "it has worked for 1:52, and shows minutes");
+}
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..proptest::test_runner::Config::with_cases(8)
+    })]
+
+    #[test]
+    fn no_run_of_keys_panics(keys in "[\\x1b\\x1b\\r\\t\\x13\\x15\\x04\\x1a1-4a-zA-Z\\[\\]{}<>/:+` 가-]{150}") {
+        let (mut bench, _) = reviewing(Verdict::Flagged);
+        let mut escalated = bench.escalated();
+        escalated.dossier.task.id = TaskId(4);
+        bench.announce(&escalated);
+        bench.resize((80, 24));
+        for (count, key) in keys.chars().enumerate() {
+            // Or the run would spend itself in the first text box.
+            bench.press(&format!("{key}{}", if count % 4 == 0 { "\x1b" } else { "" }));
+        }
+    }
+}
