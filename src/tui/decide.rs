@@ -36,7 +36,7 @@ pub fn check(command: Command, task: &Task) -> Availability {
         Command::Cancel => permits(task, Event::Cancel),
         Command::TakeOver => {
             permits(task, Event::Pause(Pause::new(PauseKind::TakenOver, "")))?;
-            require(task.worktree.is_some(), "The task has no worktree yet.")
+            require(task.base.is_some(), "Its Worker has not started.")
         }
         Command::Open => {
             require(task.base.is_some(), "Its Worker has not started, so there is nothing to see.")

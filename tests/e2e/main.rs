@@ -12,3 +12,5 @@ mod main_loop;
 mod mcp;
 mod roles;
 mod scheduling;
+mod screen;
+mod screen_terminal;

@@ -23,7 +23,7 @@ use super::app::App;
 use super::command::Keymap;
 use super::message::{Call, Effect, Message};
 use super::theme::{self, Theme};
-use crate::api::{Client, Decision, Event, Handover};
+use crate::api::{Client, Decision, Error, Event, Handover};
 use crate::task::TaskId;
 
 /// Input that comes faster than this shares a frame.
@@ -31,10 +31,11 @@ const FRAME: Duration = Duration::from_millis(3);
 
 pub async fn run(client: Client, banner: Option<String>) -> Result<()> {
     let settings = client.settings()?;
-    let keys = Keymap::new(&settings.keys)?;
+    let keys = Keymap::new(&settings.keys).map_err(bad_setting)?;
     let colourless = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
     let chosen = if colourless { Some(theme::COLOURLESS) } else { settings.theme.as_deref() };
-    let theme = Theme::load(chosen.unwrap_or(theme::DEFAULT), jobs::themes_folder().as_deref())?;
+    let theme = Theme::load(chosen.unwrap_or(theme::DEFAULT), jobs::themes_folder().as_deref())
+        .map_err(bad_setting)?;
     let mut events = client.watch().await?;
     let survey = jobs::survey(client.repo());
     let Some(Event::Overview(overview)) = events.next().await else {
@@ -57,6 +58,10 @@ pub async fn run(client: Client, banner: Option<String>) -> Result<()> {
         Err(error) if is_hang_up(&error) => Ok(()),
         outcome => outcome.and(saved),
     }
+}
+
+fn bad_setting(error: anyhow::Error) -> Error {
+    Error::input(format!("{error:#}"))
 }
 
 fn is_hang_up(error: &anyhow::Error) -> bool {

@@ -1,7 +1,9 @@
 //! The one owner of the terminal. However the interface ends or pauses, this puts it back.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::mem::ManuallyDrop;
+use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::clipboard::CopyToClipboard;
@@ -34,7 +36,7 @@ static HELD: AtomicBool = AtomicBool::new(false);
 
 pub struct Terminal {
     /// Its own `drop` prints, which panics once the terminal is gone.
-    screen: ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    screen: ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<File>>>>,
     /// None while another program has the terminal, because a stream would go on reading keys.
     events: Option<EventStream>,
     gone: oneshot::Receiver<()>,
@@ -49,7 +51,7 @@ impl Terminal {
             // On another thread, it would leave the interface drawing on a terminal that it no longer holds.
             std::process::exit(101);
         }));
-        let backend = CrosstermBackend::new(BufWriter::with_capacity(FRAME_BYTES, io::stdout()));
+        let backend = CrosstermBackend::new(output()?);
         let screen = ManuallyDrop::new(ratatui::Terminal::new(backend)?);
         let mut terminal = Self { screen, events: None, gone: watch_for_hang_up() };
         terminal.hold()?;
@@ -121,11 +123,18 @@ pub fn stop() {
     }
 }
 
+/// Standard output without its line buffer, so that a frame is one write and nothing is left over.
+fn output() -> io::Result<BufWriter<File>> {
+    Ok(BufWriter::with_capacity(FRAME_BYTES, io::stdout().as_fd().try_clone_to_owned()?.into()))
+}
+
 fn restore() {
     // Errors mean that there is no terminal left to restore.
-    if HELD.swap(false, Ordering::SeqCst) {
+    if HELD.swap(false, Ordering::SeqCst)
+        && let Ok(mut out) = output()
+    {
         let _ = execute!(
-            io::stdout(),
+            out,
             EndSynchronizedUpdate,
             DisableMouseCapture,
             DisableFocusChange,

@@ -197,15 +197,19 @@ impl Sheet<'_> {
 
     fn claim(&self) -> Vec<Row> {
         let Some(claim) = self.attempt.map(|attempt| &attempt.claim) else { return Vec::new() };
-        let lines: Vec<_> = claim.summary.lines().filter(|line| !line.trim().is_empty()).collect();
-        // A program's report is the end of its output, and a model's starts with what matters.
-        let is_output = self.task.log.as_ref().is_some_and(|log| log.kind == LogKind::Terminal);
-
-        let skipped = if is_output { lines.len().saturating_sub(1) } else { 0 };
-        let said = match &lines[skipped..] {
+        let summary = claim.summary.trim();
+        let mut lines: Vec<_> = summary.lines().filter(|line| !line.trim().is_empty()).collect();
+        // A model's report starts with what matters. A program's is the end of its output.
+        if self.task.log.as_ref().is_some_and(|log| log.kind == LogKind::Terminal) {
+            let paragraph =
+                summary.lines().rev().take_while(|line| !line.trim().is_empty()).count();
+            let kept = if paragraph <= EXCERPT_ROWS { paragraph } else { 1 };
+            lines.drain(..lines.len() - kept);
+        }
+        let said = match lines.as_slice() {
             _ if claim.timed_out => "Nothing: it ran out of time.".into(),
             [] => "Nothing.".into(),
-            lines => format!("“{}”", lines.join(if self.tight { " " } else { "\n" })),
+            _ => format!("“{}”", lines.join(if self.tight { " " } else { "\n" })),
         };
         let mark = span(if self.tight { "Says " } else { "" }, self.theme.heading);
         let rows = text::bullet(mark, &said, Style::new().italic(), self.width);

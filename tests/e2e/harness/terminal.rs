@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex, Weak};
 use pty_process::Size;
 use pty_process::blocking::{Command, Pty};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, kill_process};
+use rustix::termios::{LocalModes, tcgetattr};
 
 use super::{PROGRAM, World, eventually, until};
 
@@ -25,10 +27,14 @@ struct Seen {
 impl World {
     /// Starts the program on a terminal of 160 columns and 45 rows.
     pub fn terminal(&self, args: &[&str]) -> Terminal {
+        self.terminal_running(PROGRAM, args)
+    }
+
+    pub fn terminal_running(&self, program: &str, args: &[&str]) -> Terminal {
         let (rows, columns) = (45, 160);
         let (pty, pts) = pty_process::blocking::open().unwrap();
         pty.resize(Size::new(rows, columns)).unwrap();
-        let command = Command::new(PROGRAM).args(args).current_dir(&self.repo);
+        let command = Command::new(program).args(args).current_dir(&self.repo);
         let child = command.env_clear().envs(&self.env).spawn(pts).unwrap();
         let emulator = vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0);
         let seen = Arc::new(Mutex::new(Seen { emulator, bytes: Vec::new() }));
@@ -57,6 +63,32 @@ impl Terminal {
     /// Types these characters: `\r` is Enter, `\x1b` Escape and `\x13` Ctrl-S.
     pub fn press(&self, keys: &str) {
         (&*self.pty).write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// Pastes as a terminal does, with carriage returns for new lines.
+    pub fn paste(&self, text: &str) {
+        self.press(&format!("\x1b[200~{}\x1b[201~", text.replace('\n', "\r")));
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// Whether a shell would find the terminal as it left it.
+    pub fn is_sound(&self) -> bool {
+        let (screen, modes) = (self.screen(), tcgetattr(&*self.pty).unwrap().local_modes);
+        modes.contains(LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG)
+            && !(screen.alternate_screen() || screen.hide_cursor() || screen.bracketed_paste())
+            && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
+    }
+
+    /// Closes the terminal, and waits for the program to end.
+    #[track_caller]
+    pub fn hang_up(self) -> ExitStatus {
+        let Self { pty, mut child, .. } = self;
+        drop(pty);
+        until("the program ends", || child.try_wait().unwrap().is_some());
+        child.wait().unwrap()
     }
 
     /// The screen as it is now.

@@ -1,0 +1,137 @@
+//! Work done through the interface, from the keyboard.
+
+use std::fs;
+
+use crate::harness::{CHECK, HOLD, RIGHT, SOURCE, Terminal, WRONG, World, until};
+
+pub fn open(world: &World) -> Terminal {
+    let terminal = world.terminal(&[]);
+    terminal.shows(&["Briefs", "Workers", "Verify"]);
+    terminal
+}
+
+impl Terminal {
+    /// Types, and waits for what that should show.
+    #[track_caller]
+    pub fn step(&self, keys: &str, parts: &[&str]) {
+        self.press(keys);
+        self.shows(parts);
+    }
+}
+
+#[test]
+fn a_written_brief_lands_in_four_keys() {
+    let world = World::new();
+    let start = world.head();
+    let brief = fs::read_to_string(world.area_brief(&format!("echo at-work; {RIGHT}"))).unwrap();
+    let terminal = open(&world);
+    terminal.step("n", &["EDITING"]);
+    terminal.paste(&brief);
+    terminal.shows(&[&format!("✓ {SOURCE}")]);
+    terminal.step("\x14", &["red on the base"]);
+    terminal.step("\x1b", &["d delegate"]);
+
+    terminal.step("d", &["at-work", "✓ verified"]);
+    terminal.step("3", &["$1 * $2", CHECK, "Everything passes."]);
+    terminal.step("a", &["Land #1 on main?"]);
+    assert_eq!(world.head(), start);
+    terminal.step("y", &["Nothing is waiting"]);
+    assert!(world.read(SOURCE).contains("$1 * $2"));
+    assert_eq!(world.sh("git status --porcelain"), "");
+    terminal.step("4", &["✓ landed", "1/1"]);
+}
+
+#[test]
+fn a_comment_reaches_the_worker_and_an_escalated_brief_is_revised() {
+    let world = World::new();
+    let task = world.attempt(&world.area_brief(WRONG));
+    let terminal = open(&world);
+    terminal.step("3", &["$1 - $2", "wanted 12, got -1"]);
+    terminal.step("]jcMultiply them.\x13r", &["Fix brief for #1", "Checks that failed"]);
+    terminal.step("\x13", &["ESCALATED", "Attempt 1", "Attempt 2"]);
+    assert!(world.note("area.worker.2").contains("Multiply them."));
+
+    world.area_brief(RIGHT);
+    terminal.step("B", &["Revise the brief of #1", "## Done when"]);
+    terminal.step("\x05, multiplying\x13\r", &["VERIFIED"]);
+    assert_eq!(world.show(&task)["title"], "Job «area», multiplying");
+}
+
+#[test]
+fn an_approval_just_before_quitting_still_lands() {
+    let world = World::new();
+    let start = world.head();
+    world.attempt(&world.area_brief(RIGHT));
+    let mut terminal = open(&world);
+    terminal.press("3ayq");
+    terminal.ended();
+    until("the work lands", || world.head() != start);
+}
+
+#[test]
+fn a_question_is_answered_and_a_finding_becomes_a_brief() {
+    let world = World::new();
+    let ask =
+        r#"[ -e "$NOTES/asked" ] || { touch "$NOTES/asked"; echo 'BLOCKED: Which unit?'; exit; }"#;
+    world.attempt(&world.area_brief(&format!("{ask}\n{RIGHT}\necho 'FINDING: volume is missing'")));
+    let terminal = open(&world);
+    terminal.shows(&["asks you", "Which unit?"]);
+    terminal.step("mMetres.\r", &["✓ verified"]);
+    assert!(world.note("area.worker.1").contains("Metres."));
+    terminal.step("4", &["Noticed during #1"]);
+    terminal.step("\r", &["EDITING", "# volume is missing"]);
+}
+
+#[test]
+fn a_running_worker_shows_its_diff_so_far_and_is_taken_over() {
+    let mut world = World::new();
+    world.env.insert("SHELL", "/bin/sh".into());
+    world.hold();
+    world.delegate(&world.area_brief(&format!("{WRONG}; echo half-way; {HOLD}")));
+    let terminal = open(&world);
+    terminal.shows(&["half-way"]);
+    terminal.step("\r", &["$1 - $2", "diff so far"]);
+    terminal.step("ty", &["You have the worktree of #1"]);
+    terminal.step(&format!("{RIGHT}; exit\r"), &["VERIFIED", "$1 * $2"]);
+}
+
+#[test]
+fn an_interactive_agent_is_typed_into_on_a_terminal_of_its_pane_s_size() {
+    let world = World::new();
+    let script = r#"echo ready; read -r line; echo "got $line on $(stty size)"; read -r _"#;
+    world.configure(&format!(
+        "[tiers.lightweight]\nagent = 'own'\n\
+         [agents.own]\nkind = 'command'\ninteractive = true\ncommand = ['sh', '-c', '{script}']"
+    ));
+    world.delegate(&world.area_brief(""));
+    let terminal = open(&world);
+    terminal.shows(&["ready"]);
+    terminal.step("iq 한글\r", &["TYPING", "got q 한글 on 41 156"]);
+    terminal.step("\x1d1", &["Drafts"]);
+}
+
+#[test]
+fn the_interface_finds_a_new_supervisor_when_its_own_is_killed() {
+    let world = World::new();
+    world.hold();
+    world.delegate(&world.area_brief(&format!("echo started; {HOLD}; {RIGHT}")));
+    let terminal = open(&world);
+    terminal.shows(&["started"]);
+    world.kill("supervise");
+    terminal.shows(&["paused"]);
+    world.release();
+    terminal.step("u", &["✓ verified"]);
+}
+
+#[test]
+fn keys_are_rebound_and_bad_settings_are_named() {
+    let world = World::new();
+    world.configure("[keys]\nnew = ['f2', 'N']");
+    open(&world).step("nN", &["EDITING", "Untitled"]);
+    for (settings, error) in [("[keys]\nnwe = 'N'", "`nwe`"), ("theme = 'drak'", "high-contrast")] {
+        world.configure(settings);
+        let mut terminal = world.terminal(&[]);
+        terminal.shows(&[error]);
+        assert_eq!(terminal.ended().code(), Some(2));
+    }
+}
