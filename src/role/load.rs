@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Role, Roles, Skipped, codex, markdown};
+use super::{Permission, Role, Roles, Skipped, codex, markdown};
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -21,12 +21,13 @@ const BUILT_IN: [(&str, &str); 7] = [
 ];
 
 impl Roles {
-    /// Reads the roles afresh. `.briefdeck/roles` overrides the built-in ones; Claude Code's and
-    /// Codex's agent files only add to them.
+    /// Reads the roles afresh. `.briefdeck/roles` comes first, then Claude Code's and Codex's
+    /// agent files, then the built-in ones.
     pub fn load(checkout: &Path) -> Self {
         let mut roles = Self::default();
         for (name, text) in BUILT_IN {
             roles.set(name, Path::new(name), markdown::own(text, Role::named(name)));
+            roles.built_in.insert(name.into());
         }
         for path in files(checkout, ".briefdeck/roles", "md") {
             let name = stem(&path);
@@ -52,14 +53,23 @@ impl Roles {
         let role = role.map_err(|reason| Skipped { path: path.into(), reason });
         self.skipped.extend(role.as_ref().err().cloned());
         self.by_name.insert(name.into(), role);
+        self.built_in.remove(name);
     }
 
-    /// Adds another program's role, if its name is free.
-    fn add(&mut self, path: &Path, role: Result<Role, String>) {
+    /// Adds another program's role, if its name is free or only a built-in role has it.
+    fn add(&mut self, path: &Path, mut role: Result<Role, String>) {
         let name = role.as_ref().map_or_else(|_| stem(path), |role| role.name.clone());
         let free = match self.by_name.get(&name) {
             None => true,
-            Some(Ok(_)) => false,
+            Some(Ok(own)) => match role.as_mut().ok().filter(|_| self.built_in.contains(&name)) {
+                // It takes over the built-in role's duties, so it gets that role's permission.
+                Some(role) if own.permission == Permission::ReadOnly => {
+                    role.permission = own.permission;
+                    true
+                }
+                Some(role) => role.permission == own.permission,
+                None => false,
+            },
             Some(Err(broken)) => !broken.path.starts_with(".briefdeck"),
         };
         if free {

@@ -8,7 +8,7 @@ mod report;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -58,6 +58,8 @@ pub enum Permission {
 pub struct Roles {
     /// A role whose file is broken keeps its name, so that nothing stands in for it.
     by_name: BTreeMap<String, Result<Role, Skipped>>,
+    /// The names that no file has taken from their built-in role.
+    built_in: BTreeSet<String>,
     pub skipped: Vec<Skipped>,
 }
 

@@ -145,7 +145,7 @@ fn a_skipped_file_is_named_with_the_reason() {
     let roles = roles(&[
         (".claude/agents/README.md", "---\nname: example\n---\nText"),
         (".claude/agents/notes.md", "# Notes"),
-        (".claude/agents/reviewer.md", "---\nname: reviewer\n---\nText"),
+        (".claude/agents/worker.md", "---\nname: worker\ntools: Read\n---\nText"),
         (".codex/agents/bad.toml", "name = 'bad'\nmodel = "),
     ]);
     let reasons = ["README", "no front matter", "is taken", "line 2"];
@@ -154,7 +154,14 @@ fn a_skipped_file_is_named_with_the_reason() {
         roles.skipped.iter().zip(reasons).all(|(skipped, reason)| skipped.reason.contains(reason))
     );
     assert!(roles.get("bad").unwrap_err().to_string().contains(".codex/agents/bad.toml"));
-    assert_eq!(roles.get("reviewer").unwrap().permission, ReadOnly);
+    assert_eq!(roles.get("worker").unwrap().permission, Write);
+}
+
+#[test]
+fn a_users_own_file_replaces_a_built_in_role_but_never_widens_it() {
+    let roles = roles(&[(".claude/agents/reviewer.md", "---\nname: reviewer\n---\nOur way.")]);
+    let reviewer = roles.get("reviewer").unwrap();
+    assert_eq!((reviewer.prompt.as_str(), reviewer.permission), ("Our way.", ReadOnly));
 }
 
 #[test]
