@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 
 pub use fix::{Comment, Failure, Fix, fix};
 pub use scope::Scope;
-pub use templates::{Template, code_span, from_finding, quick, templates};
+pub use templates::{Template, code_span, commands, from_finding, quick, templates};
 
 /// The longest text that is read.
 pub const MAX_BYTES: usize = 1 << 20;

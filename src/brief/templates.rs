@@ -57,16 +57,22 @@ pub fn quick(text: &str, checks: &[String]) -> String {
     if !checks.is_empty() {
         brief.push_str("\n## Done when\n");
     }
+    brief + &commands(checks)
+}
+
+/// Commands as the lines of a section, each in a form that reads back to it.
+pub fn commands(checks: &[String]) -> String {
+    let mut lines = String::new();
     for check in checks {
         let bullet = format!("- {}\n", code_span(check));
         if read(&format!("# Try\n## Done when\n{bullet}"))[0].checks == [check.as_str()] {
-            brief.push_str(&bullet);
+            lines.push_str(&bullet);
         } else {
             let fence = ticks(check, 3);
-            brief.push_str(&format!("{fence}sh\n{check}\n{fence}\n"));
+            lines.push_str(&format!("{fence}sh\n{check}\n{fence}\n"));
         }
     }
-    brief
+    lines
 }
 
 /// A draft for a finding from the backlog. Its checks are left to the person.
