@@ -35,6 +35,7 @@ struct Baseline {
 impl Engine {
     /// Takes a task that is `working` or `verifying` to its verdict, or to a pause.
     pub(super) async fn carry_out(self, caller: Caller, hold: Hold) -> api::Result<()> {
+        let caller = caller.for_task(&self.board().task(hold.id)?);
         let outcome = async {
             let handed = self.work(&caller, &hold).await?;
             let examined = self.examine(&caller, &hold, handed);

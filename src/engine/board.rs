@@ -169,7 +169,7 @@ impl Board {
     /// From now on the task runs with this client's environment and settings.
     pub fn adopt(&mut self, id: TaskId, caller: &Caller) {
         if let Some(open) = self.open.get_mut(&id) {
-            open.caller = Some(caller.clone());
+            open.caller = Some(caller.for_task(&open.dossier.task));
         }
     }
 

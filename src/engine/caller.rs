@@ -6,10 +6,11 @@ use std::sync::Arc;
 use crate::api::{Error, Home, Result};
 use crate::brief::Brief;
 use crate::config::{Choice, Launch, Settings};
+use crate::forge;
 use crate::git::Repo;
 use crate::process::Env;
 use crate::role::{Role, Roles};
-use crate::task::Oid;
+use crate::task::{Oid, Task};
 
 /// The role that carries out a brief unless the brief names another.
 pub(super) const WORKER: &str = "worker";
@@ -34,6 +35,18 @@ impl Caller {
         let repo = Repo::discover(checkout, env.clone())?;
         let settings = Settings::load(repo.checkout(), Home::user_config(&env).as_deref())?;
         Ok(Self { repo, env, settings: Arc::new(settings) })
+    }
+
+    /// The same client as a workflow's agents and checks get it, with no way in to GitHub or Jira.
+    #[must_use]
+    pub fn without_credentials(&self) -> Self {
+        let env = forge::without_credentials(&self.env);
+        Self { repo: self.repo.with_env(env.clone()), env, settings: self.settings.clone() }
+    }
+
+    /// The client that a task runs for, whoever resumes or recovers it.
+    pub(super) fn for_task(&self, task: &Task) -> Self {
+        if task.workflow.is_some() { self.without_credentials() } else { self.clone() }
     }
 
     pub(super) fn roles(&self) -> Roles {

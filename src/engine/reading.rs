@@ -55,6 +55,13 @@ impl Engine {
         Ok(readings)
     }
 
+    /// The briefs in a text with their problems, whatever branch they may be meant for.
+    pub fn read_briefs(&self, caller: &Caller, text: &str) -> Result<Vec<Brief>> {
+        let sources = [Source { path: None, text: text.to_owned() }];
+        let candidates = self.read(caller, &sources, &Options::default())?;
+        Ok(candidates.into_iter().map(|candidate| candidate.brief).collect())
+    }
+
     /// Runs commands on a commit, in a check worktree.
     pub async fn run_at(
         &self,

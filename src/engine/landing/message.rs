@@ -2,6 +2,7 @@
 
 use crate::api::Result;
 use crate::engine::Engine;
+use crate::forge::github;
 use crate::task::{Dossier, TaskId};
 
 impl Engine {
@@ -26,11 +27,13 @@ pub fn with_trailers(dossier: &Dossier, edited: Option<&str>) -> String {
         let lines: Vec<_> = value.lines().filter(|line| !line.trim().is_empty()).collect();
         format!("Briefdeck-{name}: {}\n", lines.join("\n  "))
     };
-    format!(
+    let message = format!(
         "{}\n\n{}",
         edited.unwrap_or(&dossier.task.title).trim(),
         trailers.into_iter().map(line).collect::<String>()
-    )
+    );
+    // Nobody reads a workflow's message before it is pushed, so it must close no issue.
+    if dossier.task.workflow.is_some() { github::defused(&message) } else { message }
 }
 
 #[cfg(test)]
