@@ -1,8 +1,6 @@
 //! Reading one issue from Jira Cloud or Data Center.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use serde::Deserialize;
 
 use super::{Error, Result, program};
@@ -42,9 +40,7 @@ pub struct Comment {
 
 /// Whether `text` is a key such as `SHOP-12`, and nothing more.
 pub fn is_key(text: &str) -> bool {
-    static KEY: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new("^[A-Z][A-Z0-9_]+-[0-9]+$").ok());
-    KEY.as_ref().is_some_and(|key| key.is_match(text))
+    regex!("^[A-Z][A-Z0-9_]+-[0-9]+$").is_match(text)
 }
 
 /// A site, and the credentials for it.

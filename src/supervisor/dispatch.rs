@@ -11,7 +11,7 @@ impl Supervisor {
     /// Gives the reply as a line for the wire, since each request's has a type of its own.
     pub(super) async fn dispatch(&self, envelope: Envelope) -> Result<String> {
         let Envelope { checkout, env, request } = envelope;
-        let engine = &self.engine;
+        let Self { engine, workflows, .. } = self;
         // Settings are read only for what runs something, so broken ones never hide a task.
         let caller = || Caller::new(&checkout, env.clone());
         match request {
@@ -49,9 +49,11 @@ impl Supervisor {
             Request::DismissFinding { id } => reply(engine.dismiss_finding(id)),
             Request::DraftFinding { id } => reply(engine.draft_finding(id)),
             Request::PassRates => reply(engine.pass_rates()),
-            Request::StartWorkflow { .. }
-            | Request::AnswerWorkflow { .. }
-            | Request::CancelWorkflow { .. } => Err(Error::refused("This build has no workflows.")),
+            Request::StartWorkflow { start } => reply(workflows.start(caller()?, start).await),
+            Request::AnswerWorkflow { id, text } => {
+                reply(workflows.answer(caller()?, id, text).await)
+            }
+            Request::CancelWorkflow { id } => reply(workflows.cancel(caller()?, id).await),
             Request::WaitWorkflow { id } => reply(engine.wait_workflow(id).await),
             Request::Workflows => reply(engine.workflows()),
             Request::Configure => reply(engine.configure(&caller()?)),

@@ -17,9 +17,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::wire::Build;
 use crate::api::{Home, Result};
-use crate::engine::{Caller, Engine};
+use crate::engine::{Caller, Engine, report};
 use crate::git::Repo;
 use crate::process::{self, Env, Owner};
+use crate::workflow::Workflows;
 use lock::Lock;
 
 /// How long an idle supervisor stays, so that a script's next command need not start another.
@@ -29,6 +30,7 @@ const LINGER: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 struct Supervisor {
     engine: Engine,
+    workflows: Workflows,
     owner: Owner,
     build: Build,
     /// How many connections are open.
@@ -86,13 +88,21 @@ async fn start() -> Result<Option<Listening>> {
     let caller = Caller::new(repo.checkout(), env).ok();
     let engine = Engine::open(repo)?;
     engine.recover(caller.as_ref(), lock.crashed()).await;
+    let workflows = Workflows::new(engine.clone());
+    report(workflows.recover(caller).await);
 
     fs::remove_file(&socket).ok();
     let listener = UnixListener::bind(&socket)?;
     fs::set_permissions(&socket, Permissions::from_mode(0o600))?;
     let (clients, stop) = (watch::Sender::new(0), CancellationToken::new());
-    let supervisor =
-        Supervisor { engine, owner: home.owner(), build: Build::current(), clients, stop };
+    let supervisor = Supervisor {
+        engine,
+        workflows,
+        owner: home.owner(),
+        build: Build::current(),
+        clients,
+        stop,
+    };
     Ok(Some(Listening { supervisor, listener, socket, lock }))
 }
 
@@ -113,6 +123,7 @@ impl Listening {
         }
         drop(listener);
         fs::remove_file(socket).ok();
+        supervisor.workflows.shut_down().await;
         supervisor.engine.shut_down().await;
         Ok(lock)
     }

@@ -66,8 +66,8 @@ impl Github {
     }
 
     pub async fn has_branch(&self, name: &str) -> Result<bool> {
-        let found = self.http.get::<Value>(&self.path(format_args!("git/ref/heads/{name}"))).await;
-        Ok(existing(found)?.is_some())
+        let path = self.path(format_args!("git/ref/heads/{name}"));
+        Ok(existing(self.http.get::<Value>(&path).await)?.is_some())
     }
 
     /// Being a member or a collaborator does not imply it, so the permission itself is asked for.
@@ -94,7 +94,7 @@ impl Github {
     /// Everything that this account has opened, closed or not.
     pub async fn own_items(&self) -> Result<Vec<Issue>> {
         let login = encoded(&self.http.get::<User>("user").await?.login);
-        self.http.list(&self.path(format_args!("issues?state=all&creator={login}"))).await
+        self.http.list(&self.path(format!("issues?state=all&creator={login}"))).await
     }
 
     /// None if there is no such issue, or it was deleted.
@@ -125,7 +125,8 @@ impl Github {
     /// When an issue's body was last edited, which only GraphQL tells.
     pub async fn body_edited(&self, number: u64) -> Result<Option<Timestamp>> {
         let query = "query($owner: String!, $name: String!, $number: Int!) { \
-            repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt } } }";
+            repository(owner: $owner, name: $name) { \
+            issue: issueOrPullRequest(number: $number) { ... on Comment { lastEditedAt } } } }";
         let (owner, name) = self.repository.split_once('/').unwrap_or_default();
         let variables = json!({ "owner": owner, "name": name, "number": number });
         let request = json!({ "query": query, "variables": variables });

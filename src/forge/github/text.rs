@@ -1,27 +1,27 @@
 //! Text on its way to or from GitHub, where some words have effects.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::{Regex, regex};
 
 /// GitHub refuses a body of more than 65,536 characters.
 const LONGEST_BODY: usize = 65_000;
 
 /// A closing keyword, whatever punctuation or markup follows it, and a reference to an issue.
-static CLOSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let keyword = r"(?:\b|_)(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)";
-    let reference = r"(?:[\w.-]+/[\w.-]+)?#\d+|GH-\d+|https?://\S+/(?:issues|pull)/\d+";
-    Regex::new(&format!(r"(?i)({keyword})([\s:*_~\[(<]*)({reference})")).ok()
-});
+fn closing() -> &'static Regex {
+    regex!(
+        r"(?xi) ( (?:\b|_) (?: close[sd]? | fix(?:e[sd])? | resolve[sd]? ) )
+                ( [\s:*_~\[(<]* )
+                ( (?:[\w.-]+/[\w.-]+)? \#\d+ | GH-\d+ | https?://\S+/(?:issues|pull)/\d+ )"
+    )
+}
 
 /// The same text, but closing no issue from a commit or a pull request.
 pub fn defused(text: &str) -> String {
-    CLOSING.as_ref().map_or_else(String::new, |it| it.replace_all(text, "$1 issue$2$3").into())
+    closing().replace_all(text, "$1 issue$2$3").into_owned()
 }
 
 /// The issues of this repository that a pull request's body closes.
 pub(super) fn closed_by(body: &str) -> Vec<u64> {
-    let found = CLOSING.iter().flat_map(|closing| closing.captures_iter(body));
+    let found = closing().captures_iter(body);
     let mut numbers: Vec<_> =
         found.filter_map(|it| it[3].strip_prefix('#')?.parse().ok()).collect();
     numbers.sort_unstable();

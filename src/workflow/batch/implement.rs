@@ -1,0 +1,199 @@
+//! `implement`: a few refined issues become one branch and one pull request.
+
+use super::item::Item;
+use super::refine::Refinement;
+use super::{Session, pipeline};
+use crate::config::{Label, Marker};
+use crate::forge::github::{Issue, NewPull, Pull};
+use crate::task::{Oid, State, Task};
+use crate::workflow::flow::{Halt, Step};
+use crate::workflow::prompt::block;
+use crate::workflow::work::{Job, is_incidental};
+
+const MOST_ISSUES: usize = 3;
+/// Starts the name of each branch that this batch pushes.
+const BRANCH_PREFIX: &str = "briefdeck/issue-";
+
+impl Session<'_> {
+    pub async fn implement(&self) -> Step<()> {
+        let chosen = self.choose().await?;
+        let numbers: Vec<_> =
+            chosen.iter().map(|(item, _)| format!("#{}", item.number())).collect();
+        if chosen.is_empty() || !self.acts(format!("implement {}", numbers.join(", "))) {
+            return Ok(());
+        }
+        self.flow.stage(numbers.join(" "));
+        let (items, briefs): (Vec<_>, Vec<_>) = chosen.into_iter().unzip();
+        let (trunk, base) = self.trunk().await?;
+        for item in &items {
+            // An interrupted batch got as far as pushing.
+            if self.github.has_branch(&branch_for(item)).await? {
+                return self.propose(&branch_for(item), &trunk, &base, &items).await;
+            }
+        }
+
+        let key = items.iter().map(Item::turn).collect::<Vec<_>>().join("-");
+        let scratch = self.scratch(&key, &base).await?;
+        let ids = self.flow.delegate(&key, briefs, &scratch, self.settings().implementer()).await?;
+        let mut jobs = Vec::new();
+        for (item, dossier) in items.iter().zip(self.flow.dossiers(&ids)?) {
+            jobs.push((
+                dossier.task.id,
+                Some(format!("[#{}] {}", item.number(), dossier.task.title)),
+            ));
+        }
+        let mut first_landed = None;
+        for (item, outcome) in items.iter().zip(self.land(&jobs).await?) {
+            if self.settle(item, outcome).await?.is_some() {
+                first_landed = first_landed.or(Some(item));
+            }
+        }
+        let Some(branch) = first_landed.map(branch_for) else { return Ok(()) };
+        self.flow.client.repo.push_as(&scratch, &branch).await?;
+        self.propose(&branch, &trunk, &base, &items).await
+    }
+
+    /// Lands what it can, and gives each job's fate. A task that needs a person is cancelled, so
+    /// that it holds up no other.
+    pub async fn land(&self, jobs: &[Job]) -> Step<Vec<Step<()>>> {
+        let flow = self.flow;
+        loop {
+            let stuck = flow.drive(jobs).await?;
+            if stuck.is_empty() {
+                break;
+            }
+            for task in stuck {
+                let why = async { Ok((is_mishap(&task), flow.trouble(&task)?)) };
+                flow.once(&format!("trouble.{}", task.id), why).await?;
+                flow.engine.cancel(task.id).await?;
+            }
+        }
+        let fate = |(id, _): &Job| match flow.recall::<(bool, String)>(&format!("trouble.{id}"))? {
+            _ if matches!(flow.engine.show(*id)?.dossier.task.state(), State::Landed { .. }) => {
+                Ok(())
+            }
+            Some((true, why)) => Err(Halt::Failed(why)),
+            Some((false, why)) => Err(Halt::Ask(format!(
+                "{}\n\nThe work is kept as task {} on the machine that ran the batch.",
+                block(&why),
+                id.0
+            ))),
+            None => Err(Halt::Failed(format!("Task {} was cancelled.", id.0))),
+        };
+        Ok(jobs.iter().map(fate).collect())
+    }
+
+    /// The oldest issues that can be started, each with its brief.
+    async fn choose(&self) -> Step<Vec<(Item, String)>> {
+        let ready = self.at_stage(Label::ReadyForImplementation).await?;
+        let mut pulls = Vec::new();
+        for pull in if ready.is_empty() { Vec::new() } else { self.github.open_pulls().await? } {
+            if !pull.is_from_fork() && self.github.is_writer(pull.user.as_ref()).await? {
+                pulls.push(pull);
+            }
+        }
+        let mut chosen = Vec::new();
+        for Issue { number, .. } in ready {
+            let pull = pulls.iter().find(|pull| pull.closes().contains(&number));
+            if chosen.len() == MOST_ISSUES && pull.is_none() {
+                continue;
+            }
+            let taken = self.take(number, Label::ReadyForImplementation).await;
+            let Some(item) = self.bear(number, taken)?.flatten() else { continue };
+            if let Some(pull) = pull {
+                self.bear(number, self.announce(pull, &[&item]).await)?;
+            } else if let Some(brief) =
+                self.settle(&item, self.brief_for(&item).await).await?.flatten()
+            {
+                chosen.push((item, brief));
+            }
+        }
+        Ok(chosen)
+    }
+
+    /// The issue's brief, if it has one and waits for no other issue.
+    async fn brief_for(&self, item: &Item) -> Step<Option<String>> {
+        let number = item.number();
+        let text = match self.latest(Marker::Refinement, &item.approved_comments()?) {
+            Some(text) => Some(text),
+            None => self.approved_body(&item.issue, item.labelled_at()).await?,
+        };
+        let refinement = Refinement::read(text.unwrap_or_default());
+        let Some(brief) = refinement.sole_brief() else {
+            self.say(number, "has no brief with a check.");
+            return self.relabel(item, Label::NeedsRefinement).await.map(|()| None);
+        };
+        let read = self.flow.engine.read_briefs(&self.flow.caller, &brief.text)?;
+        if let Some(problem) = read.iter().flat_map(|brief| brief.errors()).next() {
+            return Err(Halt::Failed(problem.message.clone()));
+        }
+        let mut before = self.github.prerequisites(number).await?;
+        for dependency in refinement.dependencies {
+            before.extend(self.github.issue(dependency).await?);
+        }
+        Ok(match before.iter().find(|issue| issue.is_open()) {
+            Some(open) => self.leave(number, format!("waits for #{}.", open.number)),
+            None => Some(brief.text),
+        })
+    }
+
+    /// Opens the pull request for a pushed branch, whose commits say which issues it closes.
+    async fn propose(&self, branch: &str, trunk: &str, base: &Oid, items: &[Item]) -> Step<()> {
+        let (flow, repo) = (self.flow, &self.flow.client.repo);
+        let head = repo.fetch(branch).await?;
+        let ids = flow.engine.workflow(flow.id)?.tasks;
+        let dossiers = flow.dossiers(&ids)?;
+        let (mut closes, mut subjects, mut parts) =
+            (Vec::new(), Vec::new(), Vec::from_iter(flow.findings(&ids)?));
+        for commit in repo.commits_between(base, &head)? {
+            let message = repo.message(&commit)?;
+            let subject = message.lines().next().unwrap_or_default();
+            closes.extend(
+                subject
+                    .strip_prefix("[#")
+                    .and_then(|rest| rest.split_once(']')?.0.parse::<u64>().ok()),
+            );
+            subjects.push(subject.to_owned());
+            let made_it = |task: &Task| matches!(task.state(), State::Landed { commit: own, .. } if *own == commit);
+            // Work from another machine has only its commit's trailers to show.
+            let dossier = dossiers.iter().find(|dossier| made_it(&dossier.task));
+            parts.push(dossier.map_or_else(|| block(&message), |dossier| dossier.markdown()));
+        }
+        closes.sort_unstable();
+        let (title, body) = (&subjects.join("; "), &parts.join("\n\n"));
+        let pull = self
+            .github
+            .open_pull(NewPull { title, head: branch, base: trunk, closes: &closes, body })
+            .await?;
+        self.say(pull.number, format!("is open: {}", pull.html_url));
+        let closed: Vec<_> = items.iter().filter(|item| closes.contains(&item.number())).collect();
+        self.announce(&pull, &closed).await
+    }
+
+    /// Labels a pull request and then its issues, which until then lead the next batch back to it.
+    async fn announce(&self, pull: &Pull, items: &[&Item]) -> Step<()> {
+        let name = self.label(Label::NeedsReview);
+        let is_ours = pull.head.name.starts_with(BRANCH_PREFIX);
+        let is_unlabelled = |it: Issue| !pipeline(self.settings()).any(|name| it.has_label(name));
+        if is_ours
+            && self.github.issue(pull.number).await?.is_some_and(is_unlabelled)
+            && self.acts(format!("label #{} `{name}`", pull.number))
+        {
+            self.github.add_label(pull.number, name).await?;
+        }
+        for item in items {
+            self.relabel(item, Label::Implementing).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Every machine finds the same name, so git itself refuses a second branch for the same work.
+fn branch_for(item: &Item) -> String {
+    format!("{BRANCH_PREFIX}{}-{}", item.number(), item.turn())
+}
+
+/// Whether the machine is at fault and not the issue, so that the next batch may fare better.
+fn is_mishap(task: &Task) -> bool {
+    matches!(task.state(), State::Paused { pause } if is_incidental(pause.kind))
+}

@@ -1,0 +1,219 @@
+//! A labelled issue or pull request: taking it up, what of its text is obeyed, and passing it on.
+
+use jiff::Timestamp;
+
+use super::stamp::{self, Stamp};
+use super::{STAGES, Session};
+use crate::config::{Label, Marker};
+use crate::forge::github::{Change, Comment, Event, Issue};
+use crate::workflow::flow::{Halt, Step};
+
+const EDITED: &str = "Its text was edited after it was labelled, so the label no longer vouches \
+    for it. Read it, and label it again.";
+
+pub(super) struct Item {
+    pub issue: Issue,
+    pub stage: Label,
+    /// The event that put the stage's label on.
+    labelled: Event,
+    events: Vec<Event>,
+    /// Only those of people with write permission.
+    comments: Vec<Comment>,
+}
+
+impl Item {
+    pub fn number(&self) -> u64 {
+        self.issue.number
+    }
+
+    /// Names this one turn at this stage. Labelling the item again makes another.
+    pub fn turn(&self) -> String {
+        self.labelled.id.to_string()
+    }
+
+    pub fn labelled_at(&self) -> Timestamp {
+        self.labelled.created_at
+    }
+
+    pub fn title(&self) -> &str {
+        let later = self.events.iter().filter(|event| event.created_at > self.labelled_at());
+        let mut earlier_titles = later.filter_map(|event| match &event.change {
+            Change::Renamed { rename } => Some(rename.from.as_str()),
+            _ => None,
+        });
+        earlier_titles.next().unwrap_or(&self.issue.title)
+    }
+
+    /// The comments from before the label. One that was edited since goes to a person.
+    pub fn approved_comments(&self) -> Step<Vec<&str>> {
+        let earlier = self.comments.iter().filter(|it| it.created_at <= self.labelled_at());
+        let approved =
+            earlier.map(|it| (it.updated_at <= self.labelled_at()).then_some(it.body.as_str()));
+        approved.collect::<Option<_>>().ok_or_else(|| Halt::Ask(EDITED.to_owned()))
+    }
+
+    /// What batches have written here, oldest first.
+    pub fn stamps(&self) -> impl DoubleEndedIterator<Item = (Stamp, Timestamp)> {
+        self.comments.iter().filter_map(|it| Some((Stamp::read(&it.body)?.0, it.created_at)))
+    }
+
+    /// When a person last took the label `name` off.
+    pub fn unlabelled_at(&self, name: &str) -> Option<Timestamp> {
+        let removes =
+            |it: &&Event| matches!(&it.change, Change::Unlabeled { label } if label.is(name));
+        self.events.iter().rfind(removes).map(|event| event.created_at)
+    }
+}
+
+impl Session<'_> {
+    /// The open issues at a stage or, for a stage of pull requests, those. Oldest first.
+    pub async fn at_stage(&self, stage: Label) -> Step<Vec<Issue>> {
+        let wants_pulls = matches!(stage, Label::NeedsReview | Label::ReadyForRevision);
+        let mut issues = self.github.open_items(Some(self.label(stage))).await?;
+        issues.retain(|issue| issue.is_pull() == wants_pulls);
+        Ok(issues)
+    }
+
+    /// Reads an item afresh, and returns it if there is work to do on it at this stage. Whatever an
+    /// interrupted batch left half done is finished here.
+    pub async fn take(&self, number: u64, stage: Label) -> Step<Option<Item>> {
+        let issue = self.github.issue(number).await?;
+        let Some(issue) = issue.filter(|it| it.is_open() && it.has_label(self.label(stage))) else {
+            return Ok(None);
+        };
+        let for_person = self.label(Label::NeedsUserReview);
+        if issue.has_label(for_person) {
+            return Ok(self.leave(number, format!("waits until a person removes `{for_person}`.")));
+        }
+        let events = self.github.events(number).await?;
+        let present = |event: &Event| match &event.change {
+            Change::Labeled { label } => STAGES
+                .into_iter()
+                .find(|it| label.is(self.label(*it)) && issue.has_label(self.label(*it))),
+            _ => None,
+        };
+        // Changing a label takes two requests, so an item can have two. The newer one counts.
+        let newest = events.iter().rev().find_map(|event| Some((present(event)?, event.clone())));
+        let Some((current, labelled)) = newest else {
+            return Ok(self.leave(number, "has a label that nobody is known to have put on."));
+        };
+        if !self.github.is_writer(labelled.actor.as_ref()).await? {
+            return Ok(self.leave(number, "was labelled by someone without write permission."));
+        }
+        self.drop_stages(&issue, current).await?;
+        if current != stage {
+            return Ok(None);
+        }
+        let comments = self.writers_comments(number).await?;
+        let item = Item { issue, stage, labelled, events, comments };
+        let settled = item.stamps().rfind(|(stamp, _)| stamp.answers == item.turn());
+        if let Some(next) = settled.and_then(|(stamp, _)| stamp.next) {
+            self.relabel(&item, next).await?;
+            return Ok(None);
+        }
+        Ok(Some(item))
+    }
+
+    pub async fn writers_comments(&self, number: u64) -> Step<Vec<Comment>> {
+        let mut comments = Vec::new();
+        for comment in self.github.comments(number).await? {
+            if self.github.is_writer(comment.user.as_ref()).await? {
+                comments.push(comment);
+            }
+        }
+        Ok(comments)
+    }
+
+    /// The body, if someone with write permission wrote it. One that was edited after `labelled`
+    /// goes to a person.
+    pub async fn approved_body<'i>(
+        &self,
+        issue: &'i Issue,
+        labelled: Timestamp,
+    ) -> Step<Option<&'i str>> {
+        if !self.github.is_writer(issue.user.as_ref()).await? {
+            return Ok(None);
+        }
+        if issue.updated_at > labelled
+            && self.github.body_edited(issue.number).await? > Some(labelled)
+        {
+            return Err(Halt::Ask(EDITED.to_owned()));
+        }
+        Ok(Some(issue.body.as_deref().unwrap_or_default()))
+    }
+
+    /// The latest result of this kind among `comments`.
+    pub fn latest<'c>(&self, marker: Marker, comments: &[&'c str]) -> Option<&'c str> {
+        comments.iter().rev().find_map(|body| stamp::result(body, marker, self.settings()))
+    }
+
+    /// Comments the result of this stage, and then passes the item on to `next`.
+    pub async fn conclude(
+        &self,
+        item: &Item,
+        text: &str,
+        about: Option<&str>,
+        next: Option<Label>,
+    ) -> Step<()> {
+        let marker = match item.stage {
+            Label::NeedsRefinement => Marker::Refinement,
+            Label::NeedsReview => Marker::Review,
+            Label::ReadyForRevision => Marker::Revision,
+            _ => Marker::Implementation,
+        };
+        let stamp = Stamp { marker, answers: item.turn(), about: about.map(str::to_owned), next };
+        if !self.dry_run {
+            // Another machine may have had the item meanwhile.
+            let comments = self.writers_comments(item.number()).await?;
+            let stamps = comments.iter().filter_map(|comment| Stamp::read(&comment.body));
+            let mut same_turn = stamps.map(|it| it.0).filter(|it| it.answers == stamp.answers);
+            if same_turn.any(|it| it.next.is_some() || it == stamp) {
+                self.say(item.number(), "was dealt with by another batch.");
+                return Ok(());
+            }
+            self.github.comment(item.number(), &stamp.over(text, self.settings())).await?;
+        }
+        match next {
+            Some(next) => self.relabel(item, next).await,
+            None => Ok(()),
+        }
+    }
+
+    pub async fn hand_over(&self, item: &Item, why: &str) -> Step<()> {
+        self.say(item.number(), format!("needs a person: {why}"));
+        self.conclude(
+            item,
+            &format!("This needs a person.\n\n{why}"),
+            None,
+            Some(Label::NeedsUserReview),
+        )
+        .await
+    }
+
+    /// The new label goes on first, so that an interruption never drops an item from the pipeline.
+    pub async fn relabel(&self, item: &Item, next: Label) -> Step<()> {
+        let (number, name) = (item.number(), self.label(next));
+        if self.acts(format!("label #{number} `{name}`")) {
+            self.github.add_label(number, name).await?;
+            self.github.remove_label(number, self.label(item.stage)).await?;
+            self.say(number, format!("is now `{name}`."));
+        }
+        Ok(())
+    }
+
+    async fn drop_stages(&self, issue: &Issue, kept: Label) -> Step<()> {
+        let others =
+            STAGES.into_iter().filter(|stage| *stage != kept).map(|stage| self.label(stage));
+        for name in others.filter(|name| issue.has_label(name)).collect::<Vec<_>>() {
+            if self.acts(format!("take `{name}` off #{}", issue.number)) {
+                self.github.remove_label(issue.number, name).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn leave<T>(&self, number: u64, why: impl std::fmt::Display) -> Option<T> {
+        self.say(number, why);
+        None
+    }
+}

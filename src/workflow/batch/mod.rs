@@ -1,0 +1,205 @@
+//! The batches, which run a GitHub repository by its labels.
+//!
+//! Labels and stamped comments are the only shared state. Each batch reads them afresh, so it can
+//! run alone, twice, or on another machine after an interruption.
+
+mod hearing;
+mod implement;
+mod item;
+mod refine;
+mod review;
+mod revise;
+mod smoke;
+mod stamp;
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tokio::sync::Mutex;
+
+use self::item::Item;
+use super::flow::{self, Flow, Halt, Step, counted};
+use crate::api::{self, Batch, Error};
+use crate::config::{self, Label};
+use crate::engine::Caller;
+use crate::forge::github::{Github, Issue};
+use crate::task::Oid;
+
+pub const BATCHES: [&str; 7] =
+    ["refine", "implement", "review", "revise", "smoke", "hearing", "status"];
+
+/// The labels that batches put on and take off, in the pipeline's order.
+const STAGES: [Label; 5] = [
+    Label::NeedsRefinement,
+    Label::ReadyForImplementation,
+    Label::Implementing,
+    Label::NeedsReview,
+    Label::ReadyForRevision,
+];
+
+/// The name of every label in the pipeline.
+fn pipeline(settings: &config::Github) -> impl Iterator<Item = &str> {
+    STAGES.into_iter().chain([Label::NeedsUserReview]).map(|label| settings.label(label))
+}
+
+pub(super) fn admit(caller: &Caller, batch: &Batch) -> api::Result<()> {
+    let (name, settings) = (batch.name.as_str(), &caller.settings);
+    let usable =
+        pipeline(&settings.github).filter(|name| !name.trim().is_empty() && !name.contains(','));
+    let usable: BTreeSet<_> = usable.map(str::to_lowercase).collect();
+    let problem = match (name, &batch.notes) {
+        _ if !BATCHES.contains(&name) => {
+            format!("There is no batch named `{name}`. Use one of {}.", BATCHES.join(", "))
+        }
+        ("hearing", None) => "`hearing` needs a file of interview notes.".to_owned(),
+        (_, Some(_)) if name != "hearing" => "Only `hearing` takes a file.".to_owned(),
+        ("smoke", _) if settings.smoke.is_none() => {
+            format!("There is no end-to-end command to run. Set `smoke` in {}.", config::PATH)
+        }
+        _ if usable.len() <= STAGES.len() => {
+            "Each label under [github.labels] needs a name of its own, with no comma.".to_owned()
+        }
+        _ => return flow::github(caller, drop).map(drop),
+    };
+    Err(Error::input(problem))
+}
+
+/// One run of one batch.
+struct Session<'a> {
+    flow: &'a Flow,
+    github: Github,
+    dry_run: bool,
+    /// How many items an error has left where they were.
+    failures: AtomicUsize,
+}
+
+/// `turn` keeps two batches from running at once.
+pub(super) async fn run(flow: &Flow, batch: &Batch, turn: &Mutex<()>) -> Step<String> {
+    let (github, name) = (flow.github()?, batch.name.as_str());
+    let session = Session { flow, github, dry_run: batch.dry_run, failures: AtomicUsize::new(0) };
+    if name == "status" {
+        return session.status().await;
+    }
+    flow.stage("waiting for its turn");
+    let _turn = if batch.dry_run { None } else { Some(turn.lock().await) };
+    flow.stage("reading GitHub");
+    match name {
+        "refine" => session.each(Label::NeedsRefinement).await?,
+        "implement" => session.implement().await?,
+        "review" => session.each(Label::NeedsReview).await?,
+        "revise" => session.each(Label::ReadyForRevision).await?,
+        "smoke" => session.smoke().await?,
+        _ => session.hearing(batch.notes.as_deref().unwrap_or_default()).await?,
+    }
+    match session.failures.into_inner() {
+        0 if flow.engine.workflow(flow.id)?.lines.is_empty() => {
+            Ok("There was nothing to do.".to_owned())
+        }
+        0 if batch.dry_run => Ok("Nothing was changed.".to_owned()),
+        0 => Ok(format!("The {name} batch is done.")),
+        failures => {
+            Err(Halt::Stop(format!("The next batch tries {} again.", counted(failures, "item"))))
+        }
+    }
+}
+
+impl Session<'_> {
+    /// Works on every item at a stage, one after another.
+    async fn each(&self, stage: Label) -> Step<()> {
+        for Issue { number, .. } in self.at_stage(stage).await? {
+            let Some(item) = self.bear(number, self.take(number, stage).await)?.flatten() else {
+                continue;
+            };
+            self.flow.stage(format!("#{number}"));
+            let outcome = match stage {
+                Label::NeedsRefinement => self.refine(&item).await,
+                Label::NeedsReview => self.review(&item).await,
+                _ => self.revise(&item).await,
+            };
+            self.settle(&item, outcome).await?;
+        }
+        Ok(())
+    }
+
+    /// Nobody is there to answer a question, so it goes on the item for a person to find.
+    async fn settle<T>(&self, item: &Item, outcome: Step<T>) -> Step<Option<T>> {
+        let outcome = match outcome {
+            Err(Halt::Ask(why)) => self.hand_over(item, &why).await.map(|()| None),
+            other => other.map(Some),
+        };
+        Ok(self.bear(item.number(), outcome)?.flatten())
+    }
+
+    /// One item's failure does not hold up the others.
+    fn bear<T>(&self, number: u64, outcome: Step<T>) -> Step<Option<T>> {
+        let Err(Halt::Failed(why)) = outcome else { return outcome.map(Some) };
+        self.failures.fetch_add(1, Ordering::Relaxed);
+        Ok(self.leave(number, format!("stays as it is: {why}")))
+    }
+
+    async fn status(&self) -> Step<String> {
+        let open = self.github.open_items(None).await?;
+        if open.is_empty() {
+            return Ok("complete: no issue or pull request is open.".to_owned());
+        }
+        let names: Vec<_> = pipeline(self.settings()).collect();
+        let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
+        for name in &names {
+            let items = open.iter().filter(|item| item.has_label(name));
+            let numbers: Vec<_> = items.map(|item| format!("#{}", item.number)).collect();
+            let row = format!("{name:width$} {:>3}  {}", numbers.len(), numbers.join(" "));
+            self.flow.say(row.trim_end());
+        }
+        let pulls = open.iter().filter(|item| item.is_pull()).count();
+        let outside = open.iter().filter(|item| !names.iter().any(|name| item.has_label(name)));
+        Ok(format!(
+            "Open: {} and {}, {} of them outside the pipeline.",
+            counted(open.len() - pulls, "issue"),
+            counted(pulls, "pull request"),
+            outside.count()
+        ))
+    }
+
+    /// The default branch and its tip on the remote.
+    async fn trunk(&self) -> Step<(String, Oid)> {
+        let name = self.github.default_branch().await?;
+        let tip = self.flow.client.repo.fetch(&name).await?;
+        Ok((name, tip))
+    }
+
+    /// A local branch for this batch alone, so that none of the user's moves. It starts at `at`
+    /// unless an interrupted run made it.
+    async fn scratch(&self, purpose: &str, at: &Oid) -> Step<String> {
+        let name = format!("briefdeck/batch-{}-{purpose}", self.flow.id);
+        let repo = &self.flow.caller.repo;
+        self.flow.edit(|_, checkpoint| {
+            checkpoint.scratch.retain(|other| *other != name);
+            checkpoint.scratch.push(name.clone());
+        })?;
+        if repo.tip(&name)?.is_none() {
+            repo.create_branch(&name, at).await?;
+        }
+        Ok(name)
+    }
+
+    /// Whether to go ahead with something. A dry run only names it.
+    fn acts(&self, deed: impl Display) -> bool {
+        if self.dry_run {
+            self.flow.say(format!("Would {deed}."));
+        }
+        !self.dry_run
+    }
+
+    fn say(&self, number: u64, news: impl Display) {
+        self.flow.say(format!("#{number} {news}"));
+    }
+
+    fn settings(&self) -> &config::Github {
+        &self.flow.client.settings.github
+    }
+
+    fn label(&self, label: Label) -> &str {
+        self.settings().label(label)
+    }
+}

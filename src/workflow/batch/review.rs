@@ -1,0 +1,148 @@
+//! `review`: the reviewer reads a pull request, and a pass with green CI merges it.
+
+use super::Session;
+use super::item::Item;
+use super::refine::Refinement;
+use crate::brief::Brief;
+use crate::config::{Label, Marker};
+use crate::forge::github::{Ci, Merge, Pull};
+use crate::task::Oid;
+use crate::workflow::flow::{Halt, Step};
+use crate::workflow::talk::{REVIEWER, Talk};
+use crate::workflow::work::{listed, section};
+
+/// The failed review at which a pull request goes to a person.
+const MOST_FAILURES: usize = 3;
+
+/// What a pull request is meant to do.
+#[derive(Default)]
+pub(super) struct Intent {
+    pub text: String,
+    pub briefs: Vec<Brief>,
+}
+
+impl Session<'_> {
+    pub async fn review(&self, item: &Item) -> Step<()> {
+        let number = item.number();
+        let Some((pull, head)) = self.open_up(item, "review").await? else { return Ok(()) };
+        let has_passed = item.stamps().any(|(stamp, _)| {
+            stamp.answers == item.turn() && stamp.about.as_deref() == Some(head.as_str())
+        });
+        let (mut blockers, mut parts) = (Vec::new(), Vec::new());
+        if !has_passed {
+            let repo = &self.flow.client.repo;
+            let trunk = repo.fetch(&pull.base.name).await?;
+            let base = repo.merge_base(&trunk, &head)?.unwrap_or(trunk);
+            let key = format!("review.{}.{head}", item.turn());
+            let mut reviewer =
+                Talk::new(self.flow, key, REVIEWER, head.clone()).on(self.settings().reviewer());
+            let (remarks, report) =
+                reviewer.review(&self.intent(item, &pull).await?.text, &base).await?;
+            blockers = listed(&remarks, true);
+            parts.extend(section("Nits", listed(&remarks, false)));
+            parts.extend(section("Findings", report.findings));
+        }
+        // Asked last, since CI has had the time of the review to finish.
+        let ci = self.github.ci(head.as_str()).await?;
+        if let Ci::Red(failures) = &ci {
+            blockers.extend(failures.iter().map(|failure| format!("CI fails: {}", failure.name)));
+        }
+        if let Some(blockers) = section("Blockers", blockers) {
+            return self.reject(item, &head, &[vec![blockers], parts].concat().join("\n\n")).await;
+        }
+        if !has_passed {
+            let text = format!("The review of {head} passed.\n\n{}", parts.join("\n\n"));
+            self.conclude(item, &text, Some(head.as_str()), None).await?;
+        }
+        match ci {
+            Ci::Silent if !self.settings().no_ci => self.say(
+                number,
+                "passed review, and waits for CI to start. If there is none, set `no_ci` under [github].",
+            ),
+            Ci::Silent | Ci::Green => self.merge(item, &head).await?,
+            Ci::Pending | Ci::Red(_) => self.say(number, "passed review, and waits for CI."),
+        }
+        Ok(())
+    }
+
+    /// The pull request and its fetched head, if a batch may go ahead and work on it.
+    pub async fn open_up(&self, item: &Item, deed: &str) -> Step<Option<(Pull, Oid)>> {
+        let number = item.number();
+        let pull = self.github.pull(number).await?;
+        if pull.is_from_fork() || !self.github.is_writer(pull.user.as_ref()).await? {
+            let why = "It comes from a fork, or from someone without write permission.";
+            return Err(Halt::Ask(why.to_owned()));
+        }
+        if pull.mergeable == Some(false) {
+            return Err(Halt::Ask(format!("It conflicts with `{}`.", pull.base.name)));
+        }
+        if pull.draft {
+            return Ok(self.leave(number, "is a draft."));
+        }
+        if !self.acts(format!("{deed} #{number}")) {
+            return Ok(None);
+        }
+        let head = self.flow.client.repo.fetch(&pull.head.name).await?;
+        Ok(Some((pull, head)))
+    }
+
+    /// The issues that the pull request closes, as they stood when it was labelled. One that closes
+    /// none speaks for itself.
+    pub async fn intent(&self, item: &Item, pull: &Pull) -> Step<Intent> {
+        let (mut intent, labelled) = (Intent::default(), item.labelled_at());
+        let numbers = Some(pull.closes()).filter(|closes| !closes.is_empty());
+        for number in numbers.unwrap_or_else(|| vec![pull.number]) {
+            let Some(issue) = self.github.issue(number).await? else { continue };
+            let body = match self.approved_body(&issue, labelled).await {
+                Err(Halt::Ask(_)) => None,
+                body => body?,
+            };
+            let comments = self.writers_comments(number).await?;
+            let unchanged = comments.iter().filter(|comment| comment.updated_at <= labelled);
+            let unchanged: Vec<_> = unchanged.map(|comment| comment.body.as_str()).collect();
+            let refined = self.latest(Marker::Refinement, &unchanged);
+            let brief = refined.or(body).and_then(|text| Refinement::read(text).sole_brief());
+            intent.text += &format!("Issue #{number}:\n\n");
+            intent.text.extend(body.map(|body| format!("{}\n\n{body}\n\n", issue.title)));
+            intent.text.extend(refined.map(|brief| format!("Its brief:\n\n{brief}\n\n")));
+            intent.briefs.extend(brief);
+        }
+        Ok(intent)
+    }
+
+    async fn reject(&self, item: &Item, head: &Oid, text: &str) -> Step<()> {
+        // A person who hands it back starts the count anew.
+        let since = item.unlabelled_at(self.label(Label::NeedsUserReview));
+        let earlier = item.stamps().filter(|(_, at)| Some(*at) >= since);
+        let failures =
+            1 + earlier.filter(|(it, _)| it.next == Some(Label::ReadyForRevision)).count();
+        let (next, note) = match failures {
+            ..MOST_FAILURES => (Label::ReadyForRevision, String::new()),
+            _ => {
+                (Label::NeedsUserReview, format!(" That makes {failures}, so this needs a person."))
+            }
+        };
+        let text = format!("The review of {head} failed.{note}\n\n{text}");
+        self.conclude(item, &text, Some(head.as_str()), Some(next)).await
+    }
+
+    async fn merge(&self, item: &Item, head: &Oid) -> Step<()> {
+        // A review takes minutes, in which a person may have stepped in.
+        let now = self.take(item.number(), item.stage).await?;
+        if now.is_none_or(|now| now.turn() != item.turn()) {
+            return Ok(());
+        }
+        let news = match self.github.merge(item.number(), head.as_str()).await? {
+            Merge::Merged => "is merged.",
+            Merge::Queued => "is in the merge queue.",
+            Merge::HeadMoved => {
+                "was pushed to during its review, so the next batch reads it again."
+            }
+            Merge::Refused(why) => {
+                return Err(Halt::Ask(format!("GitHub refused the merge: {why}")));
+            }
+        };
+        self.say(item.number(), news);
+        Ok(())
+    }
+}

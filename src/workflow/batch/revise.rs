@@ -1,0 +1,74 @@
+//! `revise`: a Worker mends a pull request, from its latest review and the CI analyst's report.
+
+use serde_json::json;
+
+use super::Session;
+use super::item::Item;
+use super::stamp::Stamp;
+use crate::config::{Label, Marker};
+use crate::forge::github::{Ci, Pull};
+use crate::task::Oid;
+use crate::workflow::flow::{Halt, Step};
+use crate::workflow::prompt::render;
+use crate::workflow::talk::Talk;
+use crate::workflow::work::FIX_TITLE;
+
+impl Session<'_> {
+    pub async fn revise(&self, item: &Item) -> Step<()> {
+        let Some((pull, head)) = self.open_up(item, "revise").await? else { return Ok(()) };
+        // Any machine can tell from the commit that an interrupted batch got as far as pushing.
+        let message = format!("{FIX_TITLE}\n\nFor #{}, label event {}.", pull.number, item.turn());
+        let text = if self.flow.client.repo.message(&head)?.contains(&message) {
+            format!("Revised in {head}.")
+        } else {
+            self.mend(item, &pull, &head, message).await?
+        };
+        self.conclude(item, &text, None, Some(Label::NeedsReview)).await
+    }
+
+    /// Pushes one commit to the pull request's branch, and returns its evidence.
+    async fn mend(&self, item: &Item, pull: &Pull, head: &Oid, message: String) -> Step<String> {
+        let (flow, key) = (self.flow, format!("{}-{}", item.turn(), head.short()));
+        let feedback = self.feedback(item, head, &key).await?;
+        let brief = flow.fix_round(&feedback, &self.intent(item, pull).await?.briefs, head)?;
+        let scratch = self.scratch(&key, head).await?;
+        let ids = flow.delegate(&key, vec![brief], &scratch, self.settings().implementer()).await?;
+        let jobs: Vec<_> = ids.iter().map(|id| (*id, Some(message.clone()))).collect();
+        self.land(&jobs).await?.into_iter().collect::<Step<()>>()?;
+        flow.client.repo.push_as(&scratch, &pull.head.name).await?;
+        let evidence = flow.dossiers(&ids)?.into_iter().map(|dossier| dossier.markdown());
+        Ok(evidence.chain(flow.findings(&ids)?).collect::<Vec<_>>().join("\n\n"))
+    }
+
+    /// The latest review, what people have said since the last revision, and why CI fails.
+    async fn feedback(&self, item: &Item, head: &Oid, key: &str) -> Step<String> {
+        let comments = item.approved_comments()?;
+        let is_revision = |body: &&str| {
+            Stamp::read(body).is_some_and(|(stamp, _)| stamp.next == Some(Label::NeedsReview))
+        };
+        let recent = comments.rsplit(is_revision).next().unwrap_or_default();
+        let stamped = recent.iter().filter_map(|body| Stamp::read(body));
+        let review = stamped.rev().find(|(stamp, _)| stamp.marker == Marker::Review).map(|it| it.1);
+        let remarks = recent.iter().copied().filter(|body| Stamp::read(body).is_none());
+        let mut parts: Vec<_> = review.into_iter().chain(remarks).map(str::to_owned).collect();
+
+        if let Ci::Red(failures) = self.github.ci(head.as_str()).await? {
+            let mut outputs = Vec::new();
+            for failure in &failures {
+                let log = self.github.log(failure).await.unwrap_or_default();
+                outputs.push(format!("{}\n{}\n{log}", failure.name, failure.summary));
+            }
+            let body = render("analyse", json!({ "failures": outputs }))?;
+            let analyst =
+                Talk::new(self.flow, format!("analyse.{key}"), "ci-analyst", head.clone());
+            let answer = analyst.on(self.settings().implementer()).until(&body, |_| true).await?;
+            parts.push(format!("CI fails. The analyst's report:\n\n{}", answer.report.summary));
+        }
+        if parts.is_empty() {
+            let why =
+                "No review, comment or failed check says what to revise. Say so in a comment.";
+            return Err(Halt::Ask(why.to_owned()));
+        }
+        Ok(parts.join("\n\n"))
+    }
+}

@@ -1,0 +1,173 @@
+//! One run of a workflow, and the record that lets a later run go on from it.
+//!
+//! A workflow is plain sequential code. To go on after a crash or a question it is run again from
+//! the top, and each step that it took through [`Flow::once`] gives its recorded result at once.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::api::{self, Error, Start};
+use crate::engine::{Caller, Engine, report};
+use crate::forge::github::Github;
+use crate::task::{Life, Line, Speaker, Task, TaskId, Workflow, WorkflowId};
+use crate::{forge, git};
+
+pub(super) type Step<T> = Result<T, Halt>;
+
+/// Why a run ended before its workflow did. Each holds words for a person.
+#[derive(Debug)]
+pub(super) enum Halt {
+    /// A role needs a person's answer.
+    Ask(String),
+    /// An agent or a service cannot be used for now, through no fault of the work.
+    Paused(String),
+    /// These tasks need a person.
+    Stuck(String, Vec<Task>),
+    /// An operation failed, and might not fail again.
+    Failed(String),
+    /// The workflow has reached an end that is no success.
+    Stop(String),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error.message)
+    }
+}
+
+impl From<git::Error> for Halt {
+    fn from(error: git::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl From<forge::Error> for Halt {
+    fn from(error: forge::Error) -> Self {
+        match error {
+            forge::Error::Unavailable(message) => Self::Paused(message),
+            other => Self::Failed(other.to_string()),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Checkpoint {
+    pub start: Start,
+    /// The result of each step taken, by its key.
+    pub steps: BTreeMap<String, Value>,
+    /// What the person said, until the step that was waiting for it is over.
+    pub answer: Option<String>,
+    /// The tasks that it is stuck on, as they stood.
+    pub watched: Vec<(TaskId, Life)>,
+    /// Local branches to delete at the end.
+    pub scratch: Vec<String>,
+}
+
+impl Checkpoint {
+    pub fn new(start: Start) -> Self {
+        Self { start, steps: BTreeMap::new(), answer: None, watched: vec![], scratch: vec![] }
+    }
+
+    pub fn of(workflow: &Workflow) -> api::Result<Self> {
+        Self::deserialize(&workflow.checkpoint).map_err(|_| {
+            Error::refused("Another version of Briefdeck began this workflow. Start it anew.")
+        })
+    }
+
+    pub fn to_value(&self) -> Value {
+        serde_json::to_value(self).unwrap_or_default()
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Flow {
+    pub id: WorkflowId,
+    pub engine: Engine,
+    /// For whatever agents and checks can reach. It has no credentials.
+    pub caller: Caller,
+    /// The client as it came, for GitHub, Jira and the remote.
+    pub client: Caller,
+}
+
+impl Flow {
+    pub fn new(engine: Engine, client: Caller, id: WorkflowId) -> Self {
+        Self { id, engine, caller: client.without_credentials(), client }
+    }
+
+    /// Takes a step, unless an earlier run took it to its end.
+    pub async fn once<T>(&self, key: &str, step: impl Future<Output = Step<T>>) -> Step<T>
+    where
+        T: Serialize + DeserializeOwned,
+    {
+        if let Some(result) = self.recall(key)? {
+            return Ok(result);
+        }
+        let result = step.await?;
+        let recorded = serde_json::to_value(&result).map_err(Error::refused)?;
+        self.edit(|_, checkpoint| {
+            checkpoint.steps.insert(key.to_owned(), recorded);
+            checkpoint.answer = None;
+        })?;
+        Ok(result)
+    }
+
+    pub fn recall<T: DeserializeOwned>(&self, key: &str) -> api::Result<Option<T>> {
+        let recorded = self.checkpoint()?.steps.remove(key);
+        recorded.map(serde_json::from_value).transpose().map_err(Error::refused)
+    }
+
+    /// The person's answer at this point, once they have given it.
+    pub async fn reply(&self, key: &str, question: String) -> Step<String> {
+        self.once(key, async { self.checkpoint()?.answer.ok_or(Halt::Ask(question)) }).await
+    }
+
+    pub fn checkpoint(&self) -> api::Result<Checkpoint> {
+        Checkpoint::of(&self.engine.workflow(self.id)?)
+    }
+
+    pub fn edit(&self, edit: impl FnOnce(&mut Workflow, &mut Checkpoint)) -> api::Result<Workflow> {
+        let mut read = Ok(());
+        let workflow = self.engine.update_workflow(self.id, |workflow| {
+            read = Checkpoint::of(workflow).map(|mut checkpoint| {
+                edit(workflow, &mut checkpoint);
+                workflow.checkpoint = checkpoint.to_value();
+            });
+        })?;
+        read.map(|()| workflow)
+    }
+
+    pub fn stage(&self, stage: impl Into<String>) {
+        report(self.engine.update_workflow(self.id, |workflow| workflow.stage = stage.into()));
+    }
+
+    pub fn say(&self, text: impl Into<String>) {
+        self.record(Speaker::Briefdeck, text.into());
+    }
+
+    pub fn record(&self, speaker: Speaker, text: String) {
+        let line = Line { speaker, text };
+        report(self.engine.update_workflow(self.id, |workflow| workflow.lines.push(line)));
+    }
+
+    pub fn github(&self) -> Step<Github> {
+        let flow = self.clone();
+        Ok(github(&self.client, move |notice| flow.say(notice))?)
+    }
+}
+
+pub(super) fn github(
+    client: &Caller,
+    notice: impl Fn(String) + Send + Sync + 'static,
+) -> api::Result<Github> {
+    let remote = client.repo.remote_url()?;
+    Github::new(&client.settings.github, remote.as_deref(), &client.env, Box::new(notice))
+        .map_err(Error::input)
+}
+
+/// `1 brief`, `3 briefs`.
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,266 @@
+//! `ship`: from a request to a pushed branch, by way of the clarifier, the Advisor, Workers, the
+//! reviewer and the final gate.
+
+mod request;
+
+use serde_json::json;
+
+use self::request::{Request, Source};
+use super::flow::{self, Flow, Halt, Step, counted};
+use super::prompt::render;
+use super::talk::{ADVISOR, REVIEWER, Talk, Wanted};
+use super::work::{distinct, listed, section};
+use crate::api::{self, Error, Ship};
+use crate::brief::{Brief, code_span};
+use crate::engine::Caller;
+use crate::forge::github::NewPull;
+use crate::forge::jira::Jira;
+use crate::git;
+use crate::task::{Dossier, Oid, PauseKind, State, Task, TaskId};
+
+const FIX_ROUNDS: usize = 2;
+/// The most characters of a title that go into a branch's name.
+const SLUG_LENGTH: usize = 40;
+
+/// Refuses what would otherwise fail only once the work is done.
+pub(super) fn admit(caller: &Caller, ship: &Ship) -> api::Result<()> {
+    let repo = &caller.repo;
+    repo.current_branch().map_err(Error::input)?;
+    repo.remote_url()?.ok_or_else(|| Error::input(git::Error::NoRemote))?;
+    if let Some(name) = &ship.branch
+        && is_taken(caller, name).map_err(Error::input)?
+    {
+        return Err(Error::input(git::Error::BranchExists(name.clone())));
+    }
+    let source = Source::of(&ship.request);
+    if let Source::Jira(_) = source {
+        Jira::new(&caller.settings.jira, &caller.env).map_err(Error::input)?;
+    }
+    if ship.pull_request || matches!(source, Source::Github(_)) {
+        flow::github(caller, drop)?;
+    }
+    Ok(())
+}
+
+struct Shipment<'a> {
+    flow: &'a Flow,
+    request: Request,
+    /// The branch that was checked out at the start, and its tip then.
+    onto: String,
+    base: Oid,
+    branch: String,
+    /// The plan's tasks, then those of the fix rounds.
+    tasks: Vec<TaskId>,
+}
+
+pub(super) async fn run(flow: &Flow, ship: &Ship) -> Step<String> {
+    let repo = &flow.caller.repo;
+    let origin = async { Ok((repo.current_branch()?, repo.resolve("HEAD")?)) };
+    let (onto, base): (String, Oid) = flow.once("origin", origin).await?;
+    let mut request = flow.once("request", Source::of(&ship.request).read(flow)).await?;
+    let plan = plan(flow, &mut request, &base).await?;
+
+    flow.stage("working");
+    let title = request.title.clone().unwrap_or_else(|| plan[0].title.clone());
+    let name =
+        async { Ok(ship.branch.clone().map_or_else(|| free_name(&flow.caller, &title), Ok)?) };
+    let branch: String = flow.once("name", name).await?;
+    let create = async {
+        if repo.tip(&branch)?.as_ref() != Some(&base) {
+            repo.create_branch(&branch, &base).await?;
+        }
+        flow.say(format!("The work lands on `{branch}`."));
+        Ok(())
+    };
+    flow.once("branch", create).await?;
+    let mut shipment = Shipment { flow, request, onto, base, branch, tasks: Vec::new() };
+    shipment.carry_out("work", plan.into_iter().map(|brief| brief.text).collect()).await?;
+    let notes = shipment.prove().await?;
+    shipment.publish(ship.pull_request.then_some(&title), notes).await
+}
+
+/// At least one brief. What the person says on the way becomes part of the request.
+async fn plan(flow: &Flow, request: &mut Request, base: &Oid) -> Step<Vec<Brief>> {
+    flow.stage("clarifying");
+    let mut clarifier = Talk::new(flow, "clarify", "clarifier", base.clone());
+    let clarified = clarifier.until(&request.text, |report| report.clear).await?.report.summary;
+    request.text.extend(clarifier.settled.iter().map(|settled| format!("\n\n{settled}")));
+
+    flow.stage("planning");
+    let step = async {
+        let mut advisor = Talk::new(flow, "plan", ADVISOR, base.clone());
+        let values = json!({ "request": request.text, "clarified": clarified, "unattended": true });
+        let mut drafted = advisor.briefs(&render("plan", values)?, Wanted::AtLeastOne).await?;
+        while let Some(objection) = drafted.objection() {
+            let said = advisor.reply(objection).await?;
+            drafted = advisor.briefs(&said, Wanted::AtLeastOne).await?;
+        }
+        Ok((drafted.briefs, advisor.settled))
+    };
+    let (briefs, settled): (_, Vec<String>) = flow.once("plan", step).await?;
+    request.text.extend(settled.iter().map(|settled| format!("\n\n{settled}")));
+    Ok(briefs)
+}
+
+impl Shipment<'_> {
+    /// Delegates briefs, and returns once all have landed.
+    async fn carry_out(&mut self, key: &str, texts: Vec<String>) -> Step<()> {
+        let ids = self.flow.delegate(key, texts, &self.branch, None).await?;
+        let jobs: Vec<_> = ids.iter().map(|id| (*id, None)).collect();
+        let stuck = self.flow.drive(&jobs).await?;
+        let is_cancelled = |dossier: &Dossier| *dossier.task.state() == State::Cancelled;
+        if let Some(dossier) = self.flow.dossiers(&ids)?.into_iter().find(is_cancelled) {
+            return Err(self.stop(&format!("Task {} was cancelled.", dossier.task.id)));
+        }
+        if !stuck.is_empty() {
+            return Err(Halt::Stuck(self.question(&stuck)?, stuck));
+        }
+        self.tasks.extend(ids);
+        Ok(())
+    }
+
+    /// One answer can serve only one Worker's question, so only the first is shown.
+    fn question(&self, stuck: &[Task]) -> api::Result<String> {
+        let asks = |task: &&Task| {
+            matches!(task.state(), State::Paused { pause }
+                if matches!(pause.kind, PauseKind::Question | PauseKind::Blocked))
+        };
+        if let Some(task) = stuck.iter().find(asks) {
+            return self.flow.trouble(task);
+        }
+        let troubles = stuck.iter().map(|task| self.flow.trouble(task));
+        Ok(format!(
+            "{}\nNothing is pushed. `briefdeck show {}` has the evidence, and the shipment goes \
+             on by itself once you have decided.",
+            troubles.collect::<api::Result<Vec<_>>>()?.join("\n"),
+            stuck[0].id.0
+        ))
+    }
+
+    /// Reviews, fixes and tests until the branch's tip has passed. Returns what a pull request is to
+    /// say of that.
+    async fn prove(&mut self) -> Step<Vec<String>> {
+        let flow = self.flow;
+        let briefs: Vec<_> = flow.dossiers(&self.tasks)?.into_iter().map(|it| it.brief).collect();
+        let texts = briefs.iter().map(|brief| format!("\n\n{}", brief.worker_text));
+        let mut asked = self.request.text.clone() + &texts.collect::<String>();
+        let (mut round, mut fixes, mut nits) = (0, 0, Vec::new());
+        loop {
+            round += 1;
+            flow.stage(format!("review {round}"));
+            let head = flow.once(&format!("head.{round}"), async { self.tip() }).await?;
+            let mut reviewer = Talk::new(flow, format!("review.{round}"), REVIEWER, head.clone());
+            let (remarks, _) = reviewer.review(&asked, &self.base).await?;
+            let tell = async {
+                remarks.iter().for_each(|remark| flow.say(remark.summary()));
+                Ok(())
+            };
+            flow.once(&format!("remarks.{round}"), tell).await?;
+            nits.extend(listed(&remarks, false));
+            let blockers = listed(&remarks, true).join("\n");
+
+            if blockers.is_empty() {
+                // A commit made since the review, such as a person's fix, is reviewed in its turn.
+                if self.tip()? != head {
+                    continue;
+                }
+                let tested = flow.once(&format!("test.{round}"), self.test(&head, &briefs)).await?;
+                if self.tip()? == head {
+                    let review =
+                        format!("The review passed, after {}.", counted(fixes, "fix round"));
+                    return Ok([tested, review]
+                        .into_iter()
+                        .chain(section("Nits", distinct(nits)))
+                        .collect());
+                }
+            } else if fixes == FIX_ROUNDS {
+                return Err(
+                    self.stop(&format!("Blockers remain after {fixes} fix rounds:\n{blockers}"))
+                );
+            } else {
+                fixes += 1;
+                flow.stage(format!("fix {fixes}"));
+                let brief = flow.fix_round(&blockers, &briefs, &head)?;
+                self.carry_out(&format!("fix.{fixes}"), vec![brief]).await?;
+                asked += &format!("\n\nA later commit was to resolve these blockers:\n{blockers}");
+            }
+        }
+    }
+
+    /// Runs the final gate or, where there is none, the plan's checks.
+    async fn test(&self, head: &Oid, briefs: &[Brief]) -> Step<String> {
+        let Flow { engine, caller, .. } = self.flow;
+        self.flow.stage("testing");
+        let commands = match caller.settings.gate.as_slice() {
+            [] => distinct(briefs.iter().flat_map(|brief| brief.checks.clone())),
+            gate => gate.to_vec(),
+        };
+        if commands.is_empty() {
+            return Err(Halt::Ask(
+                "There is nothing to test the branch with. Set `gate`.".to_owned(),
+            ));
+        }
+        let trials = engine.run_at(caller, head, &commands).await?;
+        let line = |trial: &api::Trial| {
+            format!("\n- {}: {}", code_span(&trial.command), trial.run.summary())
+        };
+        let summary: String = trials.iter().map(line).collect();
+        if let Some(failed) = trials.iter().find(|trial| !trial.run.passed()) {
+            return Err(Halt::Ask(format!(
+                "TEST_RESULT: FAIL{summary}\n{}\nNothing is pushed. Commit a fix on `{}`, or go on to test again.",
+                failed.run.excerpt.trim_end(),
+                self.branch
+            )));
+        }
+        let result = format!("TEST_RESULT: PASS{summary}");
+        self.flow.say(&result);
+        Ok(result)
+    }
+
+    async fn publish(&self, pull_title: Option<&str>, notes: Vec<String>) -> Step<String> {
+        let Self { flow, branch, .. } = self;
+        flow.stage("pushing");
+        flow.client.repo.push(branch).await?;
+        let commits = flow.caller.repo.commits_between(&self.base, &self.tip()?)?;
+        let pushed = format!("Pushed `{branch}` with {}.", counted(commits.len(), "commit"));
+        let Some(title) = pull_title else { return Ok(pushed) };
+
+        let evidence = flow.dossiers(&self.tasks)?.into_iter().map(|dossier| dossier.markdown());
+        let parts: Vec<_> =
+            notes.into_iter().chain(flow.findings(&self.tasks)?).chain(evidence).collect();
+        let (closes, body) = (self.request.closes.as_slice(), &parts.join("\n\n"));
+        let pull = NewPull { title, head: branch, base: &self.onto, closes, body };
+        Ok(format!(
+            "{pushed} Its pull request is {}",
+            flow.github()?.open_pull(pull).await?.html_url
+        ))
+    }
+
+    fn tip(&self) -> Step<Oid> {
+        let gone = || Halt::Stop(format!("The branch `{}` has been deleted.", self.branch));
+        self.flow.caller.repo.tip(&self.branch)?.ok_or_else(gone)
+    }
+
+    fn stop(&self, why: &str) -> Halt {
+        Halt::Stop(format!("{why}\nNothing is pushed. The work so far is on `{}`.", self.branch))
+    }
+}
+
+fn is_taken(caller: &Caller, name: &str) -> git::Result<bool> {
+    let repo = &caller.repo;
+    Ok(repo.tip(name)?.is_some() || repo.resolve(&format!("refs/remotes/origin/{name}")).is_ok())
+}
+
+/// A branch's name from a title, with a number after it if that is taken.
+fn free_name(caller: &Caller, title: &str) -> git::Result<String> {
+    let title: String = title.to_lowercase().chars().take(SLUG_LENGTH).collect();
+    let words = title.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
+    let slug = words.collect::<Vec<_>>().join("-");
+    let stem = format!("briefdeck/{}", if slug.is_empty() { "work" } else { &slug });
+    let (mut name, mut number) = (stem.clone(), 1);
+    while is_taken(caller, &name)? {
+        number += 1;
+        name = format!("{stem}-{number}");
+    }
+    Ok(name)
+}

@@ -1,0 +1,83 @@
+//! What is to be shipped: words, a Jira issue or a GitHub issue.
+
+use serde::{Deserialize, Serialize};
+
+use crate::forge::jira::{self, Jira};
+use crate::workflow::flow::{Flow, Halt, Step};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Source<'a> {
+    Words(&'a str),
+    Jira(&'a str),
+    Github(u64),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Request {
+    /// An issue's own title.
+    pub title: Option<String>,
+    pub text: String,
+    /// The GitHub issue that a pull request closes.
+    pub closes: Option<u64>,
+}
+
+impl<'a> Source<'a> {
+    pub fn of(request: &'a str) -> Self {
+        let request = request.trim();
+        match request.strip_prefix('#').and_then(|number| number.parse().ok()) {
+            Some(number) => Self::Github(number),
+            None if jira::is_key(request) => Self::Jira(request),
+            None => Self::Words(request),
+        }
+    }
+
+    pub async fn read(self, flow: &Flow) -> Step<Request> {
+        let (title, parts, closes): (_, Vec<_>, _) = match self {
+            Self::Words(text) => {
+                return Ok(Request { title: None, text: text.to_owned(), closes: None });
+            }
+            Self::Jira(key) => {
+                let site = Jira::new(&flow.client.settings.jira, &flow.client.env)?;
+                let jira::Issue { key, fields } = site.issue(key).await?;
+                let comments = fields.comment.comments.into_iter().map(|it| comment(&it.body));
+                let parts = fields.description.into_iter().chain(comments).collect();
+                (format!("{key} {}", fields.summary), parts, None)
+            }
+            Self::Github(number) => {
+                let github = flow.github()?;
+                let issue = github.issue(number).await?.filter(|issue| !issue.is_pull());
+                let missing = || Halt::Stop(format!("The repository has no issue #{number}."));
+                let issue = issue.ok_or_else(missing)?;
+                // The person chose the issue, but not whoever has commented on it.
+                let mut parts = Vec::from_iter(issue.body);
+                for found in github.comments(number).await? {
+                    if github.is_writer(found.user.as_ref()).await? {
+                        parts.push(comment(&found.body));
+                    }
+                }
+                (issue.title, parts, Some(number))
+            }
+        };
+        flow.say(format!("Read “{title}”."));
+        let text = format!("{title}\n\n{}", parts.join("\n\n"));
+        Ok(Request { title: Some(title), text, closes })
+    }
+}
+
+fn comment(body: &str) -> String {
+    format!("A comment: {body}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_bare_key_or_number_names_an_issue() {
+        assert_eq!(Source::of(" #12\n"), Source::Github(12));
+        assert_eq!(Source::of("SHOP-7"), Source::Jira("SHOP-7"));
+        for words in ["#12 is wrong", "Accept UTF-8", "12"] {
+            assert_eq!(Source::of(words), Source::Words(words));
+        }
+    }
+}

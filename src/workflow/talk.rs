@@ -1,0 +1,182 @@
+//! A conversation with a role that only reads, routed by its result lines.
+
+use jiff::Timestamp;
+use regex::regex;
+use serde_json::json;
+
+use super::flow::{Flow, Halt, Step};
+use super::prompt::{quote, render};
+use crate::brief::{Brief, Severity};
+use crate::engine::{self, Answer, Consult};
+use crate::role::Report;
+use crate::task::{Oid, Pause, PauseKind, Remark, Speaker};
+
+pub(super) const ADVISOR: &str = "advisor";
+pub(super) const REVIEWER: &str = "reviewer";
+
+pub(super) struct Talk<'a> {
+    flow: &'a Flow,
+    /// Tells this conversation's steps from all others of the workflow.
+    key: String,
+    role: &'a str,
+    pub at: Oid,
+    pub agent: Option<&'a str>,
+    turns: u32,
+    /// All that was said, for an agent that cannot resume.
+    recap: String,
+    /// The role's questions, each with the person's answer.
+    pub settled: Vec<String>,
+}
+
+/// What the Advisor wrote.
+pub(super) struct Drafted {
+    pub briefs: Vec<Brief>,
+    /// What would keep the briefs from being delegated.
+    pub errors: Vec<String>,
+    warnings: Vec<String>,
+    /// The whole reply, less its result lines.
+    pub text: String,
+}
+
+/// How many briefs a reply must hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wanted {
+    One,
+    AtLeastOne,
+    /// None will do, if the result line says so.
+    Any,
+    /// A reply with no result line is an answer in words.
+    AnyOrWords,
+}
+
+impl<'a> Talk<'a> {
+    pub fn new(flow: &'a Flow, key: impl Into<String>, role: &'a str, at: Oid) -> Self {
+        let (key, recap, settled) = (key.into(), String::new(), Vec::new());
+        Self { flow, key, role, at, agent: None, turns: 0, recap, settled }
+    }
+
+    pub fn on(self, agent: Option<&'a str>) -> Self {
+        Self { agent, ..self }
+    }
+
+    /// Goes on until the role gives a result. A question goes to the person, and so does a reply
+    /// without the result.
+    pub async fn until(&mut self, body: &str, has_result: fn(&Report) -> bool) -> Step<Answer> {
+        let mut answer = self.turn(body).await?;
+        while answer.report.blocked.is_some() || !has_result(&answer.report) {
+            let question = answer.report.blocked.unwrap_or_else(|| {
+                format!("The {} gave no result line, so nothing has passed.", self.role)
+            });
+            let said = self.reply(question).await?;
+            answer = self.turn(&format!("{said}\n\nGo on, and end with your result.")).await?;
+        }
+        Ok(answer)
+    }
+
+    /// Has the person answer, and returns their words as the role is to hear them.
+    pub async fn reply(&mut self, question: String) -> Step<String> {
+        let key = format!("{}.{}.reply", self.key, self.turns);
+        let said = self.flow.reply(&key, question.clone()).await?;
+        self.settled.push(format!("Question: {question}\nThe person's answer: {said}"));
+        Ok(format!("{}\n\nThe person in charge says:\n\n{}", quote(&question), quote(&said)))
+    }
+
+    /// Asks for briefs. Those with problems go back once.
+    pub async fn briefs(&mut self, body: &str, wanted: Wanted) -> Step<Drafted> {
+        let report = self.until(body, |_| true).await?.report;
+        let drafted = self.read(report, wanted)?;
+        let problems = [drafted.errors.as_slice(), &drafted.warnings].concat();
+        if problems.is_empty() {
+            return Ok(drafted);
+        }
+        let body = render("problems", json!({ "problems": problems }))?;
+        let report = self.until(&body, |_| true).await?.report;
+        let again = self.read(report, wanted)?;
+        // A reply that only defends the briefs must not lose them.
+        Ok(if again.briefs.is_empty() && !drafted.briefs.is_empty() { drafted } else { again })
+    }
+
+    /// Has the role review the change from `base` to the commit that it reads.
+    pub async fn review(&mut self, asked: &str, base: &Oid) -> Step<(Vec<Remark>, Report)> {
+        self.flow.client.repo.fetch_missing(base, &self.at).await?;
+        let body = engine::review_body(&self.flow.caller, asked, base, &self.at)?;
+        let answer = self.until(&body, |report| report.review.is_some()).await?;
+        Ok((engine::remarks(self.role, &answer), answer.report))
+    }
+
+    async fn turn(&mut self, body: &str) -> Step<Answer> {
+        let key = format!("{}.{}", self.key, self.turns);
+        let message: String = self.flow.once(&key, self.consult(body)).await?;
+        self.turns += 1;
+        self.recap += &format!("{body}\n\nYou replied:\n\n{}\n\n", quote(&message));
+        Ok(Answer { report: Report::read(&message), message })
+    }
+
+    async fn consult(&self, body: &str) -> Step<String> {
+        let Self { flow, role, at, agent, recap, .. } = self;
+        let consult = Consult { role, body, at, agent: *agent, resume: self.turns > 0, recap };
+        loop {
+            match flow.engine.consult(&flow.caller, flow.id, consult).await {
+                Ok(Answer { message, report }) => {
+                    // Briefs are shown as drafts or as tasks.
+                    if report.plan_written.is_none() && !report.summary.is_empty() {
+                        flow.record(Speaker::Role((*role).to_owned()), report.summary);
+                    }
+                    return Ok(message);
+                }
+                Err(Pause { kind: PauseKind::RateLimit, until: Some(until), .. }) => {
+                    let time = until.strftime("%H:%M UTC");
+                    flow.say(format!("The {role} is rate limited, and goes on at {time}."));
+                    let wait = Timestamp::now().duration_until(until);
+                    tokio::time::sleep(wait.try_into().unwrap_or_default()).await;
+                }
+                Err(pause) => return Err(Halt::Paused(pause.message)),
+            }
+        }
+    }
+
+    fn read(&self, report: Report, wanted: Wanted) -> Step<Drafted> {
+        let Flow { engine, caller, .. } = self.flow;
+        let briefs = match report.plan_written {
+            None | Some(0) => Vec::new(),
+            Some(_) => engine.read_briefs(caller, without_preamble(&report.summary))?,
+        };
+        let mut errors = Vec::from_iter(miscount(report.plan_written, briefs.len(), wanted));
+        let mut warnings = Vec::new();
+        for brief in &briefs {
+            for problem in &brief.problems {
+                let is_error = problem.severity == Severity::Error;
+                let list = if is_error { &mut errors } else { &mut warnings };
+                list.push(format!("“{}”: {}", brief.title, problem.message));
+            }
+        }
+        Ok(Drafted { briefs, errors, warnings, text: report.summary })
+    }
+}
+
+impl Drafted {
+    /// The question for a person, if the briefs cannot be used.
+    pub fn objection(&self) -> Option<String> {
+        let errors = self.errors.join("\n- ");
+        (!errors.is_empty()).then(|| format!("The Advisor's reply cannot be used:\n- {errors}"))
+    }
+}
+
+/// Words before the first heading, fence or front matter are meant for the person.
+fn without_preamble(reply: &str) -> &str {
+    let starts_briefs = regex!(r"(?m)^(#+ |---$|```(md|markdown)$)");
+    &reply[starts_briefs.find(reply).map_or(0, |found| found.start())..]
+}
+
+fn miscount(stated: Option<u32>, found: usize, wanted: Wanted) -> Option<String> {
+    Some(match (stated, wanted) {
+        (None, Wanted::AnyOrWords) => return None,
+        (None, _) => "It has no `PLAN_WRITTEN` line.".to_owned(),
+        (Some(stated), _) if stated as usize != found => format!(
+            "It states {stated} as the number of briefs, and holds {found}. Each starts at a `# ` title."
+        ),
+        (_, Wanted::One) if found != 1 => "Exactly one brief is wanted.".to_owned(),
+        (_, Wanted::AtLeastOne) if found == 0 => "It holds no brief.".to_owned(),
+        _ => return None,
+    })
+}
