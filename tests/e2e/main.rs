@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a helper fails its test by panicking")]
 
 mod agents;
+mod batch;
 mod cli;
 mod demo;
 mod docs;
@@ -10,7 +11,10 @@ mod harness;
 mod layers;
 mod main_loop;
 mod mcp;
+mod plan;
 mod roles;
+mod schedule;
 mod scheduling;
 mod screen;
 mod screen_terminal;
+mod ship;
