@@ -242,6 +242,9 @@ fn next_move(task: &Task, open: &[Task], attended: bool) -> Move {
     match (task.state(), task.life.verdict) {
         (State::Review { obstacle: None }, Some(Verdict::Verified)) => Move::Approve,
         (State::Review { obstacle: None }, Some(Verdict::Failed)) => redelegate(),
+        (State::Review { obstacle: Some(Obstacle::Conflict { .. }) }, Some(Verdict::Verified)) => {
+            Move::Decide(Decision::Update)
+        }
         // Verified work is never escalated, so its attempts are counted here.
         (State::Review { obstacle: Some(Obstacle::Gate { .. }) }, Some(Verdict::Verified))
             if task.life.attempt < task.life.max_attempts =>

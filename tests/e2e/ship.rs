@@ -118,6 +118,26 @@ fn flagged_work_waits_for_a_person_and_then_goes_on_by_itself() {
 }
 
 #[test]
+fn work_that_conflicts_is_updated_and_spends_no_attempt() {
+    let world = shipping("max_attempts = 1");
+    let job = |own, other| {
+        let first = format!(
+            "touch $NOTES/{own}; until [ -e $NOTES/{other} ]; do sleep 0.05; done; echo {own} > tests/test_new.sh"
+        );
+        world.file_brief(
+            own,
+            &format!("if [ -e {own}.txt ]; then echo both > tests/test_new.sh; else {first}; fi"),
+        )
+    };
+    plans(&world, &[job("one", "two"), job("two", "one")]);
+    world.ok(SHIP);
+    assert_eq!(
+        world.sh("git -C ../remote show work:tests/test_new.sh work:one.txt work:two.txt"),
+        "both\none\ntwo"
+    );
+}
+
+#[test]
 fn a_workers_question_takes_the_answer() {
     let world = shipping("");
     let script = format!(

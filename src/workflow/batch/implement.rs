@@ -5,7 +5,7 @@ use super::refine::Refinement;
 use super::{Session, pipeline};
 use crate::config::{Label, Marker};
 use crate::forge::github::{Issue, NewPull, Pull};
-use crate::task::{Oid, State, Task};
+use crate::task::{Obstacle, Oid, State, Task};
 use crate::workflow::flow::{Halt, Step};
 use crate::workflow::prompt::block;
 use crate::workflow::work::{Job, is_incidental};
@@ -42,13 +42,21 @@ impl Session<'_> {
                 Some(format!("[#{}] {}", item.number(), dossier.task.title)),
             ));
         }
-        let mut first_landed = None;
+        let mut landed = Vec::new();
         for (item, outcome) in items.iter().zip(self.land(&jobs).await?) {
             if self.settle(item, outcome).await?.is_some() {
-                first_landed = first_landed.or(Some(item));
+                landed.push(item);
             }
         }
-        let Some(branch) = first_landed.map(branch_for) else { return Ok(()) };
+        for item in &landed {
+            if !self.still_stands(item).await? {
+                let number = item.number();
+                return Err(Halt::Stop(format!(
+                    "#{number} has moved on meanwhile, so nothing is pushed."
+                )));
+            }
+        }
+        let Some(branch) = landed.first().map(|item| branch_for(item)) else { return Ok(()) };
         self.flow.client.repo.push_as(&scratch, &branch).await?;
         self.propose(&branch, &trunk, &base, &items).await
     }
@@ -195,5 +203,8 @@ fn branch_for(item: &Item) -> String {
 
 /// Whether the machine is at fault and not the issue, so that the next batch may fare better.
 fn is_mishap(task: &Task) -> bool {
-    matches!(task.state(), State::Paused { pause } if is_incidental(pause.kind))
+    match task.state() {
+        State::Paused { pause } => is_incidental(pause.kind),
+        state => matches!(state, State::Review { obstacle: Some(Obstacle::Blocked { .. }) }),
+    }
 }

@@ -114,6 +114,12 @@ impl Session<'_> {
         Ok(Some(item))
     }
 
+    /// Work takes minutes, in which a person or another machine may have stepped in.
+    pub async fn still_stands(&self, item: &Item) -> Step<bool> {
+        let now = self.take(item.number(), item.stage).await?;
+        Ok(now.is_some_and(|now| now.turn() == item.turn()))
+    }
+
     pub async fn writers_comments(&self, number: u64) -> Step<Vec<Comment>> {
         let mut comments = Vec::new();
         for comment in self.github.comments(number).await? {
@@ -139,7 +145,8 @@ impl Session<'_> {
         {
             return Err(Halt::Ask(EDITED.to_owned()));
         }
-        Ok(Some(issue.body.as_deref().unwrap_or_default()))
+        let body = issue.body.as_deref().unwrap_or_default();
+        Ok(Some(Stamp::read(body).map_or(body, |(_, text)| text)))
     }
 
     /// The latest result of this kind among `comments`.

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::item::Item;
+use super::stamp::Stamp;
 use super::{STAGES, Session};
 use crate::brief;
 use crate::config::Label;
@@ -58,7 +59,7 @@ impl Session<'_> {
         let comments = item.approved_comments()?;
         let opening = match self.approved_body(&item.issue, item.labelled_at()).await? {
             Some(body) => format!("#{number} {}\n\n{body}", item.title()),
-            None if item.stamps().count() < comments.len() => format!("#{number}"),
+            None if comments.iter().any(|body| Stamp::read(body).is_none()) => format!("#{number}"),
             None => {
                 let why = "Its author has no write permission, so its text is not obeyed. Say in \
                     a comment of your own what is to be done, and label it again.";

@@ -127,9 +127,8 @@ impl Session<'_> {
     }
 
     async fn merge(&self, item: &Item, head: &Oid) -> Step<()> {
-        // A review takes minutes, in which a person may have stepped in.
-        let now = self.take(item.number(), item.stage).await?;
-        if now.is_none_or(|now| now.turn() != item.turn()) {
+        if !self.still_stands(item).await? {
+            self.say(item.number(), "has moved on meanwhile, so it is not merged.");
             return Ok(());
         }
         let news = match self.github.merge(item.number(), head.as_str()).await? {

@@ -16,6 +16,9 @@ use crate::workflow::work::FIX_TITLE;
 impl Session<'_> {
     pub async fn revise(&self, item: &Item) -> Step<()> {
         let Some((pull, head)) = self.open_up(item, "revise").await? else { return Ok(()) };
+        if pull.head.name == self.github.default_branch().await? {
+            return Err(Halt::Ask("Revising it would push to the default branch.".to_owned()));
+        }
         // Any machine can tell from the commit that an interrupted batch got as far as pushing.
         let message = format!("{FIX_TITLE}\n\nFor #{}, label event {}.", pull.number, item.turn());
         let text = if self.flow.client.repo.message(&head)?.contains(&message) {

@@ -48,6 +48,8 @@ impl Hub {
         assert_eq!(ready.unwrap().unwrap(), "ready");
         world.env.insert("GH_CONFIG_DIR", folder.clone().into());
         world.env.insert("GH_TOKEN", format!("{ROBOT}-token").into());
+        // With these, `gh` makes no request of its own.
+        world.env.extend(["DO_NOT_TRACK", "GH_NO_UPDATE_NOTIFIER"].map(|name| (name, "1".into())));
         Self { folder, server }
     }
 

@@ -42,6 +42,10 @@ fn a_hearing_drafts_each_issue_once_and_leaves_it_to_a_person() {
     assert_eq!((shop.hub.posted("issues").len(), shop.runs_of("advisor")), (2, 2));
     assert_eq!([1, 2].map(|number| shop.hub.standing(number)), ["needs-user-review"; 2]);
     assert_eq!(shop.hub.get("issues/2")["title"], "Job «b»");
+
+    shop.hub.hand_back(2, "ready-for-implementation");
+    shop.batches(&["implement"]);
+    assert_eq!(shop.hub.get("issues/3")["title"], "[#2] Job «b»");
 }
 
 #[test]

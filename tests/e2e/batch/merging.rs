@@ -1,7 +1,8 @@
 //! What is merged, what waits, and what goes to a person.
 
 use super::Shop;
-use crate::harness::assert_has;
+use super::hub::MAINTAINER;
+use crate::harness::{HOLD, PROGRAM, assert_has, until};
 
 #[test]
 fn a_pass_waits_for_green_ci_and_is_not_reviewed_again() {
@@ -99,6 +100,31 @@ fn work_that_is_not_verified_goes_to_a_person_and_the_rest_goes_on() {
     let [pull] = shop.hub.posted("pulls").try_into().unwrap();
     assert!(pull.starts_with("Closes #3\n\n## Findings\n\n- The README is short"), "{pull}");
     assert!(shop.hub.posted("issues").is_empty());
+}
+
+#[test]
+fn a_person_who_steps_in_during_the_work_is_heard() {
+    let shop = Shop::new();
+    let step_in = |batch, role, number, label| {
+        let script = format!("../scripts/{role}.role");
+        shop.world.write(&script, &format!("{HOLD}\n{}", shop.world.read(&script)));
+        shop.world.hold();
+        let mut client = shop.world.command(PROGRAM).args(["batch", batch]).spawn().unwrap();
+        until("the role runs", || shop.world.note("roles").trim_end().ends_with(role));
+        shop.hub.label(MAINTAINER, number, label);
+        shop.world.release();
+        client.wait().unwrap();
+    };
+    let pull = shop.pull("fine");
+    step_in("review", "reviewer", pull, "needs-user-review");
+    let issue = shop.issue("b", "fine");
+    shop.batches(&["refine"]);
+    step_in("implement", "worker", issue, "needs-refinement");
+    assert_eq!(shop.world.sh("git -C ../remote rev-parse main"), shop.world.head());
+    assert_eq!(
+        (shop.hub.standing(issue).as_str(), shop.hub.posted("pulls").len()),
+        ("needs-refinement", 1)
+    );
 }
 
 #[test]
