@@ -13,6 +13,7 @@ use super::canvas::Traces;
 use super::command::Keymap;
 use super::deck::{Deck, Screen};
 use super::message::{Call, Effect, Message, Read, Survey};
+use super::overlay::Overlay;
 use super::theme::Theme;
 use super::verify::Verify;
 use super::view::View;
@@ -98,7 +99,15 @@ impl App {
 
     /// The calls that must still be made before the interface ends.
     pub fn close(&mut self) -> Vec<Call> {
-        self.screens.briefs.sheets.save(&mut self.deck);
+        let sheets = &mut self.screens.briefs.sheets;
+        // Long text in a box outlives a lost terminal as a draft.
+        if let Some(Overlay::Text(text_box)) = self.deck.overlays.last()
+            && let Some(text) = text_box.writing()
+        {
+            let key = sheets.add_template("");
+            sheets.write(key, text, &mut self.deck);
+        }
+        sheets.save(&mut self.deck);
         let call = |effect| if let Effect::Call(call) = effect { Some(call) } else { None };
         self.deck.effects.drain(..).filter_map(call).collect()
     }

@@ -104,7 +104,7 @@ impl App {
         }
         let call = match purpose {
             Purpose::Search => {
-                self.deck.search = Query::new(&text);
+                self.deck.search = whole.as_deref().and_then(Query::new);
                 return self.seek(true, true);
             }
             Purpose::Quick => {

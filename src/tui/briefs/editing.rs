@@ -45,7 +45,7 @@ fn is_whole_brief(text: &str) -> bool {
 
 impl Briefs {
     pub(super) fn edit(&mut self, deck: &mut Deck) {
-        let Some(sheet) = self.sheet() else { return };
+        let Some(sheet) = self.sheet().filter(|sheet| !sheet.delegating) else { return };
         let mut editor = Editor::new(&sheet.text);
         editor.jump(sheet.text.lines().position(is_heading).unwrap_or(0), usize::MAX);
         self.editing = Some(Editing { editor, completion: None });

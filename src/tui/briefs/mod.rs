@@ -198,8 +198,9 @@ impl View for Briefs {
         use Command as C;
         let sheet = self.sheet().ok_or("No draft is selected.");
         match command {
-            C::Edit | C::External | C::Discard => sheet.map(drop)?,
-            C::Delegate | C::Race => require(!sheet?.delegating, "It is being delegated.")?,
+            C::Edit | C::External | C::Discard | C::Delegate | C::Race => {
+                require(!sheet?.delegating, "It is being delegated.")?
+            }
             C::DelegateAll => {
                 require(!self.sheets.idle().is_empty(), "There is no draft to delegate.")?
             }

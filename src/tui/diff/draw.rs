@@ -231,13 +231,17 @@ impl Layout<'_> {
         }
         let digits = digits(body);
         let mut number = number.map(|number| number.to_string());
-        let rows = text::wrap(code, width.saturating_sub(digits + 3), 0).into_iter().map(|code| {
-            let number = number.take().unwrap_or_default();
-            let mut row = row![format!("{number:>digits$} {sign} ") => base.patch(signed)];
-            row.extend(code);
-            row.push_span(Span::styled(" ".repeat(width.saturating_sub(row.width())), base));
-            row
-        });
+        let indent =
+            text::clean(&line.text[..line.text.len() - line.text.trim_start().len()]).len();
+        let rows = text::wrap(code, width.saturating_sub(digits + 3), indent + 2).into_iter().map(
+            |code| {
+                let number = number.take().unwrap_or_default();
+                let mut row = row![format!("{number:>digits$} {sign} ") => base.patch(signed)];
+                row.extend(code);
+                row.push_span(Span::styled(" ".repeat(width.saturating_sub(row.width())), base));
+                row
+            },
+        );
         rows.collect()
     }
 }

@@ -186,6 +186,12 @@ impl Diff {
         Some((self.cursor.file, self.changes().get(self.cursor.file)?))
     }
 
+    /// How far through its file the cursor is, if that file is longer than the view.
+    pub fn percent(&self) -> Option<usize> {
+        let rows = self.rows_in(self.cursor.file);
+        (rows > usize::from(self.height).max(1)).then(|| self.cursor.row * 100 / (rows - 1))
+    }
+
     fn body(&self, file: usize) -> Option<&Arc<Body>> {
         self.files.get(file)?.body.as_ref()
     }

@@ -7,7 +7,7 @@ use crate::task::{Comment, TaskId, WorkflowId};
 use crate::tui::briefs::SheetKey;
 use crate::tui::canvas::{Canvas, Panel};
 use crate::tui::command::Command;
-use crate::tui::editor::Editor;
+use crate::tui::editor::{Editor, typed};
 use crate::tui::message::Approving;
 use crate::tui::text::row;
 
@@ -156,6 +156,15 @@ impl TextBox {
 
     pub fn text(&self) -> Option<String> {
         self.editor.as_ref().map(Editor::text)
+    }
+
+    /// What the person has written, if it is a brief or the makings of one.
+    pub fn writing(&self) -> Option<String> {
+        let long = matches!(
+            self.purpose,
+            Purpose::FixBrief(_) | Purpose::Revise(_) | Purpose::Plan | Purpose::Ship
+        );
+        self.text().filter(|text| long && *text != typed(&self.seed))
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas, screen: Rect) {

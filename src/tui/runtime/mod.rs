@@ -6,6 +6,7 @@ mod terminal;
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::time::Duration;
 
@@ -46,6 +47,7 @@ pub async fn run(client: Client, banner: Option<String>) -> Result<()> {
     };
     let mut session = Session {
         app: App::new(overview, survey, theme, keys, banner),
+        state: client.home().state().to_owned(),
         jobs: Jobs::start(client, events),
         signals: Signals::new()?,
         terminal: Terminal::open().context("cannot set up the terminal")?,
@@ -70,6 +72,8 @@ fn is_hang_up(error: &anyhow::Error) -> bool {
 
 struct Session {
     app: App,
+    /// Briefdeck's own folder. A brief may hold checks that no Worker should find in a temporary one.
+    state: PathBuf,
     jobs: Jobs,
     signals: Signals,
     terminal: Terminal,
@@ -167,7 +171,8 @@ impl Session {
     }
 
     async fn edit(&mut self, text: &str) -> Result<String> {
-        let mut file = tempfile::Builder::new().prefix("brief-").suffix(".md").tempfile()?;
+        let mut file =
+            tempfile::Builder::new().prefix("brief-").suffix(".md").tempfile_in(&self.state)?;
         file.write_all(text.as_bytes())?;
         let mut command = Command::new("sh");
         // As git does, so that the variable may hold arguments and quotes.

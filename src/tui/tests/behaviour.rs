@@ -126,6 +126,9 @@ fn text_that_was_left_or_refused_comes_back() {
     bench.send(Message::Failed("The disk is full.".into()));
     open(&mut bench, "drafted");
     bench.find("mine drafted");
+    assert!(
+        matches!(&bench.app.close()[..], [Call::Save(_, draft)] if draft.text == "mine drafted")
+    );
 }
 
 #[test]

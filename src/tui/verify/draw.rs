@@ -280,10 +280,12 @@ pub fn diff_panel(
     let count = diff
         .change()
         .map(|(at, _)| format!("{}/{}", at + 1, text::count(diff.changes().len(), "file")));
-    let room = usize::from(area.width).saturating_sub(20);
+    let percent = diff.percent().filter(|_| diff.height > 0).map(|percent| format!("{percent}%"));
+    let room = usize::from(area.width).saturating_sub(26);
     let title = diff
         .change()
         .map_or_else(|| "Diff".into(), |(_, change)| text::cut_path(&change.path, room));
-    let panel = Panel::new(&title, focused).status(row![count.unwrap_or_default() => theme.muted]);
+    let panel = Panel::new(&title, focused)
+        .status(row![text::dotted(percent.into_iter().chain(count)) => theme.muted]);
     canvas.panel(area, panel.footer(row![since.unwrap_or_default() => theme.warning]))
 }
