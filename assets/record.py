@@ -18,7 +18,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-COLUMNS, ROWS = 124, 32
+COLUMNS, ROWS = 120, 30
 WIDTH, HEIGHT, MARGIN = 9, 18, 10
 INK, PAPER = (213, 218, 227), (23, 27, 34)
 ANSI = ["#171b22", "#f2837f", "#7fcf8e", "#e8c06a", "#82bcf5", "#c9a2f2", "#72d0cb", "#d5dae3"]
@@ -119,9 +119,9 @@ class Recording:
     def step(self, keys, shows, milliseconds):
         for key in keys:
             self.tmux("send-keys", key)
-            time.sleep(0.1)
+            time.sleep(0.2)
         self.until(shows)
-        time.sleep(0.5)
+        time.sleep(0.3)
         self.film(milliseconds)
 
     def save(self, path):
@@ -135,7 +135,26 @@ class Recording:
 
 
 def play(recording):
-    pass
+    step = recording.step
+    step([], "◆3", 2000)
+    # A claim that the rerun contradicts goes back, with a comment.
+    step(["3"], "FAIL  many words", 3500)
+    step(["]", "j", "c"], "Comment on", 400)
+    for word in "This replaces only the first space.".split():
+        step([f"{word} "], word, 150)
+    step(["C-s"], "✎", 1200)
+    step(["r"], "Checks that failed", 3000)
+    step(["C-s"], "shipping()", 1500)
+    # Work that is verified lands.
+    step(["r", "C-s"], "VERIFIED", 2500)
+    step(["a"], "Land #1", 1500)
+    step(["y"], "Landed #1", 1000)
+    step(["2"], "◆2", 1500)
+    step(["3"], "VERIFIED", 2000)
+    # Two failures make the brief the suspect.
+    step(["a", "y"], "ESCALATED", 4000)
+    step(["1"], "Scope", 500)
+    step(["C-t"], "red on the base", 3000)
 
 
 if __name__ == "__main__":
