@@ -18,6 +18,6 @@ pub use env::Env;
 pub use log::{Log, Pulse};
 pub use mark::Owner;
 pub use script::script;
-pub use spawn::{Keyboard, Outcome, Piped, Spec, Terminal, run};
+pub use spawn::{Keyboard, Outcome, Piped, Spec, TERMINAL_COLUMNS, Terminal, run};
 pub use text::{plain, tail};
 pub use tree::{Exit, Tree, adopt_orphans, is_ours, sweep};

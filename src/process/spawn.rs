@@ -14,6 +14,9 @@ use super::mark::{self, Mark};
 use super::output::Output;
 use super::{Confinement, Env, Exit, Log, Owner, Tree};
 
+/// The width of a new terminal.
+pub const TERMINAL_COLUMNS: u16 = 100;
+
 /// What to run, and within which bounds.
 #[derive(Clone, Debug)]
 pub struct Spec {
@@ -93,7 +96,7 @@ impl Spec {
         let inner = inner.as_fd().try_clone_to_owned()?;
         let interactive = matches!(keyboard, Keyboard::Terminal);
         let terminal = Terminal { output: Output::new(OwnedFd::from(outer))?, interactive };
-        terminal.resize(24, 100)?;
+        terminal.resize(24, TERMINAL_COLUMNS)?;
         let stdin = match keyboard {
             Keyboard::Terminal => inner.try_clone()?.into(),
             Keyboard::Pipe(pipe) => {

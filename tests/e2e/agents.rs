@@ -26,6 +26,7 @@ use model::{Model, programs, with_real_agents};
 each! {
     a_false_claim_is_sent_back_fixed_and_landed: claude codex;
     a_task_is_finished: gemini opencode;
+    the_work_is_watched_and_approved_in_the_interface: claude codex;
     a_crash_in_mid_command_leaves_only_the_work: claude codex;
 }
 
@@ -72,6 +73,16 @@ fn a_false_claim_is_sent_back_fixed_and_landed(agent: &str) {
     world.ok(&["approve", &id]);
     assert_eq!(world.sh("git diff --name-only HEAD^ HEAD"), SOURCE);
     world.sh(CHECK);
+}
+
+fn the_work_is_watched_and_approved_in_the_interface(agent: &str) {
+    let (world, _model) =
+        connected(json!([{"run": CHECK}, {"run": RIGHT}, {"run": CHECK}, {"say": CLAIM}]));
+    let terminal = crate::screen::open(&world);
+    delegate(&world, agent);
+    terminal.step("2", &["run   ", "✗ exit 1", "wanted 12, got 7", "4k tok", "✓ verified"]);
+    terminal.step("3", &["All checks pass.", "$1 * $2"]);
+    terminal.step("ay", &["Nothing is waiting"]);
 }
 
 fn a_task_is_finished(agent: &str) {

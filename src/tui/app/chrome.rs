@@ -26,12 +26,19 @@ impl App {
     pub fn draw(&mut self, buffer: &mut Buffer, now: Timestamp) -> &Traces {
         let area = buffer.area;
         let expires_in = self.expire_notice(now);
-        let (mut tabs, hints) = (self.tabs(), self.hints(area.width.into()));
+        let mut notice = self.notice(area.width.into());
+        // One line goes before the keys. More cover the screen's edge, so that nothing is resized.
+        let mut hints: Vec<Button> = Vec::new();
+        if let [row] = notice.as_mut_slice() {
+            row.push_span("  ");
+            hints.extend(notice.drain(..).map(|row| (row, None)));
+        }
+        hints.extend(self.hints(usize::from(area.width).saturating_sub(width(&hints))));
+        let mut tabs = self.tabs();
         if area.width >= NAMED {
             tabs.insert(0, (row![" briefdeck" => self.theme.heading], None));
         }
         let status = self.status(usize::from(area.width).saturating_sub(width(&tabs)));
-        let notice = self.notice(area.width.into());
         buffer.set_style(area, self.theme.text);
         let mut canvas = Canvas {
             buffer,
@@ -48,7 +55,7 @@ impl App {
         } else {
             let rows = [Length(1), Fill(1), Length(notice.len() as u16), Length(1)];
             let [top, body, said, bottom] = Layout::vertical(rows).areas(area);
-            // A notice covers the screen's edge, so that nothing moves or is resized for it.
+
             self.screens.get_mut(deck.screen).draw(&mut canvas, body.union(said), deck);
             buttons(&mut canvas, top, tabs);
             let [_, corner] =
@@ -175,7 +182,7 @@ impl App {
             (self.deck.overlays.is_empty() && !self.is_typing()).then(|| button(&[Command::Help])),
         );
         while width(&buttons) + width(&help) > room + 2 && buttons.pop().is_some() {}
-        buttons.extend(help);
+        buttons.extend(help.into_iter().filter(|(row, _)| row.width() <= room + 2));
         buttons
     }
 

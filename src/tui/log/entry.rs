@@ -1,9 +1,7 @@
 //! A stretch of a log as entries, each of which can be drawn or searched alone.
 
-use ratatui::layout::Size;
-
 use super::{Format, screen};
-use crate::process::plain;
+use crate::process::{TERMINAL_COLUMNS, plain};
 use crate::task::{Activity, ToolKind};
 use crate::tui::markdown;
 use crate::tui::text::{self, Query, Row, row, span};
@@ -108,8 +106,9 @@ impl Entry<'_> {
         match &self.body {
             Body::Line(bytes) => {
                 let tabs = bytes.iter().filter(|byte| **byte == b'\t').count();
-                let height = (bytes.len() + 8 * tabs) / room.max(2) + 2;
-                screen::emulate(bytes, Size::new(width, height as u16), theme)
+                let height = (bytes.len() + 8 * tabs) / usize::from(TERMINAL_COLUMNS) + 2;
+                let lines = screen::lines(bytes, height, theme).into_iter();
+                lines.flat_map(|line| text::wrap(line, room, 0)).collect()
             }
             Body::Said(voice, said) => {
                 let said = plain(said.as_bytes());

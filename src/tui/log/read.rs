@@ -11,8 +11,9 @@ use ratatui::layout::{Position, Size};
 
 use super::entry::{Entry, entries};
 use super::{Anchor, Format, Modes, Page, Reply, Request, Seek, screen};
+use crate::process::TERMINAL_COLUMNS;
 use crate::tui::command::FAR;
-use crate::tui::text::{Row, row};
+use crate::tui::text::{self, Row, row};
 use crate::tui::theme::Theme;
 
 /// How much is read when looking for a page's rows: more each time, until they are found.
@@ -135,10 +136,15 @@ impl Log<'_> {
 
     /// The last lines through one emulator, so that a program can redraw the lines above it.
     fn tail(&self) -> io::Result<Vec<Row>> {
-        let reach = REACHES[0].max(u64::from(self.size.width) * u64::from(self.size.height) * 8);
-        let (_, bytes) = self.before(self.length, reach)?;
-        let start = memchr::memrchr_iter(b'\n', &bytes).nth(usize::from(self.size.height) * 2);
-        Ok(screen::emulate(&bytes[start.map_or(0, |end| end + 1)..], self.size, self.theme))
+        let (width, height) = (usize::from(self.size.width), usize::from(self.size.height));
+        let (_, bytes) = self.before(self.length, REACHES[0].max((width * height * 8) as u64))?;
+        let start = memchr::memrchr_iter(b'\n', &bytes).nth(height * 2).map_or(0, |end| end + 1);
+        let emulated = height * width.div_ceil(TERMINAL_COLUMNS.into());
+        let lines = screen::lines(&bytes[start..], emulated, self.theme).into_iter().rev();
+        let rows = lines.flat_map(|line| text::wrap(line, width, 0).into_iter().rev());
+        let mut rows: Vec<_> = rows.take(height).collect();
+        rows.reverse();
+        Ok(rows)
     }
 
     fn scrolled(&self, top: Option<Anchor>, scroll: isize) -> io::Result<Page> {

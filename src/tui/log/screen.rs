@@ -5,6 +5,7 @@ use std::num::NonZeroU16;
 use ratatui::layout::Size;
 use vt100::{Parser, Screen};
 
+use crate::process::TERMINAL_COLUMNS;
 use crate::tui::text::{self, Row};
 use crate::tui::theme::Theme;
 
@@ -17,9 +18,11 @@ pub fn parser(size: Size) -> Parser {
     Parser::new(cells(size.height), cells(size.width), 0)
 }
 
-/// What a terminal of this size would show after output whose lines end in a bare line feed.
-pub fn emulate(bytes: &[u8], size: Size, theme: &Theme) -> Vec<Row> {
-    let mut parser = parser(size);
+/// The lines left on a program's terminal of `height` rows by output that ends lines with a bare LF.
+///
+/// It is emulated at the width that the program saw, so that its redrawing works in any pane.
+pub fn lines(bytes: &[u8], height: usize, theme: &Theme) -> Vec<Row> {
+    let mut parser = parser(Size::new(TERMINAL_COLUMNS, height as u16));
     let bytes = bytes.strip_suffix(b"\n").unwrap_or(bytes);
     for (at, line) in bytes.split(|byte| *byte == b'\n').enumerate() {
         if at > 0 {
@@ -28,10 +31,18 @@ pub fn emulate(bytes: &[u8], size: Size, theme: &Theme) -> Vec<Row> {
         }
         parser.process(line);
     }
-    let mut rows = rows(parser.screen(), theme);
+    let screen = parser.screen();
+    let mut rows = rows(screen, theme);
     let used = rows.iter().rposition(|row| !row.spans.is_empty()).map_or(0, |last| last + 1);
-    rows.truncate(used.max(usize::from(parser.screen().cursor_position().0) + 1));
-    rows
+    rows.truncate(used.max(usize::from(screen.cursor_position().0) + 1));
+    let mut lines: Vec<Row> = Vec::new();
+    for (y, row) in (0..).zip(rows) {
+        match lines.last_mut() {
+            Some(line) if screen.row_wrapped(y - 1) => line.extend(row),
+            _ => lines.push(row),
+        }
+    }
+    lines
 }
 
 pub fn rows(screen: &Screen, theme: &Theme) -> Vec<Row> {

@@ -93,6 +93,13 @@ fn a_progress_bar_redraws_in_place_and_an_open_sequence_hides_one_line() {
 }
 
 #[test]
+fn a_line_wider_than_the_pane_wraps_by_words_and_is_still_redrawn_whole() {
+    let line = |word| format!("{word} is one of the words on a line of its own\n");
+    let mut pane = Pane::new(Format::Lines, &format!("{}\x1b[A{}", line("older"), line("newer")));
+    assert_eq!(pane.read(), ["newer is one of the words on a", "line of its own"]);
+}
+
+#[test]
 fn a_log_that_was_cut_is_followed_from_its_new_end() {
     let mut pane = Pane::new(Format::Lines, &numbered(100));
     pane.scroll(-10);
