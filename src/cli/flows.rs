@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::args::{One, words};
-use super::out::Out;
+use super::out::{self, Out};
 use super::text::{Text, Tone};
 use super::{briefs, input, show, tasks, wait};
 use crate::api::{self, Client, Error, Event, Options, Result, Start};
 use crate::task::{Speaker, State, Workflow, WorkflowId, WorkflowKind, WorkflowStatus};
+use crate::workflow::BATCHES;
 
 /// What a workflow is told: a new request, or the answer to its question.
 #[derive(Args)]
@@ -129,7 +130,8 @@ impl Ship {
 
 #[derive(Args)]
 pub struct Batch {
-    /// refine, implement, review, revise, smoke, hearing or status
+    /// The stage to run, or `status` to see them all
+    #[arg(value_parser = BATCHES)]
     name: String,
     /// A user's interview notes, for `hearing`
     #[arg(required_if_eq("name", "hearing"))]
@@ -164,7 +166,7 @@ async fn follow(client: &Client, started: &Workflow, out: &mut Out) -> Result<Wo
     // What came before the person last spoke was printed by an earlier command.
     let spoken = started.lines.iter().rposition(|line| line.speaker == Speaker::Person);
     let mut printed = spoken.map_or(0, |index| index + 1);
-    let mut asked = None;
+    let (mut asked, mut stage) = (None, String::new());
     let mut events = client.observe().await?;
     let mut ended = std::pin::pin!(client.wait_workflow(id));
     loop {
@@ -190,6 +192,12 @@ async fn follow(client: &Client, started: &Workflow, out: &mut Out) -> Result<Wo
         };
         if let Some(workflow) = workflows.iter().find(|workflow| workflow.id == id) {
             print_lines(workflow, &mut printed, out);
+            // A role can be silent for minutes.
+            let is_new = workflow.status == WorkflowStatus::Running && workflow.stage != stage;
+            if is_new && out::is_screen(&std::io::stderr()) {
+                stage.clone_from(&workflow.stage);
+                out.aside(Tone::Quiet.of(format!("{} {id}: {stage}…", command(workflow.kind))));
+            }
         }
     }
 }

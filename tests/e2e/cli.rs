@@ -209,6 +209,17 @@ fn a_running_agent_can_be_told_things_and_allowed_things() {
 }
 
 #[test]
+fn a_slow_workflow_shows_its_stage_and_can_be_cancelled() {
+    let world = World::new();
+    world.hold();
+    world.role("advisor", HOLD);
+    let mut terminal = world.terminal(&["plan", "Areas are wrong."]);
+    terminal.shows(&["plan 1: "]);
+    assert_has(&world.ok(&["plan", "--cancel", "1"]), &["Cancelled plan 1"]);
+    assert_eq!(terminal.ended().code(), Some(1));
+}
+
+#[test]
 fn stop_pauses_the_work_and_clean_frees_only_what_is_idle() {
     let world = World::new();
     assert_eq!(world.json(&["stop"])[0]["stopped"], false);
