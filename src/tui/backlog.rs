@@ -148,7 +148,7 @@ impl Backlog {
     fn draw_detail(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
         canvas.target(area, Target::Panel(DETAIL));
         if let Some(id) = self.workflow() {
-            return conversation::draw(canvas, area, id, &mut self.tops[DETAIL], false, deck);
+            return conversation::draw(canvas, area, id, &mut self.tops[DETAIL], deck);
         }
         let (theme, width) = (canvas.theme, usize::from(area.width).saturating_sub(4));
         let (panel, rows) = if let Some(finding) = self.finding(self.selected) {

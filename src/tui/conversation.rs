@@ -29,23 +29,18 @@ pub fn can_talk(workflow: &Workflow) -> Availability {
 }
 
 /// Draws the conversation from its end. `back` is how many rows it is scrolled up.
-pub fn draw(
-    canvas: &mut Canvas,
-    area: Rect,
-    id: WorkflowId,
-    back: &mut usize,
-    focused: bool,
-    deck: &mut Deck,
-) {
+pub fn draw(canvas: &mut Canvas, area: Rect, id: WorkflowId, back: &mut usize, deck: &mut Deck) {
     let Some(workflow) = deck.workflows.get(&id) else { return };
     let theme = canvas.theme;
-    let running = workflow.status == WorkflowStatus::Running;
-    let log = workflow.log.as_ref().filter(|_| running);
-    let share = Constraint::Percentage(if log.is_some() { 50 } else { 0 });
-    let [talk, live] = Layout::vertical([Constraint::Fill(1), share]).areas(area);
-    let panel = Panel::new(&name(workflow), focused).status(badge::workflow(workflow, &theme));
+    // The Advisor's reasoning is in its log, so a plan keeps that in view.
+    let telling = workflow.status == WorkflowStatus::Running || workflow.kind == WorkflowKind::Plan;
+    let log = workflow.log.as_ref().filter(|_| telling);
+    let rows = rows(workflow, canvas, usize::from(area.width).saturating_sub(4), deck);
+    let needed = (rows.len().min(999) as u16 + 2).clamp(area.height / 3, area.height * 2 / 3);
+    let height = Constraint::Length(if log.is_some() { needed } else { area.height });
+    let [talk, live] = Layout::vertical([height, Constraint::Fill(1)]).areas(area);
+    let panel = Panel::new(&name(workflow), false).status(badge::workflow(workflow, &theme));
     let inside = canvas.panel(talk, panel);
-    let rows = rows(workflow, canvas, inside.width.into(), deck);
     let last = rows.len().saturating_sub(inside.height.into());
     *back = (*back).min(last);
     canvas.scrolled(inside, &rows, &mut (last - *back));

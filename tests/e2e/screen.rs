@@ -58,6 +58,36 @@ fn a_comment_reaches_the_worker_and_an_escalated_brief_is_revised() {
 }
 
 #[test]
+fn the_advisor_is_talked_with_and_its_draft_revises_a_task() {
+    let world = World::new();
+    let task = world.attempt(&world.area_brief(WRONG));
+    world.ok(&["escalate", &task]);
+    let better = world.brief("better", RIGHT, &[SOURCE], &[CHECK]);
+    let ask =
+        r#"[ -e "$NOTES/asked" ] || { touch "$NOTES/asked"; echo 'BLOCKED: Which shape?'; exit; }"#;
+    world.role("advisor", &format!("{ask}\ncat '{better}'; echo 'PLAN_WRITTEN: 1'"));
+    let terminal = open(&world);
+    terminal.step("3S", &["Which shape?", "enter reply"]);
+    terminal.step("\rRectangles.\r", &["✓ done", "│ Job «better»"]);
+    terminal.step("g", &["▌Job «better»"]);
+    terminal.press("B\r\r");
+    until("the draft is put away", || !terminal.shows(&[]).contains("As the Worker"));
+    terminal.step("3", &["Job «better»", "VERIFIED"]);
+}
+
+#[test]
+fn a_shipment_shows_in_the_backlog_until_it_is_pushed() {
+    let world = World::new();
+    world.sh("git init -q --bare ../origin && git remote add origin ../origin");
+    world.role("clarifier", "echo 'CLARIFY_RESULT: CLEAR'");
+    world.role("advisor", &format!("cat '{}'; echo 'PLAN_WRITTEN: 1'", world.area_brief(RIGHT)));
+    world.role("reviewer", "echo 'REVIEW_RESULT: PASS'");
+    let terminal = open(&world);
+    terminal.step("sMend the area\x13", &["Workflows", "ship: Mend the area", "✓ done"]);
+    assert!(world.sh("git -C ../origin log --all --format=%s").contains("area"));
+}
+
+#[test]
 fn an_approval_just_before_quitting_still_lands() {
     let world = World::new();
     let start = world.head();

@@ -59,7 +59,9 @@ impl App {
             Command::Help => self.deck.overlays.push(Pager::keys(&self.scopes())),
             Command::Palette => self.open_palette(),
             Command::Theme => self.deck.read(Read::Themes),
-            Command::Ship => self.deck.ask(Purpose::Ship, ""),
+            Command::Ship | Command::ShipForReview => {
+                self.deck.ask(Purpose::Ship { pull_request: command != Command::Ship }, "")
+            }
             Command::New => {
                 let template = self.deck.survey.templates.first().map(|it| it.text.clone());
                 self.start_brief(&template.unwrap_or_default());

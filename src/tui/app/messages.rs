@@ -56,7 +56,13 @@ impl App {
             Message::Seed(purpose, seed) => self.seed(&purpose, seed),
             Message::Advised(task, text) => screens.verify.advised(task, text, deck),
             Message::Approved(approvals) => approvals.into_iter().for_each(|it| self.approved(it)),
-            Message::Decided(decision, task) => deck.say(Tone::Good, decided(&decision, &task)),
+            Message::Decided(decision, task) => {
+                if let Decision::Revise { text, .. } = &decision {
+                    screens.briefs.sheets.used(text, deck);
+                    deck.unsent.forget(&Purpose::Revise(task.id));
+                }
+                deck.say(Tone::Good, decided(&decision, &task));
+            }
             Message::Handover(task, handover) => {
                 deck.effects.push(Effect::HandOver(task, handover))
             }

@@ -78,6 +78,7 @@ impl App {
         match choice {
             Choice::Command(command) => self.attempt(command),
             Choice::Call(call) => self.deck.call(call),
+            Choice::Revise(task, text) => self.deck.overlays.push(decide::revise(task, &text)),
             Choice::Template(text) => self.start_brief(&text),
             Choice::Log(source) => {
                 self.deck.overlays.push(Overlay::Log { title: label.into(), source })
@@ -121,7 +122,9 @@ impl App {
                 Call::Delegate(vec![(None, source)], Options::default())
             }
             Purpose::Plan => Call::Start(Start::Plan { text }),
-            Purpose::Ship => Call::Start(Start::Ship(Ship { request: text, ..Ship::default() })),
+            Purpose::Ship { pull_request } => {
+                Call::Start(Start::Ship(Ship { request: text, pull_request, branch: None }))
+            }
             Purpose::Talk(id) => Call::Answer(id, text),
             Purpose::Message(task) => Call::Steer(task, Steer::Message { text }),
             Purpose::Answer(task) => Call::Decide(task, Decision::Resume { note: Some(text) }),

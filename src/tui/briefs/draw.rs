@@ -34,7 +34,7 @@ impl Briefs {
                 let [list, page] = Layout::horizontal([side, Fill(1)]).areas(area);
                 self.draw_list(canvas, list, deck);
                 canvas.target(page, Target::Panel(PAGE));
-                return conversation::draw(canvas, page, id, &mut self.tops[PAGE], false, deck);
+                return conversation::draw(canvas, page, id, &mut self.tops[PAGE], deck);
             }
         };
         let [list, page, reading] = if area.width >= THREE_COLUMNS {

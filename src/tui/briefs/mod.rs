@@ -19,8 +19,9 @@ use super::message::Call;
 use super::overlay::{Choice, Entry, Overlay, Pager, Picker, Purpose};
 use super::text::{self, Query};
 use super::view::View;
+use super::{badge, decide};
 use crate::api::{Draft, Options};
-use crate::task::{WorkflowId, WorkflowKind};
+use crate::task::{Event, State, Task, WorkflowId, WorkflowKind};
 
 const LIST: usize = 0;
 const PAGE: usize = 1;
@@ -127,6 +128,18 @@ impl Briefs {
             }
             Command::Delegate => self.sheets.delegate(&[key], Options::default(), deck),
             Command::Race => deck.ask(Purpose::Race(key), ""),
+            Command::ReviseWith => {
+                let text = self.sheet().map(|sheet| sheet.text.clone()).unwrap_or_default();
+                let entry = |task: &Task| {
+                    Entry::new(
+                        badge::name(task),
+                        task.state().name(),
+                        Choice::Revise(task.id, text.clone()),
+                    )
+                };
+                let entries = revisable(deck).into_iter().map(entry).collect();
+                deck.overlays.push(Picker::open("Which task gets this brief?", entries));
+            }
             Command::TryChecks => self.sheets.try_checks(key, deck),
             Command::Prompt => self.show_prompt(deck),
             Command::Discard => {
@@ -148,6 +161,14 @@ fn proposes(deck: &Deck) -> bool {
     !(deck.survey.configured || proposal.setup.is_empty() && proposal.gate.is_empty())
 }
 
+/// The tasks whose brief can be replaced, the escalated first.
+fn revisable(deck: &Deck) -> Vec<&Task> {
+    let mut tasks: Vec<_> =
+        deck.tasks.values().filter(|it| decide::permits(it, Event::Revise).is_ok()).collect();
+    tasks.sort_by_key(|task| *task.state() != State::Escalated);
+    tasks
+}
+
 impl View for Briefs {
     fn scopes(&self) -> &'static [Scope] {
         match &self.editing {
@@ -160,9 +181,9 @@ impl View for Briefs {
         }
     }
 
-    fn hints(&self, _: &Deck) -> Vec<Command> {
+    fn hints(&self, deck: &Deck) -> Vec<Command> {
         use Command as C;
-        match &self.editing {
+        let mut hints = match &self.editing {
             Some(editing) if editing.is_completing() => {
                 vec![C::Choose, C::Previous, C::Next, C::Close]
             }
@@ -180,6 +201,7 @@ impl View for Briefs {
                 C::Stop,
                 C::Edit,
                 C::Delegate,
+                C::ReviseWith,
                 C::DelegateAll,
                 C::New,
                 C::Plan,
@@ -191,7 +213,10 @@ impl View for Briefs {
                 C::TryChecks,
                 C::Discard,
             ],
-        }
+        };
+        let escalated = deck.tasks.values().any(|task| *task.state() == State::Escalated);
+        hints.retain(|hint| *hint != C::ReviseWith || escalated);
+        hints
     }
 
     fn check(&self, command: Command, deck: &Deck) -> Availability {
@@ -203,6 +228,9 @@ impl View for Briefs {
             }
             C::DelegateAll => {
                 require(!self.sheets.idle().is_empty(), "There is no draft to delegate.")?
+            }
+            C::ReviseWith => {
+                require(sheet.map(|_| !revisable(deck).is_empty())?, "No task can be revised now.")?
             }
             C::TryChecks => require(!sheet?.trying, "Its checks are running.")?,
             C::Prompt => require(

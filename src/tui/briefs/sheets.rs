@@ -193,6 +193,13 @@ impl Sheets {
         deck.call(Call::Delegate(sources.collect(), options));
     }
 
+    /// Puts away the draft, if any, that has become a task's brief.
+    pub fn used(&self, text: &str, deck: &mut Deck) {
+        if let Some(sheet) = self.iter().find(|sheet| sheet.text == text && sheet.path.is_some()) {
+            deck.call(Call::Discard(sheet.key, sheet.path.clone()));
+        }
+    }
+
     pub fn refused(&mut self, keys: &[SheetKey]) {
         self.all.iter_mut().for_each(|sheet| sheet.delegating &= !keys.contains(&sheet.key));
     }

@@ -132,6 +132,8 @@ commands! {
     Template "template" [Briefs] "T" "template" "Start a brief from a template"
     Plan "plan" [Briefs] "p" "plan" "Ask the Advisor to plan"
     Ship "ship" [Briefs Backlog] "s" "ship" "Ship a task to a branch, unattended"
+    ShipForReview "ship-pr" [Briefs Backlog] "" "ship" "Ship a task, and open a pull request"
+    ReviseWith "revise-with" [Briefs] "B" "revise a task" "Make the draft the new brief of a task"
     Discard "discard" [Briefs] "x" "discard" "Discard the draft"
     Configure "configure" [Briefs] "A" "accept set-up" "Accept the proposed setup and gate"
     NextSection "next-section" [Editor] "tab" "next section" "Go to the next section"

@@ -3,6 +3,7 @@
 use ratatui::layout::{Constraint, Layout, Rect};
 
 use super::{Overlay, centred, window};
+use crate::task::TaskId;
 use crate::tui::canvas::{Canvas, Listed, Panel};
 use crate::tui::command::Command;
 use crate::tui::editor::Editor;
@@ -16,6 +17,8 @@ pub enum Choice {
     Command(Command),
     Call(Call),
     Template(String),
+    /// A task, and its new brief.
+    Revise(TaskId, String),
     Theme(Box<Theme>),
     Log(Source),
 }

@@ -19,7 +19,9 @@ pub enum Purpose {
     QuickCheck(String),
     Race(SheetKey),
     Plan,
-    Ship,
+    Ship {
+        pull_request: bool,
+    },
     Talk(WorkflowId),
     Message(TaskId),
     Answer(TaskId),
@@ -52,10 +54,13 @@ impl Purpose {
                 "Ask the Advisor to plan".into(),
                 "What do you want? The Advisor reads the code and drafts briefs.",
             ),
-            Self::Ship => (
-                "Ship to a new branch, and push it".into(),
-                "A task in words, a Jira key, or #issue",
-            ),
+            Self::Ship { pull_request } => {
+                let end = if *pull_request { "open a pull request" } else { "push it" };
+                (
+                    format!("Ship to a new branch, and {end}"),
+                    "A task in words, a Jira key, or #issue",
+                )
+            }
             Self::Talk(_) => ("Reply".into(), ""),
             Self::Message(task) => {
                 (format!("Message to {task}"), "The Worker reads it as it works")
@@ -87,7 +92,7 @@ impl Purpose {
     }
 
     pub fn is_one_line(&self) -> bool {
-        !self.is_document() && !matches!(self, Self::Plan | Self::Ship | Self::Comment(..))
+        !self.is_document() && !matches!(self, Self::Plan | Self::Ship { .. } | Self::Comment(..))
     }
 
     fn is_document(&self) -> bool {
@@ -162,7 +167,7 @@ impl TextBox {
     pub fn writing(&self) -> Option<String> {
         let long = matches!(
             self.purpose,
-            Purpose::FixBrief(_) | Purpose::Revise(_) | Purpose::Plan | Purpose::Ship
+            Purpose::FixBrief(_) | Purpose::Revise(_) | Purpose::Plan | Purpose::Ship { .. }
         );
         self.text().filter(|text| long && *text != typed(&self.seed))
     }

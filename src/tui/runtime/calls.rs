@@ -94,7 +94,7 @@ async fn make(client: &Client, call: Call) -> Result<Option<Message>> {
         Call::Discard(_, path) => {
             let kept = client.discard_draft(path.unwrap_or_default()).await?;
             let kept = kept.strip_prefix(client.repo().checkout()).unwrap_or(&kept);
-            Message::Note(format!("Discarded. Its text is in {}", kept.display()))
+            Message::Note(format!("The draft is put away in {}", kept.display()))
         }
         Call::Check { key, source, run } => {
             let text = source.text.clone();

@@ -163,3 +163,37 @@ fn watch_for_hang_up() -> oneshot::Receiver<()> {
     });
     watcher
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use rustix::termios::{LocalModes, tcgetattr};
+
+    use super::*;
+
+    /// Runs itself again on a pseudo-terminal, and panics there.
+    #[test]
+    fn a_panic_on_any_thread_is_reported_on_a_restored_terminal() {
+        if std::env::var_os("PANIC_ON_TERMINAL").is_some() {
+            let _held = Terminal::open().unwrap();
+            let _ = std::thread::spawn(|| panic!("on purpose")).join();
+            unreachable!("the process goes on");
+        }
+        let (mut pty, pts) = pty_process::blocking::open().unwrap();
+        pty.resize(pty_process::Size::new(24, 80)).unwrap();
+        let mut child = pty_process::blocking::Command::new(std::env::current_exe().unwrap())
+            .args(["--exact", "--nocapture", std::thread::current().name().unwrap()])
+            .env("PANIC_ON_TERMINAL", "1")
+            .spawn(pts)
+            .unwrap();
+        let mut written = Vec::new();
+        // Linux ends a closed terminal's output with an error.
+        let _ = pty.read_to_end(&mut written);
+        assert_eq!(child.wait().unwrap().code(), Some(101));
+        let written = String::from_utf8_lossy(&written);
+        let (_, after) = written.split_once("\x1b[?1049l").unwrap();
+        assert!(after.contains("on purpose") && !after.contains("goes on"), "{written}");
+        assert!(tcgetattr(&pty).unwrap().local_modes.contains(LocalModes::ICANON));
+    }
+}
