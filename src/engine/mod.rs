@@ -66,7 +66,10 @@ impl Engine {
     pub fn open(repo: Repo) -> Result<Self> {
         let home = Home::of(&repo);
         let (events, changed) = (broadcast::Sender::new(1024), watch::Sender::new(()));
-        let store = Store::open(&home.state().join("state.db"))?;
+        let path = home.state().join("state.db");
+        // SQLite would make it readable by all.
+        Home::own_file().open(&path)?;
+        let store = Store::open(&path)?;
         let board = Board::load(store, &home, &repo, events.clone(), changed.clone())?;
         Ok(Self {
             repo,

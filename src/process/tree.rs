@@ -118,7 +118,7 @@ pub fn is_ours(pid: i32, owner: &Owner) -> bool {
     // A process outside this namespace has the number 0, and is no descendant.
     let Some(first) = table::find(pid) else { return pid != 0 };
     std::iter::successors(Some(first), |process| table::find(process.parent))
-        .take_while(|process| process.identity.pid != me)
+        .take_while(|process| process.identity.pid != me || pid == me)
         .any(|process| process.parent == me || belongs(&process, owner))
 }
 

@@ -36,8 +36,10 @@ impl Store {
     pub fn open(path: &Path) -> Result<Self> {
         let mut connection = Connection::open(path)?;
         // A landing reads what it recorded just before the machine lost power, so every commit is synced.
+        // With one user there is no shared-memory file to make, so the store opens on a full disk.
         connection.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
+            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;
+             PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
         )?;
         let applied: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         let pending = MIGRATIONS.get(applied as usize..).ok_or(Error::Newer)?;

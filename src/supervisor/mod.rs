@@ -122,7 +122,9 @@ impl Listening {
             }
         }
         drop(listener);
-        fs::remove_file(socket).ok();
+        if lock.is_in_place() {
+            fs::remove_file(socket).ok();
+        }
         supervisor.workflows.shut_down().await;
         supervisor.engine.shut_down().await;
         Ok(lock)

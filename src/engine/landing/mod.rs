@@ -104,7 +104,7 @@ impl Engine {
             )));
         }
         if let Some(worktree) = self.worktree_of(id)
-            && worktree.tree_now().await? != caller.repo.tree_of(&judged)?
+            && worktree.was_edited_since(&judged).await?
         {
             let how = format!("Run `briefdeck rerun {}` first.", id.0);
             return Err(Error::refused(format!(

@@ -43,6 +43,13 @@ impl Worktree {
         self.write_tree().await
     }
 
+    /// Whether its files differ from `snapshot`. One that has only come to be ignored does not count.
+    pub async fn was_edited_since(&self, snapshot: &Oid) -> Result<bool> {
+        let now = self.tree_now().await?;
+        let deltas = self.repo.reader()?.deltas(snapshot, &now)?;
+        Ok(deltas.iter().any(|it| it.new.is_some() || !disk::is_present(&self.path.join(&it.path))))
+    }
+
     async fn write_tree(&self) -> Result<Oid> {
         let entries = self.git().status(true, &[]).await?;
         if entries.is_empty() {
