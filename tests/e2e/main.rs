@@ -5,16 +5,24 @@
 mod agents;
 mod batch;
 mod cli;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod demo;
 mod docs;
 mod harness;
+mod landing;
 mod layers;
+#[cfg(target_os = "linux")]
+mod limits;
 mod main_loop;
 mod mcp;
 mod plan;
+mod repositories;
 mod roles;
 mod schedule;
 mod scheduling;
 mod screen;
 mod screen_terminal;
 mod ship;
+#[cfg(target_os = "linux")]
+mod survival;

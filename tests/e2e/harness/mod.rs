@@ -1,5 +1,6 @@
 //! A scratch world for one test: its own repository, home and scripted agent.
 
+mod faults;
 mod terminal;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+pub use faults::{STALL, skip};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;

@@ -1,0 +1,60 @@
+//! Catching the program in the middle of something, and looking at what it left.
+
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::thread::JoinHandle;
+
+use super::{PROGRAM, Ran, World, finish, until};
+
+/// Like [`HOLD`](super::HOLD), and tells [`World::until_stalled`] that the script has come this far.
+pub const STALL: &str = r#"[ ! -e "$NOTES/hold" ] || touch "$NOTES/stalled"; while [ -e "$NOTES/hold" ]; do sleep 0.05; done"#;
+
+/// A command that runs while the test goes on.
+pub struct Started(JoinHandle<Ran>);
+
+impl Started {
+    pub fn end(self) -> Ran {
+        self.0.join().unwrap()
+    }
+}
+
+impl World {
+    pub fn start(&self, args: &[&str]) -> Started {
+        let mut command = self.command(PROGRAM);
+        command.args(args);
+        Started(std::thread::spawn(move || finish(&mut command)))
+    }
+
+    #[track_caller]
+    pub fn until_stalled(&self) {
+        until("a script stalls", || fs::remove_file(self.notes.join("stalled")).is_ok());
+    }
+
+    /// Writes a script among the repository's hooks.
+    pub fn hook(&self, name: &str, script: &str) {
+        let path = format!(".git/hooks/{name}");
+        self.write(&path, &format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(self.repo.join(path), Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Each task's state just now, by number.
+    #[track_caller]
+    pub fn states(&self) -> Vec<String> {
+        let mut tasks = self.json(&["status", "--all"]).as_array().unwrap().clone();
+        tasks.sort_by_key(|task| task["id"].as_u64());
+        tasks.iter().map(|task| task["state"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// A file in a task's snapshot.
+    #[track_caller]
+    pub fn saved(&self, id: &str, file: &str) -> String {
+        self.sh(&format!("git show {}:{file}", self.show(id)["snapshot"]))
+    }
+}
+
+/// Says, past the capture of output, why this test cannot run here.
+pub fn skip(why: &str) {
+    let test = std::thread::current();
+    writeln!(std::io::stderr(), "skipped {}: {why}", test.name().unwrap_or_default()).unwrap();
+}
