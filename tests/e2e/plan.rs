@@ -123,7 +123,7 @@ fn the_advisor_splits_an_escalated_task_which_keeps_its_held_out_checks() {
     let terminal = world.terminal(&[]);
     terminal.shows(&["Job «area»"]);
     terminal.press("3");
-    terminal.shows(&["Advisor splits it"]);
+    terminal.shows(&["ESCALATED"]);
     terminal.press("S");
     let drafts = || world.sh("ls .git/briefdeck/drafts/*.md 2>/dev/null || true");
     until("both drafts are there", || drafts().lines().count() == 2);

@@ -1,8 +1,6 @@
 //! The files that `schedule` writes, read by the tools that they are for where those are installed.
 
-use std::io::Write;
-
-use crate::harness::{World, assert_has};
+use crate::harness::{World, assert_has, skipped};
 
 /// A world whose checkout has a name that each format must escape.
 fn awkward() -> World {
@@ -16,8 +14,7 @@ fn awkward() -> World {
 fn is_installed(program: &str) -> bool {
     let found = which::which(program).is_ok();
     if !found {
-        // Past the test runner's capture, so that the gap is seen.
-        writeln!(std::io::stderr(), "skipped: a check that needs {program}").unwrap();
+        skipped(&format!("a check of a schedule: install {program}"));
     }
     found
 }

@@ -120,21 +120,17 @@ fn flagged_work_waits_for_a_person_and_then_goes_on_by_itself() {
 #[test]
 fn work_that_conflicts_is_updated_and_spends_no_attempt() {
     let world = shipping("max_attempts = 1");
+    // Briefs that name no path run side by side, even though they touch the same file.
     let job = |own, other| {
-        let first = format!(
-            "touch $NOTES/{own}; until [ -e $NOTES/{other} ]; do sleep 0.05; done; echo {own} > tests/test_new.sh"
+        let meet = format!("touch $NOTES/{own}; until [ -e $NOTES/{other} ]; do sleep 0.05; done");
+        let script = format!(
+            "{meet}; names=$(grep -x -e one -e two names.txt); printf '%s\\n' $names {own} | sort -u > names.txt"
         );
-        world.file_brief(
-            own,
-            &format!("if [ -e {own}.txt ]; then echo both > tests/test_new.sh; else {first}; fi"),
-        )
+        world.brief(own, &script, &[], &[&format!("grep -q {own} names.txt")])
     };
     plans(&world, &[job("one", "two"), job("two", "one")]);
-    world.ok(SHIP);
-    assert_eq!(
-        world.sh("git -C ../remote show work:tests/test_new.sh work:one.txt work:two.txt"),
-        "both\none\ntwo"
-    );
+    assert_has(&world.ok(SHIP), &["conflicts with the target in names.txt"]);
+    assert_eq!(world.sh("git -C ../remote show work:names.txt"), "one\ntwo");
 }
 
 #[test]

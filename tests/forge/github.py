@@ -153,6 +153,12 @@ class Hub:
         self.comments[int(number)].append(comment | {"created_at": at, "updated_at": at})
         return 201, self.comments[int(number)][-1]
 
+    @route("PATCH", r"issues/comments/(\d+)")
+    def edit_comment(self, wanted):
+        [comment] = [it for comments in self.comments.values() for it in comments if it["id"] == int(wanted)]
+        comment.update(body=self.text(), updated_at=self.now())
+        return 200, comment
+
     @route("POST", r"issues/(\d+)/labels")
     def add_labels(self, number):
         issue = self.issue(number)

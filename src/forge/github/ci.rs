@@ -142,6 +142,17 @@ mod tests {
     }
 
     #[test]
+    fn a_commit_status_counts_beside_the_check_runs() {
+        let with = |state: &str| {
+            let status =
+                Status { context: "deploy".into(), state: state.into(), description: None };
+            Ci::Green.and(status.outcome())
+        };
+        assert_eq!((with("success"), with("pending")), (Ci::Green, Ci::Pending));
+        assert!(matches!(with("error"), Ci::Red(_)));
+    }
+
+    #[test]
     fn green_takes_a_check_and_no_doubt() {
         let (passed, queued) = (("completed", Some("success")), ("queued", None));
         assert_eq!(of(&[]), Ci::Silent);

@@ -14,9 +14,8 @@ pub fn with_real_agents(test: impl FnOnce()) {
         return test();
     }
     if env::var_os("BRIEFDECK_TEST_AGENTS").is_none_or(|folder| folder.is_empty()) {
-        // Written directly, since the test runner hides what a passing test prints.
-        let notice = format!("skipped {name}: set BRIEFDECK_TEST_AGENTS=$(tests/agents/install)\n");
-        return std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
+        let notice = format!("{name}: set BRIEFDECK_TEST_AGENTS=$(tests/agents/install)");
+        return crate::harness::skipped(&notice);
     }
     let mut again = Command::new("bwrap");
     again.args(["--unshare-net", "--die-with-parent", "--dev-bind", "/", "/"]);

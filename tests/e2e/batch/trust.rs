@@ -52,6 +52,15 @@ fn text_is_taken_as_it_stood_when_it_was_labelled() {
         (shop.hub.standing(edited).as_str(), shop.runs_of("advisor")),
         ("needs-user-review", 1)
     );
+
+    let brief = format!("issues/comments/{}", shop.hub.get("issues/1/comments")[0]["id"]);
+    let body = shop.hub.comments(renamed)[0].replace("test -s a.txt", "true");
+    shop.hub.request(MAINTAINER, "PATCH", &brief, json!({ "body": body }));
+    shop.batches(&["implement"]);
+    assert_eq!(
+        (shop.hub.standing(renamed).as_str(), shop.runs_of("worker")),
+        ("needs-user-review", 0)
+    );
 }
 
 #[test]

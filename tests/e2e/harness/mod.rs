@@ -341,3 +341,9 @@ pub fn assert_has(text: &str, parts: &[&str]) {
         assert!(text.contains(part), "{part:?} is missing from:\n{text}");
     }
 }
+
+/// Says that a check was left out. It goes past the test runner's capture, so that the gap is seen.
+pub fn skipped(what: &str) {
+    std::io::Write::write_all(&mut std::io::stderr(), format!("skipped {what}\n").as_bytes())
+        .unwrap();
+}
