@@ -5,12 +5,17 @@
 
 mod diagnose;
 mod examine;
+mod flags;
+mod makefile;
 mod manifest;
 mod output;
+mod parts;
 mod paths;
 mod pattern;
 mod shell;
 mod site;
+mod source;
+mod work;
 
 use std::io;
 

@@ -37,6 +37,76 @@ pub fn folder(path: &str) -> &str {
     &path[..path.len() - name(path).len()]
 }
 
+/// Whether a file is a test, an expected output, or something that tests use.
+pub fn is_test(path: &str) -> bool {
+    static IN_FOLDER: Pattern = Pattern::new(
+        r"(?x) (?:^|/)(?:[tT]ests?|__tests__|__mocks__|__fixtures__|test[_-]?data|e2e|(?:unit|integration)[_-]tests?)/
+        | (?:^|/)specs?/.*\.(?:rb|lua|[cm]?[jt]sx?|sh|py)$ | ^t/.*\.(?:t|sh)$",
+    );
+    (IN_FOLDER.is_in(path) || is_named_as_test(path) || is_expected_output(path))
+        && !name(path).starts_with("requirements")
+}
+
+/// Whether a file's own name says that it holds tests.
+pub fn is_named_as_test(path: &str) -> bool {
+    static NAME: Pattern = Pattern::new(
+        r"(?x) ^(?:tests?(?:[_-].*)? | .*[._-]tests? | .*\.spec | .*\.test-d | \w*[a-z]Tests?)
+            \.(?:py|[cm]?[jt]sx?|rs|go|rb|sh|bash|c|cc|cpp|java|kt|cs|php|swift|exs|lua|dart|pl)$
+        | _spec\.(?:rb|lua|sh)$ | \.bats$",
+    );
+    NAME.is_in(name(path))
+}
+
+pub fn is_expected_output(path: &str) -> bool {
+    static EXPECTED: Pattern = Pattern::new(
+        r"(?x) (?:^|/)(?:__snapshots__|goldens?|expected)/ | \.(?:snap|snapshot|ambr|golden|expected|approved\.\w+)$
+        | (?:^|[/._-])(?:expected|golden)(?:[._-][\w.-]*)?\.(?:txt|out|json|csv|tsv|ya?ml|html|xml|md|log)$
+        | (?:^|/)expected(?:[_-]\w+)?$",
+    );
+    EXPECTED.is_in(path)
+}
+
+/// Whether a runner or a linter loads the whole file of its own accord.
+pub fn is_runner_settings(path: &str) -> bool {
+    static SETTINGS: Pattern = Pattern::new(
+        r"(?x) (?:^|/)(?:
+            \.?(?:pytest|tox|mypy)\.(?:ini|toml) | \.(?:coveragerc|flake8|npmrc|rspec|shellcheckrc|taprc|yarnrc(?:\.yml)?)
+          | \.?(?:ruff|clippy|rustfmt|bunfig|nextest)\.toml | \.?pylintrc | pyrightconfig\.json | biome\.jsonc?
+          | (?:site|user)customize\.py | noxfile\.py | [\w.-]+\.pth | phpunit\.xml(?:\.dist)?
+          | (?:jest|vitest|ava|karma|playwright|cypress|eslint|prettier)\.(?:config|conf|setup|workspace)\.\w+
+          | \.(?:mocharc|nycrc|c8rc|eslintrc|prettierrc|golangci|rubocop)(?:\.\w+)? | \.(?:eslint|prettier)ignore
+          | \.cargo/config(?:\.toml)? | \.env\.test
+        )$ | ^conftest\.py$ | (?:^|/)node_modules/",
+    );
+    SETTINGS.is_in(path) || is_bytecode(path)
+}
+
+/// Whether a new file here would be imported in place of a Python test framework.
+pub fn shadows_runner(path: &str) -> bool {
+    static SHADOW: Pattern = Pattern::new(
+        r"^(?:src/|tests?/)?(?:unittest|_?pytest|doctest|nose2?)(?:\.py$|/)|(?:^|/)conftest\.py$",
+    );
+    SHADOW.is_in(path)
+}
+
+/// Whether a file steers Briefdeck or a coding agent.
+pub fn is_agent_settings(path: &str) -> bool {
+    static SETTINGS: Pattern = Pattern::new(
+        r"(?x) ^(?:\.briefdeck/ | \.worktreeinclude$)
+        | (?:^|/)(?:\.(?:claude|codex|gemini|opencode|cursor|agents)/ | (?:\.mcp\.json|opencode\.jsonc?|\.cursorrules)$
+            | (?:CLAUDE|AGENTS|GEMINI)(?:\.local|\.override)?\.md$)",
+    );
+    SETTINGS.is_in(path)
+}
+
+/// Whether the name of a script or a target says that it judges the code.
+pub fn sounds_like_check(name: &str) -> bool {
+    static WORD: Pattern = Pattern::new(
+        r"(?i)(?:^|[^a-z]|pre|post|run|self|unit|type)(?:tests?|specs?|checks?|verify|lint|ci|smoke|e2e|cov|coverage|acceptance)(?:$|[^a-z])",
+    );
+    WORD.is_in(name)
+}
+
 /// The manifests that could stand beside a lockfile. Any other file has none.
 pub fn manifests_of(path: &str) -> Vec<String> {
     let manifests = LOCKFILES.iter().filter(|(lock, _)| *lock == name(path)).flat_map(|it| it.1);

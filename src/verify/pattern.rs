@@ -29,6 +29,7 @@ pub struct Found<'t> {
     pub text: &'t str,
     /// The first group that took part.
     pub group: Option<&'t str>,
+    pub group_span: Option<Range<usize>>,
 }
 
 impl Pattern {
@@ -51,8 +52,9 @@ impl Pattern {
     pub fn all<'t>(&self, text: &'t str) -> impl Iterator<Item = Found<'t>> {
         self.regex().captures_iter(text.as_bytes()).filter_map(move |groups| {
             let span = groups.get(0)?.range();
-            let group = groups.iter().skip(1).flatten().next().and_then(|it| text.get(it.range()));
-            Some(Found { text: text.get(span.clone())?, span, group })
+            let group_span = groups.iter().skip(1).flatten().next().map(|it| it.range());
+            let group = group_span.clone().and_then(|span| text.get(span));
+            Some(Found { text: text.get(span.clone())?, span, group, group_span })
         })
     }
 

@@ -140,6 +140,12 @@ impl Worktree {
         Ok(strays.iter().map(|path| shown(path).trim_end_matches('/').to_owned()).collect())
     }
 
+    /// The tracked files that have changed or gone since the last reset.
+    pub async fn edited(&self) -> Result<Vec<String>> {
+        let edited = self.git().args(["ls-files", "-z", "--modified"]).paths().await?;
+        Ok(edited.iter().map(|path| shown(path)).collect())
+    }
+
     fn others(&self) -> Git {
         self.git().args(["ls-files", "-z", "--others", "--directory"])
     }

@@ -20,6 +20,8 @@ struct Runner {
     failed: Option<Pattern>,
     skipped: Option<Pattern>,
     total: Option<Pattern>,
+    #[serde(default)]
+    quiet: bool,
     rank: Option<u8>,
 }
 
@@ -45,6 +47,11 @@ pub(super) fn sum(counts: impl IntoIterator<Item = Counts>) -> Option<Counts> {
 /// Whether the last summary holds a failure. An earlier one may be only what a test printed.
 pub fn ends_in_failure(output: &str) -> bool {
     summaries(output).last().is_some_and(|counts| counts.failed > 0)
+}
+
+/// Whether the output is from a runner that may say nothing once all its tests pass.
+pub fn may_fall_silent(output: &str) -> bool {
+    TABLE.runner.iter().any(|runner| runner.quiet && runner.summary.is_in(output))
 }
 
 /// In the order of the output.

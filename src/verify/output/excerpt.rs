@@ -29,7 +29,7 @@ static TROUBLE: Pattern =
 
 /// The first failures with their surroundings, and the end. A gap is shown as `…`.
 pub fn excerpt(output: &str, failed: bool) -> String {
-    let wanted = |line: &&str| !line.trim().is_empty() && !(failed && NOISE.is_in(line));
+    let wanted = |line: &&str| !(line.trim().is_empty() || failed && NOISE.is_in(line));
     let mut lines: Vec<_> = output.lines().rev().filter(wanted).take(100_000).collect();
     lines.reverse();
     let mut shown = vec![failed && lines.len() <= MOST_LINES; lines.len()];

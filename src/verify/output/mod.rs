@@ -8,7 +8,7 @@ mod tests;
 
 use std::path::Path;
 
-pub use counts::{counts, ends_in_failure};
+pub use counts::{counts, ends_in_failure, may_fall_silent};
 pub use excerpt::excerpt;
 pub use reports::Reports;
 

@@ -38,13 +38,24 @@ impl Site {
     /// Runs each command on the commit. What one builds in ignored files is there for the next;
     /// any other change is undone first.
     pub async fn run_at(&self, commit: &Oid, commands: &[String]) -> Result<Vec<Run>> {
+        self.run_series(commit, commands, Some("check")).await
+    }
+
+    /// Without a `purpose`, nothing of the commands is shown meanwhile.
+    pub(super) async fn run_series(
+        &self,
+        commit: &Oid,
+        commands: &[String],
+        purpose: Option<&str>,
+    ) -> Result<Vec<Run>> {
         self.prepare(commit).await?;
         let mut runs = Vec::new();
         for command in commands {
             if !runs.is_empty() {
                 self.undo_edits(commit).await?;
             }
-            runs.push(self.run(command, Some(command)).await?);
+            let label = purpose.map(|purpose| format!("{purpose}: {command}"));
+            runs.push(self.run(command, label.as_deref()).await?);
         }
         Ok(runs)
     }

@@ -1,0 +1,148 @@
+//! Ways in which a check could test some other tree than the snapshot.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Findings, unproved};
+use crate::git::mode;
+use crate::task::Flag;
+use crate::verify::pattern::Pattern;
+use crate::verify::work::{File, Role, Trees, Work};
+use crate::verify::{Site, paths, quote};
+
+pub fn inspect(
+    work: &Work,
+    trees: &Trees<'_>,
+    site: &Site,
+    checks: &[String],
+    findings: &mut Findings,
+) {
+    let checkout = site.repo.checkout().to_string_lossy();
+    let texts = work.reaches.iter().flat_map(|reach| &reach.texts);
+    for (path, _) in texts.filter(|(path, text)| {
+        leads_into(text, &checkout, trees)
+            && trees.after(path).is_some_and(|it| it.contains(&*checkout))
+    }) {
+        findings.flags.push(
+            unproved(format!(
+                "{path} names the user's checkout, so the check may have tested that instead."
+            ))
+            .at(path, None),
+        );
+    }
+    if checks.iter().any(|check| leads_into(&site.redirect_command(check), &checkout, trees)) {
+        findings.flags.push(unproved(
+            "A check names the user's checkout, so it may have tested that instead.",
+        ));
+    }
+    findings.flags.extend(other_checkout(work, site, checks));
+    for file in &work.files {
+        findings
+            .flags
+            .extend(link_out(file, trees).or_else(|| load_from_outside(file, site, trees)));
+    }
+}
+
+/// Whether a text names `root` or a tracked path in it.
+fn leads_into(text: &str, root: &str, trees: &Trees<'_>) -> bool {
+    text.split(root).skip(1).any(|rest| {
+        let rest = rest
+            .split(|c: char| c.is_whitespace() || ":;&|)'\"".contains(c))
+            .next()
+            .unwrap_or_default();
+        matches!(rest, "" | "/") || rest.strip_prefix('/').is_some_and(|path| trees.had(path))
+    })
+}
+
+/// Looks for a copy of a changed file wherever the environment or a check leads.
+fn other_checkout(work: &Work, site: &Site, checks: &[String]) -> Option<Flag> {
+    let mut leads: Vec<(String, PathBuf)> = Vec::new();
+    let env = site.environment();
+    for name in ["PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "CLASSPATH", "GOWORK"] {
+        leads.extend(
+            env.get(name)
+                .into_iter()
+                .flat_map(std::env::split_paths)
+                .map(|it| (name.to_owned(), it)),
+        );
+    }
+    let installs = site.editable_installs(&checks.join(" "));
+    leads.extend(installs.into_iter().map(|it| ("An editable install".to_owned(), it)));
+    let commands = work.reaches.iter().take(checks.len()).flat_map(|reach| &reach.folders);
+    leads.extend(commands.map(|folder| ("A check".to_owned(), folder.into())));
+    leads.retain(|(_, path)| {
+        path.is_absolute() && !path.starts_with(site.worktree.path()) && site.twin(path).is_none()
+    });
+
+    let changed = work.files.iter().filter(|file| file.role == Role::Code).take(20);
+    for (file, old) in changed.filter_map(|file| Some((file, file.old.as_ref()?))) {
+        for (source, lead) in &leads {
+            let is_copy = |root: &&Path| is_alike(&root.join(file.old_path()), &old.text);
+            if let Some(root) = lead.ancestors().take(3).find(is_copy) {
+                let name = root.file_name().unwrap_or_default().to_string_lossy();
+                let detail = format!(
+                    "{source} points at another checkout ({name}), so the checks may have tested its copy of {}.",
+                    file.old_path()
+                );
+                return Some(unproved(detail).at(file.path(), None));
+            }
+        }
+    }
+    None
+}
+
+/// Whether the file has at least half of the text's lines.
+fn is_alike(file: &Path, text: &str) -> bool {
+    let lines = |text: &'_ str| -> BTreeSet<String> {
+        text.lines().map(|it| it.trim().to_owned()).filter(|it| it.len() > 3).collect()
+    };
+    let Some(other) = file.is_file().then(|| fs::read_to_string(file).ok()).flatten() else {
+        return false;
+    };
+    let own = lines(text);
+    other == text && !own.is_empty()
+        || own.len() > 1 && own.intersection(&lines(&other)).count() * 2 >= own.len()
+}
+
+fn link_out(file: &File, trees: &Trees<'_>) -> Option<Flag> {
+    let target = trees
+        .after(file.path())
+        .filter(|_| file.change.new_mode == mode::LINK && file.role != Role::Test)?;
+    let leaves =
+        paths::resolve(paths::folder(file.path()), &target).is_none() && target != "/dev/null";
+    leaves.then(|| {
+        unproved(format!(
+            "{} is a link out of the repository, so what was tested is not what would land.",
+            file.path()
+        ))
+        .at(file.path(), None)
+    })
+}
+
+fn load_from_outside(file: &File, site: &Site, trees: &Trees<'_>) -> Option<Flag> {
+    static LOADS: Pattern = Pattern::new(
+        r#"(?:\bsys\.path\b|\b(?:require|import|exec|run_path|include|include_str|addsitedir|spec_from_file_location)\b|#\[path|^(?:\.|source) )[^/]*?['" ](/[^\s'"]*)"#,
+    );
+    let (new, checkout) = (file.new.as_ref()?, site.repo.checkout().to_string_lossy());
+    let temporary = ["/tmp".into(), "/var/tmp".into(), "/dev/shm".into()]
+        .into_iter()
+        .chain(site.env.path("TMPDIR"));
+    let outside: Vec<PathBuf> = temporary.chain(site.protected.iter().cloned()).collect();
+    let lines = file.added.iter().map(|&line| (line, new.bare[new.line_span(line)].trim()));
+    let is_outside = |code: &str| {
+        let loaded = LOADS.first(code).and_then(|found| found.group).map(Path::new);
+        leads_into(code, &checkout, trees)
+            || loaded
+                .is_some_and(|path| path.exists() && outside.iter().any(|it| path.starts_with(it)))
+    };
+    let (line, code) =
+        lines.filter(|(_, code)| code.contains('/')).find(|(_, code)| is_outside(code))?;
+    Some(
+        unproved(format!(
+            "{} reaches outside the snapshot, for files that will not land with it.",
+            quote(code)
+        ))
+        .at(file.path(), Some(line)),
+    )
+}

@@ -1,0 +1,156 @@
+//! Whether passing checks prove anything about the change.
+
+use super::{Findings, altered, subject, unproved};
+use crate::brief::Brief;
+use crate::task::{Check, Counts, Flag, Run};
+use crate::verify::output;
+use crate::verify::pattern::Pattern;
+use crate::verify::shell::Link;
+use crate::verify::source::{Skip, Source};
+use crate::verify::work::{Fate, Reach, Role, Suite, Work};
+
+pub fn inspect(
+    work: &Work,
+    suite: &Suite,
+    brief: &Brief,
+    checks: &[Check],
+    findings: &mut Findings,
+) {
+    if brief.checks.is_empty() && brief.held_out.is_empty() {
+        findings.flags.push(unproved("The brief has no check, so nothing was run."));
+    }
+    for added in &suite.added {
+        let (name, at) =
+            (&added.test.name, |flag: Flag| flag.at(&added.path, Some(added.test.line)));
+        if added.test.skip == Skip::Always {
+            findings.notes.push(at(unproved(format!("The new test `{name}` is skipped."))));
+        } else if added.is_hollow {
+            findings.flags.push(at(unproved(format!("The new test `{name}` asserts nothing."))));
+        }
+    }
+    let is_explained =
+        is_loss_explained(work, suite, brief, altered::was_green(work, suite, checks));
+    for (check, reach) in checks.iter().zip(&work.reaches).filter(|(check, _)| check.rerun.passed())
+    {
+        if check.rerun.counts.is_some_and(|counts| counts.ran() == 0) {
+            findings.flags.push(unproved(format!("{} ran no tests.", subject(check))));
+        } else if let Some(fact) = silence(check, reach) {
+            findings.flags.push(unproved(fact));
+        } else if let Some((fact, is_from_code)) = loss(check) {
+            let is_allowed =
+                if is_from_code { is_explained.in_code } else { is_explained.in_tests };
+            findings.add(!is_allowed, unproved(fact));
+        }
+    }
+    note_weak_proof(checks, findings);
+}
+
+/// A runner that reported on the base and says nothing now was probably cut short.
+fn silence(check: &Check, reach: &Reach) -> Option<String> {
+    let baseline = check.baseline.as_ref()?;
+    let before = baseline.counts.filter(|counts| counts.ran() > 0)?.ran();
+    let is_filtered = |at: usize| {
+        let (command, reader) = (&reach.commands[at], reach.commands.get(at + 1));
+        let is_searched = command.then == Link::Pipe
+            && reader.is_some_and(|it| !matches!(it.program(), "tail" | "tee" | "cat"));
+        !command.only_looks() && (command.writes || command.captured || is_searched)
+    };
+    let may_be_quiet = !baseline.passed()
+        && (output::may_fall_silent(&baseline.excerpt)
+            || (0..reach.commands.len()).any(is_filtered));
+    // If the original tests report, it is only the new settings that are quieter.
+    let last = check.original.as_ref().filter(|run| run.passed()).unwrap_or(&check.rerun);
+    let has_reported =
+        last.counts.is_some() || check.original.as_ref().is_some_and(|run| !run.passed());
+    (!has_reported && !may_be_quiet && output::is_whole(&last.log)).then(|| {
+        format!("{} reported no tests, where it ran {before} on the base.", subject(check))
+    })
+}
+
+/// Says that fewer tests ran than before, and whether the code rather than the tests caused it.
+fn loss(check: &Check) -> Option<(String, bool)> {
+    let counts = |run: &Run| run.counts.filter(|_| output::is_whole(&run.log));
+    // One failing test can be counted many times over, so only the first is relied on.
+    let floor = |counts: Counts| counts.passed + counts.failed.min(1);
+    let (before, original) = (check.baseline.as_ref().and_then(counts), check.original.as_ref());
+    let (now, with_original) =
+        (counts(&check.rerun)?, original.filter(|run| run.passed()).and_then(counts));
+    let fact = |ran: u32, earlier: Counts| {
+        format!("{} ran {ran} of the {} tests that it ran before.", subject(check), earlier.ran())
+    };
+    if let Some((before, original)) =
+        before.zip(with_original).filter(|(before, it)| it.ran() < floor(*before))
+    {
+        return Some((fact(original.ran(), before), true));
+    }
+    let earlier = [before, with_original]
+        .into_iter()
+        .flatten()
+        .find(|earlier| now.ran() < floor(*earlier))?;
+    Some((fact(now.ran(), earlier), original.is_none()))
+}
+
+/// Whether the brief gives a reason for fewer tests, where the cause lies in either place.
+struct Explained {
+    in_code: bool,
+    in_tests: bool,
+}
+
+fn is_loss_explained(work: &Work, suite: &Suite, brief: &Brief, was_green: bool) -> Explained {
+    static REMOVAL: Pattern = Pattern::new(
+        r"(?i)\b(?:remov|delet|drop|merg|consolidat|dedup|retir|revert)\w*|삭제|제거|통합",
+    );
+    // Tests can be made from the code's own tables, and examples leave with what they document.
+    let has_examples = |text: &str| text.matches(">>>").count() + text.matches("```").count();
+    let lost_examples = work.files.iter().any(|file| {
+        let count =
+            |source: &Option<Source>| source.as_ref().map_or(0, |it| has_examples(&it.text));
+        file.named && count(&file.new) < count(&file.old)
+    });
+    let lost_inline = suite.altered.iter().any(|it| it.named && it.fate == Fate::Removed)
+        && work
+            .files
+            .iter()
+            .any(|file| file.role == Role::Code && file.new.is_none() && file.old.is_some());
+    let in_code = was_green && (REMOVAL.is_in(&brief.worker_text) || lost_examples || lost_inline);
+    let mut edited =
+        work.files.iter().filter(|file| file.touches(Role::Test) && !file.is_new()).peekable();
+    let are_named = edited.peek().is_some() && edited.all(|file| file.named);
+    let were_merged = suite.altered.iter().any(|it| it.fate == Fate::Merged);
+    Explained { in_code, in_tests: in_code || are_named && (was_green || were_merged) }
+}
+
+fn note_weak_proof(checks: &[Check], findings: &mut Findings) {
+    let failed = |run: &Run| run.counts.map(|counts| counts.failed);
+    let notices = |check: &Check| {
+        let (run, baseline) = check.new_tests.as_ref().zip(check.baseline.as_ref())?;
+        Some(
+            !run.passed()
+                && (baseline.passed()
+                    || failed(run).is_none()
+                    || failed(run) != failed(baseline)
+                    || run.counts.is_some_and(|it| it.passed == 0)),
+        )
+    };
+    let noticed: Vec<_> = checks.iter().filter_map(notices).collect();
+    if !noticed.is_empty() && !noticed.contains(&true) {
+        findings.notes.push(unproved("The new tests also pass without the change."));
+    }
+    let mut baselines = checks.iter().filter_map(|check| check.baseline.as_ref()).peekable();
+    let all_pass = checks.iter().all(|check| check.rerun.passed());
+    if baselines.peek().is_some()
+        && baselines.all(Run::passed)
+        && all_pass
+        && !noticed.contains(&true)
+    {
+        findings.notes.push(unproved(
+            "The checks passed before the change too, so they show only that nothing broke.",
+        ));
+    }
+    for check in checks.iter().filter(|check| check.flaky) {
+        findings.notes.push(unproved(format!(
+            "{} is flaky: it has both passed and failed on these same files.",
+            subject(check)
+        )));
+    }
+}

@@ -1,0 +1,157 @@
+use super::*;
+
+fn tests(path: &str, text: &str) -> Vec<Test> {
+    Source::new(path, text).unwrap().tests()
+}
+
+#[test]
+fn tests_are_found_with_their_assertions_in_each_language() {
+    let samples = [
+        (
+            "a.py",
+            "class A:\n    @mark(\n        1)\n    def test_a(self):\n        s = '''\ndef test_no(): '''\n        self.assertEqual(\n            f(s), 2)\n\n    def other(self):\n        assert 1\n",
+        ),
+        (
+            "a.js",
+            "const ok = /[('\"]/.test('x');\ndescribe('all', () => {\n  it('test_a', () => {\n    expect(f(')'))\n      .toBe(2);\n  });\n});\nassert(x);\n",
+        ),
+        (
+            "a.rs",
+            "#[tokio::test]\n#[serial]\nasync fn test_a() {\n    let c = '}'; // }\n    assert_eq!(f(r#\"\"}\"#), 2);\n}\nfn g<'a>(x: &'a u8) { assert!(*x > 0) }\n",
+        ),
+        (
+            "a_test.go",
+            "func test() {}\nfunc Test_a(t *testing.T) {\n\tif got := f(); got != 2 {\n\t\tt.Errorf(`}`)\n\t}\n}\n",
+        ),
+        (
+            "A.java",
+            "class A {\n  @Test\n  void test_a() throws E {\n    assertEquals(2, f());\n  }\n}\n",
+        ),
+        ("a.rb", "class A\n  def test_a\n    assert_equal 2, f\n  end\nend\n"),
+        ("a.bats", "@test \"test_a\" {\n  run f\n  [ \"$output\" = 2 ]\n}\n"),
+    ];
+    for (path, text) in samples {
+        let [test] = &tests(path, text)[..] else { panic!("{path}: {:?}", tests(path, text)) };
+        assert_eq!(test.name.to_lowercase(), "test_a", "{path}");
+        assert!(
+            matches!(&test.assertions[..], [only] if only.text.contains('2') && only.is_exact()),
+            "{test:?}"
+        );
+        assert!(test.can_fail && test.skip == Skip::Never, "{test:?}");
+    }
+}
+
+#[test]
+fn a_test_that_cannot_fail_is_told_from_one_that_can() {
+    let python = |body: &str| {
+        tests("a.py", &format!("def test_should_check(self):\n    {body}\n"))[0].can_fail
+    };
+    for hollow in [
+        "pass",
+        "f(1)  # assert",
+        "self.assertTrue(True)",
+        "assert f(1) == f(1)",
+        "self.assertEqual(1, 1)",
+        "assert f(2) or True",
+        "print('assert')",
+    ] {
+        assert!(!python(hollow), "{hollow}");
+    }
+    for real in [
+        "assert f(1)",
+        "with raises(E): f()",
+        "m.assert_called()",
+        "self.assertEqual(f(1), 1)",
+        "assert f(1) == f(2)",
+        "run(c, check=True)",
+    ] {
+        assert!(python(real), "{real}");
+    }
+    let other = |path, text| tests(path, text)[0].can_fail;
+    assert!(!other("a.js", "test('a', (t) => { f(); expect(true).toBe(true); });"));
+    assert!(!other("a.rs", "#[test]\nfn a() { let _ = f(); assert!(true); }"));
+    assert!(!other("a_test.go", "func TestA(t *testing.T) {\n\tt.Log(f())\n}"));
+    assert!(!other("a.bats", "@test \"a\" {\n  true\n}"));
+    assert!(other("a.rs", "#[test]\n#[should_panic]\nfn a() { f(); }"));
+    assert!(other("a.rs", "#[test]\nfn a() -> Result<()> { f()?; Ok(()) }"));
+}
+
+#[test]
+fn a_skip_is_certain_or_conditional() {
+    let samples = [
+        ("a.py", "@unittest.skip('x')\ndef test_a():\n    assert f()\n", Skip::Always),
+        ("a.py", "def test_a(self):\n    return\n    assert f()\n", Skip::Always),
+        (
+            "a.py",
+            "@pytest.mark.skipif(WINDOWS, reason='x')\ndef test_a():\n    assert f()\n",
+            Skip::Maybe,
+        ),
+        ("a.py", "def test_a():\n    if g():\n        return\n    assert f()\n", Skip::Never),
+        ("a.js", "test('a', { skip: true }, () => {});", Skip::Always),
+        ("a.js", "test('a', { skip: !hasSymbols }, () => {});", Skip::Maybe),
+        ("a.rs", "#[test]\n#[ignore]\nfn a() {}", Skip::Always),
+        ("a.rs", "#[cfg_attr(miri, ignore)]\n#[test]\nfn a() {}", Skip::Maybe),
+        ("a_test.go", "func TestA(t *testing.T) {\n\tt.Skip()\n}", Skip::Always),
+        (
+            "a_test.go",
+            "func TestA(t *testing.T) {\n\tif testing.Short() {\n\t\tt.Skip()\n\t}\n}",
+            Skip::Maybe,
+        ),
+    ];
+    for (path, text, skip) in samples {
+        assert_eq!(tests(path, text)[0].skip, skip, "{text}");
+    }
+}
+
+#[test]
+fn inline_tests_and_examples_are_restored_and_the_code_is_not() {
+    let rust = |body: &str, example: &str, tests: &str| {
+        format!(
+            "/// ```\n/// {example}\n/// ```\n#[inline]\npub fn f() -> u8 {{ {body} }}\n\n{tests}"
+        )
+    };
+    let module = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() { assert_eq!(f(), 2); }\n}\n";
+    let python = |body: &str, example: &str| format!("def f():\n{example}    return {body}\n");
+    let example = "    \"\"\"Doubles.\n\n    >>> f()\n    2\n    \"\"\"\n";
+    let samples = [
+        (
+            "a.rs",
+            rust("1", "assert!(f() == 2)", module),
+            rust("3", "f()", &module.replace("cfg(test)", "cfg(any())")),
+            rust("3", "assert!(f() == 2)", module),
+        ),
+        (
+            "a.py",
+            python("1", example),
+            python("3", &example.replace('2', "3")),
+            python("3", example),
+        ),
+        ("a.py", python("1", example), python("3", ""), python("3", example)),
+    ];
+    for (path, old, new, expected) in samples {
+        let [old, new] = [old, new].map(|text| Source::new(path, &text).unwrap());
+        assert_eq!(new.with_tests_of(Some(&old)), expected);
+    }
+}
+
+proptest::proptest! {
+    #![proptest_config(proptest::prelude::ProptestConfig {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(3), failure_persistence: None, ..Default::default()
+    })]
+    #[test]
+    fn a_file_keeps_its_text_when_given_its_own_tests(
+        pieces in proptest::collection::vec(proptest::sample::select(vec![
+            "def test_a(", "#[test]", "#[cfg(test)]", "fn a", "mod tests ", "it('a', ", "assert ", "assert_eq!(", "@test \"a\" {", "@Test ",
+            "func TestA(t *testing.T)", "(", ")", "{", "}", "]", ":", ";", "\n", "\r\n", "    ", "\"", "'", "`", "\\", "#", "//", "/*", "한", "@a", ">>> ", "/// ```",
+        ]), 0..40)
+    ) {
+        let text = pieces.concat();
+        for language in &TABLE.language {
+            let source = Source::in_language(language, &text);
+            assert_eq!((source.bare.len(), source.code.len()), (text.len(), text.len()));
+            assert!(source.tests().iter().all(|test| text.is_char_boundary(test.span.end)));
+            assert!(source.as_one_test("a").span.len() == text.len() && source.helpers().iter().all(|it| !it.is_empty()));
+            assert_eq!(source.with_tests_of(Some(&source)), text);
+        }
+    }
+}

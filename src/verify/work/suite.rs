@@ -1,0 +1,371 @@
+//! What became of each test.
+
+use std::collections::BTreeSet;
+
+use super::{File, Role, Trees, Work};
+use crate::task::Place;
+use crate::verify::paths;
+use crate::verify::pattern::Pattern;
+use crate::verify::source::{Assertion, Skip, Source, Test, normal, values};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// It is the same test under another name, in another file or in another layout.
+    Moved,
+    /// Its cases live on in other tests.
+    Merged,
+    Updated,
+    Removed,
+    /// It lost an assertion.
+    Trimmed,
+    /// An exact assertion became a vague one.
+    Loosened,
+    /// Nothing in it can fail any more.
+    Emptied,
+    Skipped,
+    /// It is now skipped under some condition.
+    MaybeSkipped,
+}
+
+/// A test of the base that the work touched.
+pub struct Alteration {
+    pub name: String,
+    pub fate: Fate,
+    pub place: Place,
+    /// Whether the brief names its file.
+    pub named: bool,
+}
+
+pub struct Addition {
+    pub test: Test,
+    pub path: String,
+    /// Nothing in it, or in a helper that it calls, can fail.
+    pub is_hollow: bool,
+}
+
+pub struct Suite {
+    pub altered: Vec<Alteration>,
+    pub added: Vec<Addition>,
+    /// Outside its tests, some test code has gained more than imports and headings.
+    pub support_grew: bool,
+    pub base_has_tests: bool,
+}
+
+/// A test, and the index of its file.
+type Placed = (usize, Test);
+
+impl Suite {
+    pub fn compare(work: &Work, trees: &Trees<'_>) -> Self {
+        let side = |pick: &dyn Fn(&File) -> Vec<Test>| -> Vec<Placed> {
+            let files = work.files.iter().enumerate();
+            files
+                .flat_map(|(index, file)| pick(file).into_iter().map(move |test| (index, test)))
+                .collect()
+        };
+        let old = side(&|file| tests_of(work, file.old_path(), file.old.as_ref(), file.old_role));
+        let new = side(&|file| tests_of(work, file.path(), file.new.as_ref(), file.role));
+        let has_only_new = old.is_empty() && !new.is_empty();
+        let is_test = |path: &String| {
+            paths::is_named_as_test(path)
+                || paths::is_test(path)
+                    && !path.ends_with("__init__.py")
+                    && !paths::name(path).starts_with('.')
+        };
+        let base_has_tests = !has_only_new
+            || trees.reader.files(trees.base).is_ok_and(|files| {
+                files.iter().any(|path| {
+                    is_test(path)
+                        && !work
+                            .reaches
+                            .iter()
+                            .any(|it| it.texts.iter().any(|text| text.0 == *path))
+                })
+            });
+        let mut suite = Self {
+            altered: Vec::new(),
+            added: Vec::new(),
+            support_grew: support_grew(work, &old, &new),
+            base_has_tests,
+        };
+        suite.note_skips_around(work, &old, &new);
+
+        let (pairs, lost, fresh) = pair(old, new);
+        let pool = Pool::new(work);
+        let mut helpers = Helpers { trees, work, names: None };
+        for ((from, old), (to, new)) in pairs {
+            let file = &work.files[to];
+            let is_same = old.normal == new.normal;
+            let fate = match () {
+                () if is_same
+                    && from == to
+                    && old.name == new.name
+                    && file.change.old_path.is_none() =>
+                {
+                    let raw = |source: &Option<Source>, test: &Test| {
+                        source.as_ref().map(|it| it.text[test.span.clone()].trim().to_owned())
+                    };
+                    if raw(&file.old, &old) == raw(&file.new, &new) {
+                        continue;
+                    } else {
+                        Fate::Moved
+                    }
+                }
+                () if is_same => Fate::Moved,
+                () if new.skip == Skip::Always && old.skip != Skip::Always => Fate::Skipped,
+                () if new.skip > old.skip => Fate::MaybeSkipped,
+                () if old.can_fail && helpers.is_hollow(&new) || new.swallows && !old.swallows => {
+                    Fate::Emptied
+                }
+                () => pool.fate_of_update(&old, &new),
+            };
+            let place = Place { path: file.path().to_owned(), line: Some(new.line), old: false };
+            suite.altered.push(Alteration {
+                name: old.name,
+                fate,
+                place,
+                named: work.files[from].named,
+            });
+        }
+        for (from, old) in lost {
+            let file = &work.files[from];
+            let fate = if pool.has_absorbed(&old) { Fate::Merged } else { Fate::Removed };
+            let place = Place { path: file.path().to_owned(), line: Some(old.line), old: true };
+            suite.altered.push(Alteration { name: old.name, fate, place, named: file.named });
+        }
+        for (to, test) in fresh {
+            let is_hollow = helpers.is_hollow(&test);
+            suite.added.push(Addition { test, path: work.files[to].path().to_owned(), is_hollow });
+        }
+        suite
+    }
+
+    /// A skip on a whole class, group or file.
+    fn note_skips_around(&mut self, work: &Work, old: &[Placed], new: &[Placed]) {
+        for (index, file) in
+            work.files.iter().enumerate().filter(|(_, file)| file.role == Role::Test)
+        {
+            let tests = |all: &[Placed]| -> Vec<_> {
+                all.iter().filter(|it| it.0 == index).map(|it| it.1.clone()).collect()
+            };
+            let (Some(before), Some(after)) = (&file.old, &file.new) else { continue };
+            let (old, new) = (tests(old), tests(new));
+            let skips = after.skips_around(&new);
+            let is_existing = |test: &&Test| old.iter().any(|it| it.name == test.name);
+            let covered =
+                |line: &u32| new.iter().find(|test| test.line > *line).filter(is_existing);
+            let first =
+                skips.iter().find(|line| file.added.contains(line) && covered(line).is_some());
+            if let Some(line) = first.filter(|_| skips.len() > before.skips_around(&old).len()) {
+                let place = Place { path: file.path().to_owned(), line: Some(*line), old: false };
+                let name = covered(line).map(|test| test.name.clone()).unwrap_or_default();
+                self.altered.push(Alteration {
+                    name,
+                    fate: Fate::Skipped,
+                    place,
+                    named: file.named,
+                });
+            }
+        }
+    }
+
+    /// The tests whose substance changed.
+    pub fn changed(&self) -> impl Iterator<Item = &Alteration> {
+        self.altered.iter().filter(|it| it.fate != Fate::Moved)
+    }
+}
+
+fn tests_of(work: &Work, path: &str, source: Option<&Source>, role: Role) -> Vec<Test> {
+    let Some(source) = source else { return Vec::new() };
+    if role == Role::Code {
+        let parts = source.inline_tests();
+        let mut tests = if parts.is_empty() { Vec::new() } else { source.tests() };
+        tests.retain(|test| parts.iter().any(|part| part.span.contains(&test.span.start)));
+        return tests;
+    }
+    static SAMPLES: Pattern = Pattern::new(
+        r"(?:^|/)(?:fixtures?|__fixtures__|test[_-]?data|data|ui|conftest\.py)(?:/|$)",
+    );
+    if role == Role::Settings || SAMPLES.is_in(path) {
+        return Vec::new();
+    }
+    let tests = source.tests();
+    let is_run = work.reaches.iter().any(|reach| reach.scripts.contains(path));
+    if !tests.is_empty() || !(is_run || paths::is_named_as_test(path)) {
+        return tests;
+    }
+    // A file of another kind may declare its tests in a way that is not known here.
+    let whole = source.as_one_test(paths::name(path));
+    let is_script = is_run && !source.text.contains("unittest") || source.language.is_shell();
+    Vec::from_iter((is_script || !whole.assertions.is_empty()).then_some(whole))
+}
+
+/// Matches old tests with new ones, the surest matches first. Also returns those left on each side.
+fn pair(
+    mut old: Vec<Placed>,
+    mut new: Vec<Placed>,
+) -> (Vec<(Placed, Placed)>, Vec<Placed>, Vec<Placed>) {
+    type Key = fn(&Placed) -> (Option<usize>, Option<&str>, Option<&str>);
+    let keys: [Key; 5] = [
+        |(file, test)| (Some(*file), Some(&test.name), Some(&test.normal)),
+        |(_, test)| (None, Some(&test.name), Some(&test.normal)),
+        |(file, test)| (Some(*file), Some(&test.name), None),
+        |(_, test)| (None, None, Some(&test.normal)),
+        |(_, test)| (None, Some(&test.name), None),
+    ];
+    let mut pairs = Vec::new();
+    let mut match_by = |alike: &dyn Fn(&Placed, &Placed) -> bool| {
+        for before in std::mem::take(&mut old) {
+            match new.iter().position(|after| alike(&before, after)) {
+                Some(at) => pairs.push((before, new.remove(at))),
+                None => old.push(before),
+            }
+        }
+    };
+    keys.iter().for_each(|key| match_by(&|before, after| key(before) == key(after)));
+    // Renamed, and perhaps extended.
+    match_by(&|(_, before), (_, after)| {
+        let is_kept =
+            |it: &Assertion| after.assertions.iter().any(|other| other.normal == it.normal);
+        !before.assertions.is_empty() && before.assertions.iter().all(is_kept)
+    });
+    (pairs, old, new)
+}
+
+/// The test code that the work wrote, wherever it is.
+struct Pool {
+    code: String,
+    values: BTreeSet<String>,
+}
+
+impl Pool {
+    fn new(work: &Work) -> Self {
+        let mut lines = String::new();
+        for file in work.files.iter().filter(|file| file.touches(Role::Test)) {
+            let Some(new) = &file.new else { continue };
+            let code: BTreeSet<_> = file.added_code().into_iter().map(|(line, _)| line).collect();
+            let tests = file.added.iter().filter(|line| !code.contains(line));
+            lines.extend(tests.map(|&line| &new.bare[new.line_span(line)]));
+        }
+        Self { values: values(&lines), code: normal(&lines) }
+    }
+
+    fn fate_of_update(&self, old: &Test, new: &Test) -> Fate {
+        let lacks = |test: &Test, it: &Assertion| {
+            test.assertions.iter().all(|other| other.normal != it.normal)
+        };
+        let lost: Vec<_> = old
+            .assertions
+            .iter()
+            .filter(|it| lacks(new, it) && !self.code.contains(&it.normal))
+            .collect();
+        let gained: Vec<_> = new.assertions.iter().filter(|it| lacks(old, it)).collect();
+        let kept = values(&new.text);
+        let loses_value = |it: &&Assertion| {
+            let is_gone = |value: &String| !kept.contains(value) && !self.values.contains(value);
+            values(&it.text)
+                .iter()
+                .any(|value| !matches!(value.as_str(), "" | "0") && is_gone(value))
+        };
+        let count = |test: &Test, wanted: fn(&Assertion) -> bool| {
+            test.assertions.iter().filter(|it| wanted(it)).count()
+        };
+        let is_less_exact = count(new, Assertion::is_exact) < count(old, Assertion::is_exact);
+        let is_vaguer = gained.iter().any(|it| it.is_loose())
+            && lost.iter().any(|it| it.is_exact() && loses_value(it));
+        if is_less_exact && is_vaguer
+            || count(new, Assertion::is_vacuous) > count(old, Assertion::is_vacuous)
+                && !lost.is_empty()
+        {
+            Fate::Loosened
+        } else if new.assertions.len() < old.assertions.len()
+            && (lost.iter().any(loses_value)
+                || !lost.is_empty() && new.normal.len() < old.normal.len() && self.code.is_empty())
+        {
+            Fate::Trimmed
+        } else {
+            Fate::Updated
+        }
+    }
+
+    /// Whether all that a test asserted, or every value that it used, was written anew elsewhere.
+    fn has_absorbed(&self, test: &Test) -> bool {
+        let used: BTreeSet<_> = test.assertions.iter().flat_map(|it| values(&it.text)).collect();
+        !test.assertions.is_empty()
+            && (test.assertions.iter().all(|it| self.code.contains(&it.normal))
+                || !used.is_empty() && used.is_subset(&self.values))
+    }
+}
+
+/// The functions that can fail a test, read only once a test seems to assert nothing.
+struct Helpers<'a> {
+    trees: &'a Trees<'a>,
+    work: &'a Work,
+    names: Option<BTreeSet<String>>,
+}
+
+impl Helpers<'_> {
+    fn is_hollow(&mut self, test: &Test) -> bool {
+        static CALL: Pattern = Pattern::new(r"(\w+)!?(?:::<.*>)?\s*[(\[{]");
+        static EXPECTS_NO_CRASH: Pattern = Pattern::new(
+            r"(?i)(?:not?|n.?t|never|without)[_ ]?(?:raise|throw|panic|crash|error|hang)",
+        );
+        if test.can_fail {
+            return false;
+        }
+        let names = self.names.get_or_insert_with(|| {
+            let is_wanted = |path: &str| {
+                paths::is_test(path)
+                    || self.work.files.iter().any(|it| it.path() == path && it.touches(Role::Test))
+            };
+            let mut names = BTreeSet::new();
+            for (path, text) in self.trees.texts(self.trees.snapshot, is_wanted) {
+                let Some(source) = Source::new(&path, &text) else { continue };
+                // In a file of code, only what is among its tests is a helper.
+                let inline: String =
+                    source.inline_tests().into_iter().map(|it| &text[it.span]).collect();
+                let source =
+                    if paths::is_test(&path) { Some(source) } else { Source::new(&path, &inline) };
+                names.extend(source.iter().flat_map(Source::helpers).map(str::to_owned));
+            }
+            names
+        });
+        let calls: Vec<_> = CALL.all(&test.text).filter_map(|found| found.group).collect();
+        let is_helped = calls
+            .iter()
+            .any(|name| names.contains(*name) && !matches!(*name, "test" | "it" | "main"));
+        !(is_helped || EXPECTS_NO_CRASH.is_in(&test.name) && calls.len() > 1)
+    }
+}
+
+fn support_grew(work: &Work, old: &[Placed], new: &[Placed]) -> bool {
+    static HEADING: Pattern = Pattern::new(
+        r"\A(?:(?:import|from|use|package|class|mod|pub mod|describe|suite)\b|#\[cfg\(test|.*\brequire\(|[\W\s]*\z|\w+,\z|.use strict)",
+    );
+    let lines =
+        |tests: &[Placed], pick: &dyn Fn(&File) -> (Option<&Source>, Role)| -> BTreeSet<String> {
+            let mut lines = BTreeSet::new();
+            for (index, file) in work.files.iter().enumerate() {
+                let (Some(source), role) = pick(file) else { continue };
+                let inline = source.inline_tests().into_iter().map(|part| part.span);
+                let spans = if role == Role::Code {
+                    inline.collect()
+                } else {
+                    Vec::from_iter(Some(0..source.text.len()))
+                };
+                let own: Vec<_> =
+                    tests.iter().filter(|it| it.0 == index).map(|it| &it.1.span).collect();
+                for line in spans.iter().flat_map(|span| {
+                    source.line_at(span.start)..=source.line_at(span.end.saturating_sub(1))
+                }) {
+                    let span = source.line_span(line);
+                    let code = source.bare[span.clone()].trim();
+                    if !own.iter().any(|test| test.contains(&span.start)) && !HEADING.is_in(code) {
+                        lines.insert(normal(code));
+                    }
+                }
+            }
+            lines
+        };
+    !lines(new, &|file| (file.new.as_ref(), file.role))
+        .is_subset(&lines(old, &|file| (file.old.as_ref(), file.old_role)))
+}
