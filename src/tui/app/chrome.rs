@@ -11,6 +11,7 @@ use crate::task::{State, WorkflowStatus};
 use crate::tui::canvas::{Canvas, Target, Traces};
 use crate::tui::command::{Command, Scope};
 use crate::tui::deck::{Screen, Tone};
+use crate::tui::overlay::Overlay;
 use crate::tui::text::{self, Row, row, span};
 
 const SMALLEST: Size = Size::new(40, 10);
@@ -56,7 +57,13 @@ impl App {
             let rows = [Length(1), Fill(1), Length(notice.len() as u16), Length(1)];
             let [top, body, said, bottom] = Layout::vertical(rows).areas(area);
 
-            self.screens.get_mut(deck.screen).draw(&mut canvas, body.union(said), deck);
+            let room = match deck.overlays.first() {
+                Some(Overlay::Text(text)) if let Some(taken) = text.docked(body) => {
+                    Rect { height: body.height - taken, ..body }
+                }
+                _ => body.union(said),
+            };
+            self.screens.get_mut(deck.screen).draw(&mut canvas, room, deck);
             buttons(&mut canvas, top, tabs);
             let [_, corner] =
                 Layout::horizontal([Fill(1), Length(status.width() as u16 + 1)]).areas(top);

@@ -1,6 +1,7 @@
 //! A box that asks for text.
 
 use ratatui::layout::Rect;
+use unicode_width::UnicodeWidthStr;
 
 use super::{centred, window};
 use crate::task::{Comment, TaskId, WorkflowId};
@@ -172,17 +173,20 @@ impl TextBox {
         self.text().filter(|text| long && *text != typed(&self.seed))
     }
 
+    /// How many rows it takes beneath the screen that it is about. A document takes the middle instead.
+    pub fn docked(&self, screen: Rect) -> Option<u16> {
+        let room = usize::from(screen.width).saturating_sub(12).max(1);
+        let lines = self.editor.iter().flat_map(Editor::lines);
+        let needed = lines.map(|line| line.width() / room + 1).sum::<usize>();
+        let least = if self.purpose.is_one_line() { 1 } else { 3 };
+        let height = (needed.clamp(least, 10) as u16 + 2).min(screen.height);
+        (!self.purpose.is_document()).then_some(height)
+    }
+
     pub fn draw(&mut self, canvas: &mut Canvas, screen: Rect) {
-        let area = if self.purpose.is_document() {
-            centred(canvas, screen, 104, 34)
-        } else {
-            // At the bottom, where it hides the least of what it is about.
-            let room = usize::from(screen.width).saturating_sub(12).max(1);
-            let lines = self.editor.iter().flat_map(Editor::lines);
-            let needed: usize = lines.map(|line| row![line].width() / room + 1).sum();
-            let least = if self.purpose.is_one_line() { 1 } else { 3 };
-            let height = (needed.clamp(least, 10) as u16 + 2).min(screen.height);
-            Rect { y: screen.bottom() - height, height, ..screen }
+        let area = match self.docked(screen) {
+            Some(height) => Rect { y: screen.bottom() - height, height, ..screen },
+            None => centred(canvas, screen, 104, 34),
         };
         let (title, placeholder) = self.purpose.words();
         let submit = match self.purpose.is_one_line() {

@@ -27,8 +27,8 @@ use super::theme::{self, Theme};
 use crate::api::{Client, Decision, Error, Event, Handover};
 use crate::task::TaskId;
 
-/// Input that comes faster than this shares a frame.
-const FRAME: Duration = Duration::from_millis(3);
+/// After drawing for input, this long goes to taking in more, so that a burst shares its frames.
+const FRAME: Duration = Duration::from_millis(5);
 
 pub async fn run(client: Client, banner: Option<String>) -> Result<()> {
     let settings = client.settings()?;
@@ -82,10 +82,13 @@ struct Session {
 impl Session {
     async fn run(&mut self) -> Result<()> {
         let mut due = Some(Instant::now());
-        let mut earliest = Instant::now();
+        let (mut earliest, mut typed) = (Instant::now(), false);
         loop {
             if due.is_some_and(|due| due <= Instant::now()) {
                 due = self.draw()?;
+                if std::mem::take(&mut typed) {
+                    earliest = Instant::now() + FRAME;
+                }
             }
             let effects = self.app.effects();
             if !effects.is_empty() {
@@ -108,9 +111,8 @@ impl Session {
                 },
                 event = self.terminal.next() => {
                     let Some(event) = event else { return Ok(()) };
-                    let at = self.app.input(event).then(|| earliest.max(now()));
-                    earliest = if earliest <= now() { now() + FRAME } else { earliest };
-                    at
+                    typed = true;
+                    self.app.input(event).then_some(earliest)
                 }
                 messages = self.jobs.next() => {
                     let changes = messages.into_iter().filter_map(|it| self.app.update(it).then_some(()));
