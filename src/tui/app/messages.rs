@@ -178,6 +178,11 @@ impl App {
         }
         if none_left && self.deck.screen == Screen::Briefs && self.deck.overlays.is_empty() {
             self.go(Screen::Workers);
+            if let Some(first) = tasks.first() {
+                // Its event may still be on its way.
+                self.deck.tasks.entry(first.id).or_insert_with(|| first.clone());
+                self.screens.workers.focus(first.id);
+            }
         }
         let names: Vec<_> = tasks.iter().map(badge::name).collect();
         let warnings = warnings.iter().map(|warning| format!("\n! {warning}"));

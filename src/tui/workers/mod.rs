@@ -57,6 +57,10 @@ impl Workers {
         self.focus = waiting.map(|task| task.id).or(self.focus);
     }
 
+    pub fn focus(&mut self, task: TaskId) {
+        self.focus = Some(task);
+    }
+
     pub fn is_typing(&self) -> bool {
         self.typing
     }
