@@ -1,7 +1,6 @@
 //! Catching the program in the middle of something, and looking at what it left.
 
 use std::fs::{self, Permissions};
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::thread::JoinHandle;
 
@@ -53,8 +52,8 @@ impl World {
     }
 }
 
-/// Says, past the capture of output, why this test cannot run here.
+/// Says why this test cannot run here.
 pub fn skip(why: &str) {
     let test = std::thread::current();
-    writeln!(std::io::stderr(), "skipped {}: {why}", test.name().unwrap_or_default()).unwrap();
+    super::skipped(&format!("{}: {why}", test.name().unwrap_or_default()));
 }
