@@ -37,6 +37,7 @@ fn tasks_and_history_survive_reopening() {
 fn a_store_from_a_newer_release_is_left_alone() {
     let (folder, store) = scratch();
     store.0.pragma_update(None, "user_version", 99).unwrap();
+    drop(store);
     assert!(matches!(Store::open(&folder.path().join("db")), Err(Error::Newer)));
 }
 

@@ -100,8 +100,7 @@ fn a_worker_that_outlives_its_supervisor_cannot_start_another() {
         format!("trap '' HUP; {STALL}; cd {:?}; briefdeck approve 1 2> $NOTES/said", world.repo);
     world.delegate(&world.area_brief(&script));
     world.until_stalled();
-    world.kill("briefdeck supervise");
-    until("the supervisor is gone", || world.processes("briefdeck supervise").is_empty());
+    world.crash();
     world.release();
     until("it is refused", || world.note("said").contains("cannot start"));
     assert_eq!(world.states(), ["review", "paused"]);

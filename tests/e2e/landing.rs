@@ -96,6 +96,14 @@ fn work_must_pass_the_checks_of_what_landed_since_its_base() {
 }
 
 #[test]
+fn a_task_that_mends_the_targets_set_up_can_land() {
+    let world = World::with(PROJECT, "setup = ['test ! -e broken || test -e a.txt']");
+    let id = world.attempt(&world.file_brief("a", ""));
+    world.sh("touch broken; git add broken; git commit -qm Break");
+    world.ok(&["approve", &id]);
+}
+
+#[test]
 fn an_override_does_not_get_past_a_failing_check() {
     let world = World::new();
     let (id, start) = (world.attempt(&world.area_brief(WRONG)), world.head());

@@ -9,7 +9,7 @@ const FLOOD: &str = "yes 'a rather long line of build output' | head -c 26000000
 
 /// The most memory that the supervisor has had, in MB.
 fn peak(world: &World) -> u64 {
-    let pid = world.processes("briefdeck supervise")[0].as_raw_pid();
+    let pid = world.supervisor().as_raw_pid();
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
     let line = status.lines().find(|line| line.starts_with("VmHWM")).unwrap();
     line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() / 1000

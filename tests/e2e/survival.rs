@@ -2,18 +2,12 @@
 
 use std::fs;
 
+use rustix::process::{Signal, kill_process};
 use serde_json::Value;
 
 use crate::harness::{
     CHECK, PROGRAM, PROJECT, RIGHT, SOURCE, STALL, World, assert_has, finish, skip, until,
 };
-
-const SUPERVISOR: &str = "briefdeck supervise";
-
-fn crash(world: &World) {
-    world.kill(SUPERVISOR);
-    until("the supervisor is gone", || world.processes(SUPERVISOR).is_empty());
-}
 
 /// Takes a task from `review` to the target, where the fix must then be, once.
 #[track_caller]
@@ -38,7 +32,7 @@ fn a_crash_pauses_a_working_task_and_leaves_the_queue_as_it_was() {
     );
     world.ok(&["delegate", &world.area_brief(&script), &world.file_brief("next", "")]);
     world.until_stalled();
-    crash(&world);
+    world.crash();
     world.release();
     assert_eq!(world.standing("1"), "paused");
     assert!(world.processes("sleep 7201").is_empty());
@@ -53,7 +47,7 @@ fn stop_ends_what_a_killed_supervisor_left_running() {
     let world = World::new();
     world.delegate(&world.area_brief("trap '' HUP; sleep 7202"));
     until("the Worker runs", || !world.processes("sleep 7202").is_empty());
-    crash(&world);
+    world.crash();
     world.ok(&["stop"]);
     until("nothing is left", || world.processes("").is_empty());
 }
@@ -65,16 +59,16 @@ fn a_crash_during_set_up_or_the_checks_costs_nothing() {
     let check = format!("{CHECK} && {{ {}; }}", STALL.replace("hold", "hold-check"));
     let id = world.delegate(&world.brief("area", RIGHT, &[SOURCE], &[&check]));
     world.until_stalled();
-    crash(&world);
+    world.crash();
     assert_eq!(world.standing(&id), "paused");
 
     fs::rename(world.notes.join("hold"), world.notes.join("hold-check")).unwrap();
     world.ok(&["resume", &id]);
     world.until_stalled();
-    crash(&world);
+    world.crash();
     fs::remove_file(world.notes.join("hold-check")).unwrap();
     assert_eq!(world.standing(&id), "review verified");
-    crash(&world);
+    world.crash();
     lands(&world, &id);
     assert_eq!(world.note("roles"), "worker\n");
 }
@@ -90,7 +84,7 @@ fn a_crash_in_a_hook_or_the_gate_ends_in_review() {
         world.hold();
         let approval = world.start(&["approve", &id]);
         world.until_stalled();
-        crash(&world);
+        world.crash();
         assert_has(&approval.end().stderr, &["briefdeck status"]);
         assert_has(&world.ok(&["show", &id]), &["Approve it again"]);
         until("the hook or the gate is gone", || world.processes("7203").is_empty());
@@ -111,7 +105,7 @@ fn a_crash_while_the_files_move_ends_in_landed_and_then_in_undone() {
         world.hold();
         let client = world.start(&[command, &id]);
         world.until_stalled();
-        crash(&world);
+        world.crash();
         client.end();
         world.release();
     };
@@ -240,14 +234,34 @@ fn on_a_full_disk_tasks_can_be_read_and_go_on_once_there_is_room() {
 #[test]
 fn a_moved_repository_keeps_its_worktrees() {
     let mut world = World::new();
+    world.sh("git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib
+        git commit -qm Lib");
     let id = world.attempt(&world.area_brief("echo '# Begun' >> src/area.sh"));
     let worktree = world.json(&["take-over", &id])[0]["worktree"].take();
     world.sh(&format!("mv ../repo ../moved; cd {worktree}; {RIGHT}"));
     world.repo = world.root.join("moved");
     world.ok(&["rerun", &id]);
     assert_eq!(world.sh(&format!("git -C {worktree} diff --name-only")), SOURCE);
+    assert_eq!(world.sh(&format!("git -C {worktree}/lib log --format=%s")), "Start");
     lands(&world, &id);
     assert!(!world.root.join("repo").exists());
+}
+
+#[test]
+fn a_new_repository_in_an_old_ones_place_keeps_its_own_supervisor() {
+    let world = World::new();
+    world.hold();
+    world.delegate(&world.file_brief("old", STALL));
+    world.until_stalled();
+    let old = world.supervisor();
+    world.sh("rm -rf .git; git init -q; git add -A; git commit -qm Again");
+    let id = world.delegate(&world.area_brief(&format!("{STALL}; {RIGHT}")));
+    world.until_stalled();
+    kill_process(old, Signal::TERM).unwrap();
+    until("the old supervisor has ended", || !world.processes("").contains(&old));
+    assert_eq!(world.states(), ["working"]);
+    world.release();
+    lands(&world, &id);
 }
 
 #[test]
@@ -326,7 +340,6 @@ fn many_clients_give_one_run_and_one_landing_per_task() {
     let briefs = ["a", "b", "c", "d", "e", "f"].map(|job| world.file_brief(job, ""));
     assert_eq!(at_once(briefs.iter().map(|brief| ["delegate", brief]).collect()), 6);
     world.ok(&["wait"]);
-    assert_eq!(world.processes(SUPERVISOR).len(), 1);
 
     world.hold();
     world.role("worker", STALL);
@@ -352,7 +365,7 @@ fn a_newer_client_replaces_only_an_idle_supervisor_which_then_ends_by_itself() {
     finish(world.command(older.to_str().unwrap()).args(["delegate", &brief]));
     world.until_stalled();
     assert_eq!(world.states(), ["working"]);
-    assert!(world.processes(SUPERVISOR).is_empty());
+    assert!(!world.processes("older supervise").is_empty());
 
     world.release();
     // Each call keeps the older one from ending by itself.

@@ -4,10 +4,14 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::thread::JoinHandle;
 
+use rustix::process::Pid;
+
 use super::{PROGRAM, Ran, World, finish, until};
 
 /// Like [`HOLD`](super::HOLD), and tells [`World::until_stalled`] that the script has come this far.
 pub const STALL: &str = r#"[ ! -e "$NOTES/hold" ] || touch "$NOTES/stalled"; while [ -e "$NOTES/hold" ]; do sleep 0.05; done"#;
+
+const SUPERVISOR: &str = "briefdeck supervise";
 
 /// A command that runs while the test goes on.
 pub struct Started(JoinHandle<Ran>);
@@ -28,6 +32,24 @@ impl World {
     #[track_caller]
     pub fn until_stalled(&self) {
         until("a script stalls", || fs::remove_file(self.notes.join("stalled")).is_ok());
+    }
+
+    /// The one supervisor. A child that it has just forked looks like another for a moment.
+    #[track_caller]
+    pub fn supervisor(&self) -> Pid {
+        let mut found = Vec::new();
+        until("one supervisor runs", || {
+            found = self.processes(SUPERVISOR);
+            found.len() == 1
+        });
+        found[0]
+    }
+
+    /// Ends the supervisor as `kill -9` does.
+    #[track_caller]
+    pub fn crash(&self) {
+        self.kill(SUPERVISOR);
+        until("the supervisor is gone", || self.processes(SUPERVISOR).is_empty());
     }
 
     /// Writes a script among the repository's hooks.
