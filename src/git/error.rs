@@ -29,6 +29,8 @@ pub enum Error {
     NotADescendant { from: Oid, to: Oid },
     #[error("This repository has no remote. Add one with `git remote add origin URL`.")]
     NoRemote,
+    #[error("{0} is too large to read.")]
+    TooLarge(String),
     #[error("The worktree {0} is gone.")]
     WorktreeGone(PathBuf),
     #[error("{0} holds files that Briefdeck did not put there. Move them away.")]

@@ -6,6 +6,7 @@ use std::sync::Once;
 use git2::{Commit, ErrorCode, ObjectType, Repository, RepositoryOpenFlags, Sort, Tree, TreeEntry};
 
 use super::command::{path, shown};
+use super::diff::MAX_FILE_BYTES;
 use super::error::{Error, Result};
 use super::repo::branch_ref;
 use crate::task::Oid;
@@ -109,11 +110,14 @@ impl Reader {
         Ok(self.entry(commit, Path::new(path))?.is_some())
     }
 
-    /// A file as git stores it, before any filter. `None` if `path` is no file there.
+    /// A file as git stores it, before any filter. `None` if `path` is no file there, and an
+    /// error if it is over [`MAX_FILE_BYTES`].
     pub fn read(&self, commit: &Oid, path: &str) -> Result<Option<Vec<u8>>> {
         let entry = self.entry(commit, Path::new(path))?;
         let file = entry.filter(|entry| entry.kind() == Some(ObjectType::Blob));
-        file.map(|file| Ok(self.repository.find_blob(file.id())?.content().to_vec())).transpose()
+        let Some(file) = file else { return Ok(None) };
+        let content = self.blob_within(&oid(file.id()), MAX_FILE_BYTES)?;
+        content.map(Some).ok_or_else(|| Error::TooLarge(path.to_owned()))
     }
 
     pub(super) fn entry(&self, commit: &Oid, path: &Path) -> Result<Option<TreeEntry<'static>>> {
