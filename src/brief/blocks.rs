@@ -9,8 +9,9 @@ use pulldown_cmark::{Event, Parser};
 use regex::regex;
 use unicode_normalization::UnicodeNormalization;
 
-use super::labels::is_structure;
-use super::{front_matter, has};
+use super::front_matter;
+use super::labels::{is_section_heading, is_structure};
+use super::words::{has, in_word, is_hangul, letters};
 
 /// A line, and its number in the text that the user gave.
 #[derive(Clone, Debug)]
@@ -76,6 +77,7 @@ pub(super) fn join<'a>(lines: impl IntoIterator<Item = &'a Line>) -> String {
 
 pub(super) fn scan(lines: &[Line]) -> Vec<Block> {
     let last_comment_end = lines.iter().rposition(|line| line.text.contains("-->"));
+    let has_sections = lines.iter().filter(|line| line.text.starts_with('#')).count() > 1;
     let mut blocks = Vec::new();
     let mut at = 0;
     while let Some(line) = lines.get(at) {
@@ -88,7 +90,9 @@ pub(super) fn scan(lines: &[Line]) -> Vec<Block> {
             front_matter::length(rest, blocks.is_empty())
         {
             (Kind::FrontMatter, length, String::new())
-        } else if let Some(code) = fenced(rest).or_else(|| indented(rest, at, blocks.last())) {
+        } else if let Some(code) =
+            fenced(rest, &blocks).or_else(|| indented(rest, at, blocks.last()?, has_sections))
+        {
             code
         } else if let Some(length) = (last_comment_end >= Some(at)).then(|| comment(rest)).flatten()
         {
@@ -114,34 +118,30 @@ fn comment(lines: &[Line]) -> Option<usize> {
 fn prose(lines: &[Line]) -> Found {
     let line = lines[0].text.trim();
     let next = lines.get(1).map_or("", |line| line.text.trim());
-    let item = regex!(
-        r"^(?:(?:[-*+–—]|\d{1,3}[.)])(?:\s+|$)|[•◦·▪‣]\s*|-\b|(-)`)(?:\[[ xX]?\]\s+|[☐☑✅✓]\s*)?"
-    );
-    // Without a space after it, a single `#` is more often an issue's number or a shebang.
-    let heading =
-        regex!(r"^(?:(#{1,6})(?:\s+|$)|(#{2,6})|(#)(?:\p{Lu}|\p{Hangul}))").captures(line);
-    let (kind, mut length, text) =
-        if let Some(marks) = heading.and_then(|m| m.iter().flatten().last()) {
-            let text = regex!(r"\s#+$").replace(&line[marks.end()..], "");
-            (Kind::Heading(marks.len()), 1, text.into_owned())
-        } else if regex!(r"^[-*_=]{3,}$").is_match(line) {
-            (Kind::Text, 1, String::new())
-        } else if let Some(marks) = item.captures(line).and_then(|m| m.iter().flatten().last()) {
-            (Kind::Item, 1, line[marks.end()..].into())
-        } else if let Some(quoted) = line.strip_prefix('>') {
-            (Kind::Quote, 1, item.replace(quoted.trim(), "").into_owned())
-        } else if regex!(r"^(={3,}|-{3,})$").is_match(next) && is_underlined(lines) {
-            (Kind::Heading(if next.starts_with('=') { 1 } else { 2 }), 2, line.into())
-        } else {
-            (Kind::Text, 1, line.into())
-        };
+    let underline = ['=', '-'].into_iter().position(|mark| is_rule(next) && next.starts_with(mark));
+    let (kind, mut length, text) = if let Some((level, text)) = heading(line) {
+        (Kind::Heading(level), 1, text)
+    } else if is_rule(line) {
+        (Kind::Text, 1, "")
+    } else if let Some(text) = item(line) {
+        (Kind::Item, 1, text)
+    } else if let Some(quoted) = line.strip_prefix('>').map(str::trim) {
+        (Kind::Quote, 1, item(quoted).unwrap_or(quoted))
+    } else if let Some(index) = underline.filter(|_| is_underlined(lines)) {
+        (Kind::Heading(index + 1), 2, line)
+    } else {
+        (Kind::Text, 1, line)
+    };
 
     // A code span that an editor wrapped goes on in the next line.
-    let mut text = text;
+    let mut text = text.to_owned();
     let open = |text: &str| text.matches('`').count() % 2 == 1;
     let wrapped = lines[length..].iter().take(4).map(|line| line.text.trim());
     let wrapped: Vec<_> = wrapped
-        .take_while(|line| !line.is_empty() && !regex!(r"^([-*+] |#|```)").is_match(line))
+        .take_while(|line| {
+            !line.is_empty()
+                && !["- ", "* ", "+ ", "#", "```"].iter().any(|mark| line.starts_with(mark))
+        })
         .collect();
     if let Some(last) = wrapped.iter().position(|line| open(line)).filter(|_| open(&text)) {
         text = format!("{text} {}", wrapped[..=last].join(" ")).replace(" \\ ", " ");
@@ -149,9 +149,44 @@ fn prose(lines: &[Line]) -> Found {
     }
     let parts = pieces(text.trim()).into_iter().map(|piece| match piece.code {
         Some(_) => piece.source.to_owned(),
-        None => regex!(r"<!--.*?-->").replace_all(piece.source, "").nfc().collect(),
+        None if piece.source.contains("<!--") => {
+            regex!(r"<!--.*?-->").replace_all(piece.source, "").nfc().collect()
+        }
+        None => piece.source.nfc().collect(),
     });
     (kind, length, parts.collect::<String>().trim().into())
+}
+
+/// A heading's level and text.
+fn heading(line: &str) -> Option<(usize, &str)> {
+    let text = line.trim_start_matches('#');
+    let level = line.len() - text.len();
+    // Without a space after it, a single `#` is more often an issue's number or a shebang.
+    let titled =
+        text.chars().next().is_none_or(|c| c.is_whitespace() || c.is_uppercase() || is_hangul(c));
+    let unclosed = Some(text.trim_end_matches('#')).filter(|it| it.ends_with(char::is_whitespace));
+    (matches!(level, 2..=6) || level == 1 && titled).then(|| (level, unclosed.unwrap_or(text)))
+}
+
+/// The text of a list's item, after its bullet or number and any checkbox.
+fn item(line: &str) -> Option<&str> {
+    const BOXES: [&str; 8] = ["[ ] ", "[x] ", "[X] ", "[] ", "☐", "☑", "✅", "✓"];
+    let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let spaced = match line.len() - unnumbered.len() {
+        0 => line.strip_prefix(['-', '*', '+', '–', '—']),
+        1..=3 => unnumbered.strip_prefix(['.', ')']),
+        _ => None,
+    };
+    let text = (spaced.filter(|text| text.chars().next().is_none_or(char::is_whitespace)))
+        .or(line.strip_prefix(['•', '◦', '·', '▪', '‣']))
+        .or(line.strip_prefix('-').filter(|text| text.starts_with(|c| in_word(c) || c == '`')))?
+        .trim_start();
+    Some(BOXES.iter().find_map(|checkbox| text.strip_prefix(checkbox)).unwrap_or(text))
+}
+
+pub(super) fn is_rule(line: &str) -> bool {
+    let marks = line.trim_end();
+    marks.len() >= 3 && marks.chars().all(|c| "-*_=".contains(c))
 }
 
 /// Whether dashes below a line make it a heading, and are not a rule or the next front matter.
@@ -163,35 +198,46 @@ fn is_underlined(lines: &[Line]) -> bool {
             && (!line.contains(':') || is_structure(&format!("## {line}")))
 }
 
-fn indented(lines: &[Line], at: usize, before: Option<&Block>) -> Option<Found> {
-    let before = before?;
-    let set_in = |line: &Line| {
-        (line.text.starts_with("    ") || line.text.starts_with('\t'))
-            && !regex!(r"^\s*([-*+] |\d+[.)] |#|`|\*\*|Run:|Expected)").is_match(&line.text)
-    };
+/// People also indent lists and steps, so those are no code. A heading among them shows that they
+/// are quoted, unless the text has no sections besides.
+fn indented(lines: &[Line], at: usize, before: &Block, has_sections: bool) -> Option<Found> {
     let apart = before.level().is_some() || before.kind == Kind::Text && before.lines.end < at;
-    if !apart || before.indent > 0 {
+    let set_in = |line: &Line| line.text.starts_with("    ") || line.text.starts_with('\t');
+    if !apart || before.indent > 0 || !set_in(&lines[0]) {
         return None;
     }
-    let length = lines.iter().take_while(|line| set_in(line)).count();
+    let is_own =
+        |line: &Line| regex!(r"^\s*([-*+] |\d+[.)] |#|`|\*\*|Run:|Expected)").is_match(&line.text);
+    let run = lines.iter().take_while(|line| set_in(line) || line.text.trim().is_empty());
+    let length = if has_sections && run.clone().any(|line| is_section_heading(line.text.trim())) {
+        run.count()
+    } else {
+        run.take_while(|line| set_in(line) && !is_own(line)).count()
+    };
     (length > 0).then(|| code(String::new(), length, &lines[..length], indent(&lines[0].text)))
 }
 
-fn fenced(lines: &[Line]) -> Option<Found> {
-    let opening = regex!(r"^(\s*(?:[-*+] +(?:\[.\] +)?|\d+[.)] +)?)(`{3,}|~{3,})([^`]*)$");
-    let opening = opening.captures(&lines[0].text)?;
-    let (margin, fence) = (opening[1].len(), &opening[2]);
-    let language = opening[3].split_whitespace().next().unwrap_or_default().to_lowercase();
+fn fenced(lines: &[Line], earlier: &[Block]) -> Option<Found> {
+    let line = lines[0].text.trim_start();
+    let start = item(line).unwrap_or(line);
+    let info = start.trim_start_matches(start.chars().next().filter(|c| "`~".contains(*c))?);
+    let (margin, fence) = (lines[0].text.len() - start.len(), &start[..start.len() - info.len()]);
+    if fence.len() < 3 || info.contains('`') {
+        return None;
+    }
+    let language = info.split_whitespace().next().unwrap_or_default().to_lowercase();
     // What follows a fence like this one on a line: nothing if it closes, a language if it opens.
     let after = |line: &'_ Line| {
         let rest = line.text.trim().strip_prefix(fence)?.trim_start_matches(['`', '~']);
-        regex!(r"^\s*([\w+#.-]+(\s+\S+=\S+)*)?$").is_match(rest).then_some(rest.is_empty())
+        let opens = || regex!(r"^\s*[\w+#.-]+(\s+\S+=\S+)*$").is_match(rest);
+        (rest.is_empty() || opens()).then_some(rest.is_empty())
     };
     let body = &lines[1..];
     // After a fence nested without a language, what looks like an opening is the outer one's end.
     let first = body.iter().take(3).position(|line| !line.text.trim().is_empty());
     if language.is_empty()
         && first.is_some_and(|first| first > 0 && is_structure(&body[first].text))
+        && earlier.iter().any(|block| matches!(block.kind, Kind::Code { .. }))
     {
         return Some((Kind::Text, 1, String::new()));
     }
@@ -203,7 +249,7 @@ fn fenced(lines: &[Line]) -> Option<Found> {
         here_document |= line.text.contains("<<");
         // A script has no such comment, and a fence left open must not show what is held out.
         let section =
-            shell && regex!(r"(?i)^##+ *(held[ -]?out|done when):? *$").is_match(&line.text);
+            shell && line.text.starts_with("##") && has("heldout donewhen", &letters(&line.text));
         let step = source && fence.len() == 3 && line.text.starts_with("- [ ] **Step ");
         if depth == 0 {
             return Some(code(language, index + 2, &body[..index], margin));

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use regex::regex;
 
 use super::blocks::{Kind, Line, Piece, pieces};
 use super::labels::{self, Section};
 use super::outline::Placed;
-use super::{Problem, Severity, commands, has, unique};
+use super::words::{after_any, has, says_at_most};
+use super::{Problem, Severity, commands};
 
 #[derive(Default)]
 pub(super) struct Checks {
@@ -38,9 +40,8 @@ impl Checks {
     pub fn commands(&self) -> Vec<String> {
         let last: HashMap<_, _> =
             self.found.iter().map(|found| (&found.command, found.passes)).collect();
-        unique(
-            self.found.iter().map(|found| &found.command).filter(|command| last[command]).cloned(),
-        )
+        let commands = self.found.iter().map(|found| &found.command);
+        commands.filter(|command| last[command]).unique().cloned().collect()
     }
 
     /// Reads a block of Done when or Held out.
@@ -75,10 +76,9 @@ impl Checks {
         let pieces = pieces(text);
         let prose: String =
             pieces.iter().filter(|piece| piece.code.is_none()).map(|piece| piece.source).collect();
-        let words = regex!(r"(?i)\(held[ -]?out\)|^\W*run\b").replace_all(&prose, "");
         let (found, says_more) = match &pieces[..] {
             [_] => self.without_backticks(text, site),
-            [_, span, _] if !words.contains(char::is_alphanumeric) => {
+            [_, span, _] if says_at_most("run heldout runheldout", &prose) => {
                 (self.alone(span, site), false)
             }
             _ => {
@@ -116,7 +116,7 @@ impl Checks {
         let leads = before.start == 0 && before.source.is_empty();
         let vouched = only_passes
             || regex!(r"(?i)\b(run|running|runs|via|with|by)\W*$|^[^.]*:\W*$").is_match(before.source)
-            || regex!(r"^\W*((should|must|still|all|is) )*(pass|succeed|exits|green|clean|reports|prints|has no)|통과|성공|실행|(에러|오류) 없").is_match(after.source)
+            || regex!(r"^\W*((should|must|still|all|is) )*(pass|succeed|exits|green|clean|reports|prints|has no)|통과|성공|실행|확인|(에러|오류)[가는]? 없").is_match(after.source)
             || leads && regex!(r"^\s*(\(|[—–:-] )").is_match(after.source) && commands::starts_command(span);
         let unknown_program = leads && only_passes && regex!(r"^[a-z][a-z0-9-]*$").is_match(span);
         if !unknown_program && !commands::is_command_in_prose(span, vouched) {
@@ -134,9 +134,11 @@ impl Checks {
 
     /// The commands at the start of a line, and whether the line says more than that they pass.
     fn without_backticks(&mut self, text: &str, site: &Site) -> (Vec<String>, bool) {
-        let line = regex!(r"^(?i:run)\s+").replace(text.trim_matches('*'), "");
+        let line = text.trim_matches('*');
+        let line =
+            after_any("run", line).filter(|it| it.starts_with(' ')).map_or(line, str::trim_start);
         let captioned = || commands::bare(labels::key_and_value(text)?.1);
-        let mut next = commands::bare(&line).or_else(captioned);
+        let mut next = commands::bare(line).or_else(captioned);
         if next.is_none()
             && (text.contains('`') || commands::starts_command(text) && text.contains(['-', '/']))
         {
@@ -180,7 +182,8 @@ impl Checks {
         let in_steps = !matches!(site.placed.section, Some(Section::DoneWhen | Section::HeldOut));
         for script in scripts {
             let script = self.in_this_tree(script, in_steps, site);
-            if regex!(r#"^[^"']* ([“‘]|[–—][a-z])"#).is_match(&script) {
+            if !script.is_ascii() && regex!(r#"^[^"']* ([“‘]|[–—][a-z])"#).is_match(&script)
+            {
                 self.warn(
                     site,
                     "",
@@ -211,6 +214,9 @@ impl Checks {
 
     /// Makes a `cd` into the author's own checkout, which would test the wrong tree, relative.
     fn in_this_tree(&mut self, script: &str, in_steps: bool, site: &Site) -> String {
+        if !script.contains("cd ") {
+            return script.into();
+        }
         let cd = regex!(
             r#"(?m)^[ \t]*cd\s+("(?:[/~$]|\w:)[^"\n]*"|'[/~][^'\n]*'|(?:[/~]|\$HOME|\w:)(?:\\ |[^\s;&])*)([ \t]*(?:&&|;|$)\s*)"#
         );
@@ -257,6 +263,9 @@ fn subfolder<'a>(folder: &'a str, script: &str, scope: &[String]) -> Option<&'a 
 
 /// A script's lines, if each can be judged alone, and otherwise the whole.
 fn logical_lines(script: &str) -> Vec<&str> {
+    if !script.contains('\n') {
+        return vec![script];
+    }
     let lines: Vec<_> =
         regex!(r"(?:.*\\\n)*.*").find_iter(script).map(|line| line.as_str()).collect();
     let apart = !regex!(r"(?m)<<|\b(do|then)\s*$|[{(|&][|&]?\s*$")
@@ -267,12 +276,14 @@ fn logical_lines(script: &str) -> Vec<&str> {
 
 /// Why a command that could be a check cannot run as it is written.
 fn unrunnable(command: &str, in_steps: bool) -> Option<&'static str> {
-    let unquoted = regex!(r#""[^"]*"|'[^']*'|#.*"#).replace_all(command, "");
-    if !command.contains("<<")
+    let unquoted = commands::unquoted(command);
+    let unquoted = unquoted.lines().filter_map(|line| line.split('#').next()).join("\n");
+    if command.contains('<')
+        && !command.contains("<<")
         && regex!(r"(^|[\s=/])<[\p{L}…][\w …/|-]*[\w…]>([\s/.]|$)").is_match(&unquoted)
     {
         Some("a placeholder in it is not filled in")
-    } else if in_steps && regex!(r"\s/(Users|home)/").is_match(&unquoted) {
+    } else if in_steps && (unquoted.contains(" /Users/") || unquoted.contains(" /home/")) {
         Some("it names a path on its author's machine")
     } else {
         None
@@ -306,7 +317,7 @@ pub(super) fn is_shell(language: &str) -> bool {
 pub(super) fn script(language: &str, body: &str) -> Option<String> {
     (is_shell(language) || has("text txt plaintext", language)).then_some(())?;
     // A space after a `\` would end the line that it is meant to continue.
-    let trimmed = regex!(r"(?m)[ \t]+$").replace_all(body, "");
+    let trimmed = body.lines().map(str::trim_end).join("\n");
     let body = if body.contains("<<") { body } else { &trimmed }.trim();
     let mut continued = false;
     let typed = body.lines().filter_map(|line| {

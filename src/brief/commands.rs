@@ -1,8 +1,11 @@
 //! Telling commands from prose, and checks from other commands.
 
+use std::borrow::Cow;
+
 use regex::regex;
 
-use super::{has, is_hangul, paths};
+use super::paths;
+use super::words::{has, is_hangul};
 
 /// Programs that judge something when named alone.
 const RUNNERS: &str = "pytest py.test tox nox jest vitest mocha ava tsc eslint biome prettier ruff mypy pyright \
@@ -26,6 +29,13 @@ const SUBCOMMANDS: &str = "test tests t run exec check build lint clippy fmt for
     nextest doc bench audit analyze validate compile package install clean diff status grep log push start dev \
     serve deploy publish compose mod generate jest vitest eslint pytest playwright prettier e2e coverage";
 
+/// What stands before the program that does the work.
+#[rustfmt::skip]
+const LAUNCHERS: [&str; 14] = [
+    "sudo ", "exec ", "env ", "npx -y ", "npx ", "bunx ", "uv run ", "poetry run ", "pnpm exec ",
+    "bundle exec ", "python -m ", "python3 -m ", "sh ", "bash ",
+];
+
 /// A longer line without backticks is prose.
 const LONGEST_BARE: usize = 1000;
 
@@ -35,43 +45,48 @@ pub(super) fn is_utility(word: &str) -> bool {
 
 /// The words of a command after any variables that it sets.
 fn program_and_rest(command: &str) -> (&str, &str) {
-    let variables = regex!(r#"^\(?\s*([A-Za-z_]\w*=("[^"]*"|'[^']*'|\$\([^)]*\)|\S*)\s+)*"#);
-    let command = &command[variables.find(command).map_or(0, |found| found.end())..];
+    let mut command = command.strip_prefix('(').unwrap_or(command).trim_start();
+    if command.split(' ').next().is_some_and(|first| first.contains('=')) {
+        let variables = regex!(r#"^([A-Za-z_]\w*=("[^"]*"|'[^']*'|\$\([^)]*\)|\S*)\s+)*"#);
+        command = &command[variables.find(command).map_or(0, |found| found.end())..];
+    }
     let (program, rest) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
     (program.trim_end_matches(';'), rest.trim())
 }
 
 /// Whether a path is one that people run.
 fn is_script(word: &str) -> bool {
-    let runnable =
-        regex!(r"\.(sh|bash|bats|py|rb|pl|js|mjs)$").is_match(word) || !paths::has_extension(word);
-    let placed = regex!(
-        r"^(\.\.?/|~/|\$\{?\w+\}?/|/(usr|bin|opt|home|Users|tmp|var|root)/)|(^|/)(\.?bin|scripts?|\.ci|target/\w+)/"
-    );
-    !word.ends_with('/')
+    let Some((folders, name)) = word.rsplit_once('/') else { return false };
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let from_a_place = ["./", "../", "~/", "$"].iter().any(|start| word.starts_with(start));
+    let placed = || {
+        from_a_place
+            || regex!(r"^/(usr|bin|opt|home|Users|tmp|var|root)(/|$)|(^|/)(\.?bin|scripts?|\.ci|target/[^/]+)(/|$)")
+                .is_match(folders)
+    };
+    let runnable = !paths::has_extension(word)
+        || word.starts_with(['.', '~', '/', '$']) && has("py rb pl js mjs", extension);
+    !name.is_empty()
         && !word.contains(['*', ':'])
-        && (runnable
-            && placed.is_match(word)
-            && (word.starts_with(['.', '~', '/', '$']) || !paths::has_extension(word))
-            || word.contains('/') && regex!(r"\.(sh|bash|bats)$").is_match(word))
+        && (has("sh bash bats", extension) || runnable && placed())
 }
 
 /// Whether a text starts with a program that is known, or with a script's path.
 pub(super) fn starts_command(text: &str) -> bool {
     let (program, _) = program_and_rest(text);
     [RUNNERS, TOOLS, UTILITIES].iter().any(|known| has(known, program))
-        || regex!(r"^python3\.\d+$").is_match(program)
+        || program.strip_prefix("python3.").is_some_and(|minor| minor.parse::<u8>().is_ok())
         || is_script(program)
 }
 
 /// Whether a span that is a whole bullet is a command. It is, unless it plainly is something else.
 pub(super) fn is_command_alone(span: &str) -> bool {
     let (program, rest) = program_and_rest(span);
-    let call_or_route =
-        regex!(r"^[\w.:#]+\(.*\);?$|^(GET|POST|PUT|PATCH|DELETE) /|^https?://\S*$|^/[^\s]*$");
     if span.is_empty() || starts_command(span) {
         return !span.is_empty();
     }
+    let call_or_route =
+        regex!(r"^[\w.:#]+\(.*\);?$|^(GET|POST|PUT|PATCH|DELETE) /|^https?://\S*$|^/[^\s]*$");
     let is_path = paths::path(span, false).is_some()
         && (rest.is_empty() || program.contains(is_hangul) || regex!(r"^docs?/").is_match(program));
     !is_path && !call_or_route.is_match(span)
@@ -100,9 +115,7 @@ pub(super) fn bare(line: &str) -> Option<(&str, &str)> {
     if line.len() > LONGEST_BARE || prompted.is_none() && !starts_command(program) {
         return None;
     }
-    // What is in quotes is the command's own, whatever it says.
-    let unquoted = regex!(r#""[^"]*"|'[^']*'"#)
-        .replace_all(line, |quoted: &regex::Captures| "_".repeat(quoted[0].len()));
+    let unquoted = unquoted(line);
     let verdict = regex!(
         r"\s+(?i:(?:(?:should|must|still|all|now|is|are|stays|remains)\s+)*(?:pass(?:es|ed|ing)?|succeeds?|green|exits|returns|reports|prints|shows|fails|finishes|completes|runs|works)|is clean|has no|with no|without)(?:[\s.,;!]|$)|\s+(?:[—–→#]|->|=>)\s|\s+\(|[:,]\s|[\w/]\.\s*$|\s*[✅✓]"
     );
@@ -137,23 +150,31 @@ pub(super) fn bare(line: &str) -> Option<(&str, &str)> {
     fits.then_some((command, after))
 }
 
+/// A command with all that is in quotes blanked out, byte for byte: it is data, whatever it says.
+pub(super) fn unquoted(command: &str) -> Cow<'_, str> {
+    if !command.contains(['"', '\'']) {
+        return command.into();
+    }
+    let blank = |quoted: &regex::Captures| "_".repeat(quoted[0].len());
+    regex!(r#""[^"]*"|'[^']*'"#).replace_all(command, blank)
+}
+
 /// The simple commands of a script, without quoted text, each with whether it runs in the background.
 fn simple_commands(script: &str) -> Vec<(String, bool)> {
-    let script = script.replace("\\\n", " ");
-    let script = regex!(r#""[^"]*"|'[^']*'|\d?>&\d|&>"#).replace_all(&script, "_");
-    let script = regex!(r"(?m)(^|\s)#.*$").replace_all(&script, "");
-    let simple = |found: regex::Captures| {
-        let (program, rest) = program_and_rest(found[1].trim());
+    let script = unquoted(script).replace("\\\n", " ").replace(">&", ">").replace("&>", ">");
+    let script = script.replace("&&", ";");
+    let lines = script.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let lines = lines.filter_map(|line| line.split(" #").next());
+    let simple = |part: &str| {
+        let (program, rest) = program_and_rest(part.trim_end_matches([';', '&', '|']));
         let whole = format!("{program} {rest}");
-        let launcher = regex!(
-            r"^((sudo|exec|env|npx( -y)?|bunx|(uv|poetry) run|(pnpm|bundle) exec|python3? -m|(ba)?sh) )+"
-        );
-        (
-            launcher.replace(whole.trim(), "").into_owned(),
-            found.get(2).is_some_and(|end| end.as_str() == "&"),
-        )
+        let mut command = whole.trim();
+        while let Some(rest) = LAUNCHERS.iter().find_map(|it| command.strip_prefix(it)) {
+            command = rest;
+        }
+        (command.to_owned(), part.ends_with('&'))
     };
-    regex!(r"([^;&|\n]+)(&&?)?").captures_iter(&script).map(simple).collect()
+    lines.flat_map(|line| line.split_inclusive([';', '&', '|'])).map(simple).collect()
 }
 
 /// Why a command can never be a check.
@@ -161,30 +182,32 @@ pub(super) fn unfit(command: &str) -> Option<&'static str> {
     let endless = regex!(
         r"(?x)^(
           (npm|pnpm|yarn|bun|turbo|make|just|deno\ task)(\ (--filter|-F|-C|--prefix|-w|--workspace|workspace)[\ =]\S+)?(\ run)?
-            \ ((dev|start|serve|server|watch|preview|storybook)(:(web|api|app|server|client|frontend|backend))?|\S+:watch)
+            \ ((dev|start|serve|server|watch|preview|storybook)(:(web|api|app|server|client|frontend|backend|dev|debug|prod))?|\S+:watch)
         | (next|nuxt|astro|wrangler|vercel|netlify|tauri|fastapi|expo)\ (dev|start) | vite(\ (dev|serve|preview|--\S+))?$
         | (ng|mkdocs|jekyll|hugo|webpack|trunk)\ server? | (cargo|dotnet|vitest)\ watch | (flask|streamlit|flutter)\ run
         | uvicorn | gunicorn | nodemon | http\.server | http-server | watch | php\ (-S|artisan\ serve) | mix\ phx\.server
         | (\S+\ )?\S*manage\.py\ runserver | \S*rails\ (s|server) | \S*gradlew?\ bootRun | \S*mvnw?\ spring-boot:run
+        | (node|tsx|python3?)\ (\S*/)?server\.(js|mjs|ts|py)$ | go\ run\ \S*/server/?$ | cargo\ run\ .*\bserve(r)?$
         | tail\ -[fF] | tsc\ -w | (docker|kubectl)\ .*logs\ (.*\ )?-f | cypress\ open | .*\ --watch(All)?
         )(\ |$)"
     );
     let outward = regex!(
         r"(?x)^(
           git(\ -[Cc]\ \S+)*\ push | (npm|pnpm|yarn|bun|cargo|poetry|uv)\ publish | twine\ upload | (docker|gem)\ push
-        | (npm|pnpm|yarn|bun|make|just)(\ run)?\ (deploy|release|publish)([:-](prod|production|staging|preview))?
+        | (npm|pnpm|yarn|bun|make|just)(\ run)?\ ((release|publish)([:-](prod|production|staging|preview))?|(\S+:)?deploy([:-]\S+)?)
         | (wrangler|fly|flyctl|firebase|netlify|serverless|sls|cdk|sam|vercel|supabase|gcloud)(\ \w+)*\ deploy
-        | vercel(\ --prod)?$ | (\S*/)?deploy\.sh | kubectl\ (apply|delete|rollout\ restart) | helm\ (install|upgrade)
+        | vercel(\ --prod)?$ | (\S*/)?deploy([_-]\S+)?\.sh | aws\ s3\ (sync|cp) | kubectl\ (apply|delete|rollout\ restart) | helm\ (install|upgrade)
         | terraform\ (apply|destroy) | pulumi\ up | gh\ (pr|release)\ (create|merge|close) | supabase\ db\ push | railway\ up
         | gh\ api\ (.*\ )?(--method|-X)\ (POST|PUT|PATCH|DELETE)
         )(\ |$)"
     );
     simple_commands(command).into_iter().find_map(|(command, background)| {
-        let attached = regex!(r"^docker[ -]compose .*\bup\b").is_match(&command)
+        let attached = command.starts_with("docker")
+            && regex!(r"^docker[ -]compose .*\bup\b").is_match(&command)
             && !regex!(r" (-d|--detach|--wait|--abort-on|--exit-code)").is_match(&command);
-        if regex!(r" --(dry-run|help|version)\b").is_match(&command) {
+        if command.split([' ', '=']).any(|word| has("--dry-run --help --version", word)) {
             None
-        } else if outward.is_match(&command) {
+        } else if outward.find(&command).is_some_and(|name| !only_inspects(name.as_str())) {
             Some("it pushes or deploys")
         } else {
             // With arguments, `npm start` is as likely to run a tool as a server.
@@ -194,6 +217,12 @@ pub(super) fn unfit(command: &str) -> Option<&'static str> {
     })
 }
 
+/// Whether a name such as `deploy:check` says that nothing is sent.
+fn only_inspects(name: &str) -> bool {
+    let last = name.trim_end().trim_end_matches(".sh").rsplit([':', '-', '_']).next();
+    last.is_some_and(|last| has("check test lint dry verify validate", last))
+}
+
 /// Whether a command in a plan's steps does the work or only looks at it, and so judges nothing.
 pub(super) fn is_chore(command: &str) -> bool {
     let chore = regex!(
@@ -201,7 +230,7 @@ pub(super) fn is_chore(command: &str) -> bool {
     );
     let looks = |command: &str| {
         regex!(r"^(git (status|log|show|branch|diff)|gh|cat|ls|wc|head|tail|sed|echo|find|tree|sort)( |$)").is_match(command)
- && !regex!(r" --(check|exit-code|quiet)").is_match(command)
+            && !regex!(r" --(check|exit-code|quiet)").is_match(command)
     };
     let commands = simple_commands(command);
     let mut acting = commands
@@ -216,5 +245,10 @@ pub(super) fn is_chore(command: &str) -> bool {
 
 /// Whether a line of a script does nothing that could be called a check.
 pub(super) fn only_prepares(line: &str) -> bool {
-    regex!(r"^\s*(#.*|(cd|export|set|unset|source) [^;&|]*)?$").is_match(line)
+    let line = line.trim_start();
+    let sets_up = line.split_once(' ').is_some_and(|(program, rest)| {
+        has("cd export set unset source", program) && !rest.contains([';', '&', '|'])
+    });
+    line.is_empty()
+        || !line.contains('\n') && (line.starts_with('#') || line.ends_with(" &") || sets_up)
 }

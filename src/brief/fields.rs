@@ -1,5 +1,6 @@
 //! Reading the fields of one brief from its sections.
 
+use itertools::Itertools;
 use regex::regex;
 
 use super::blocks::{self, Kind, Line};
@@ -7,7 +8,7 @@ use super::checks::{Checks, Site};
 use super::labels::{self, Section, Weight};
 use super::outline::{self, Placed};
 use super::steps::{self, Steps};
-use super::{Brief, Problem, Severity, front_matter, packet, paths, unique};
+use super::{Brief, Problem, Severity, front_matter, packet, paths};
 
 /// Reads a text that holds one brief. It has at least one line.
 pub(super) fn read(lines: &[Line]) -> Brief {
@@ -26,7 +27,7 @@ pub(super) fn read(lines: &[Line]) -> Brief {
         title(&placed, heading).unwrap_or((std::mem::take(&mut brief.title), 0));
     brief.title = title;
     scope(&placed, &mut brief);
-    checks(lines, &placed, &mut brief);
+    checks(lines, &placed, heading, &mut brief);
     packet::read(lines, &placed, &mut brief);
     judge(lines, &placed, &lines[title_line], &mut brief);
     brief.problems.sort_by_key(|problem| (problem.line, problem.column));
@@ -63,16 +64,21 @@ fn title(placed: &[Placed], heading: Option<usize>) -> Option<(String, usize)> {
         let first = content.next().filter(|first| first.block.kind == Kind::Text && !first.opens);
         first.filter(|_| content.next().is_some_and(|next| next.opens))
     };
-    let one = (heading.map(|heading| &placed[heading]).filter(said))
+    // A heading above a Task Packet titles the document that holds it.
+    let in_packet =
+        placed.iter().any(|one| one.section == Some(Section::Packet) && one.text.is_empty());
+    let one = (field(Section::Goal).filter(|_| in_packet))
+        .or(heading.map(|heading| &placed[heading]).filter(said))
         .or_else(|| field(Section::Title))
         .or_else(|| field(Section::Goal))
         .or_else(|| field(Section::Packet))
         .or_else(first_line)?;
     let text = labels::task_title(&one.text).filter(|title| !title.is_empty()).unwrap_or(&one.text);
-    let text = regex!(r"^\*\*([^*]+)\*\*$|^([^*]+)\*\*$").replace(text, "$1$2").replace('`', "");
-    let words =
+    let unbolded = text.strip_suffix("**").map(|text| text.trim_start_matches("**"));
+    let text = unbolded.filter(|text| !text.contains('*')).unwrap_or(text).replace('`', "");
+    let mut words =
         text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    Some((words.collect::<Vec<_>>().join(" "), one.block.lines.start))
+    Some((words.join(" "), one.block.lines.start))
 }
 
 fn scope(placed: &[Placed], brief: &mut Brief) {
@@ -114,8 +120,8 @@ fn scope(placed: &[Placed], brief: &mut Brief) {
                         .extend(allowed);
                 }
                 // Some plans list a task's files without the word Files above them.
-                None if regex!(r"^\W*(Create|Modify|Delete)\W*:").is_match(text)
-                    && one.block.kind == Kind::Item =>
+                None if one.block.kind == Kind::Item
+                    && regex!(r"^\W*(Create|Modify|Delete)\W*:").is_match(text) =>
                 {
                     named.extend(paths::listed(text));
                 }
@@ -124,31 +130,28 @@ fn scope(placed: &[Placed], brief: &mut Brief) {
         }
     }
     // Steps mention much that they only read, so they count only where nothing else names a path.
-    brief.scope = unique(if named.is_empty() && !is_plan_task { in_steps } else { named });
+    let scope = if named.is_empty() && !is_plan_task { in_steps } else { named };
+    brief.scope = scope.into_iter().unique().collect();
     // "Do not change the exports of `a.ts`" limits how a file in scope is changed, not whether.
     let scope: std::collections::HashSet<_> = brief.scope.iter().collect();
-    brief.out_of_scope = unique(forbidden.into_iter().filter(|path| !scope.contains(path)));
+    brief.out_of_scope =
+        forbidden.into_iter().filter(|path| !scope.contains(path)).unique().collect();
 }
 
-fn checks(lines: &[Line], placed: &[Placed], brief: &mut Brief) {
+fn checks(lines: &[Line], placed: &[Placed], title: Option<usize>, brief: &mut Brief) {
     let (mut open, mut held_out) = (Checks::default(), Checks::default());
     let mut steps = Steps::default();
     for (index, one) in placed.iter().enumerate() {
-        let text = |other: Option<&'_ Placed>| {
-            other
-                .filter(|other| other.block.is_prose())
-                .map_or(String::new(), |other| other.text.clone())
+        let text = |index: Option<usize>| {
+            let other = index.and_then(|index| placed.get(index));
+            other.filter(|other| other.block.is_prose()).map_or("", |other| &other.text)
         };
-        let (before, after) = (text(placed[..index].last()), text(placed.get(index + 1)));
-        let site = Site {
-            placed: one,
-            line: &lines[one.block.lines.start],
-            before: &before,
-            after: &after,
-            scope: &brief.scope,
-        };
+        let (before, after) = (text(index.checked_sub(1)), text(Some(index + 1)));
+        let line = &lines[one.block.lines.start];
+        let site = Site { placed: one, line, before, after, scope: &brief.scope };
         match one.section {
             _ if matches!(one.block.kind, Kind::FrontMatter | Kind::Comment) => {}
+            _ if title == Some(index) => {}
             // A plan may put its `Run:` and `Expected:` under Verification.
             Some(Section::DoneWhen)
                 if one.text.starts_with("Run:")
@@ -167,7 +170,7 @@ fn checks(lines: &[Line], placed: &[Placed], brief: &mut Brief) {
     }
     brief.checks = open.commands();
     brief.held_out = held_out.commands();
-    brief.criteria = unique(open.criteria);
+    brief.criteria = open.criteria.into_iter().unique().collect();
     brief.problems.extend(open.problems.into_iter().chain(held_out.problems));
 }
 

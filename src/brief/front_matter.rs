@@ -6,6 +6,7 @@ use regex::regex;
 use serde_json::Value;
 
 use super::blocks::{Line, join};
+use super::words::in_word;
 use super::{Brief, Problem, Severity};
 
 const KEYS: [&str; 8] = ["title", "role", "roles", "tier", "agent", "model", "after", "follows"];
@@ -40,7 +41,8 @@ fn is_heading(line: &Line) -> bool {
 }
 
 fn key(line: &Line) -> Option<String> {
-    Some(regex!(r#"^\s*"?([\w-]+)"?\s*[:=]"#).captures(&line.text)?[1].to_lowercase())
+    let key = line.text.split_once([':', '='])?.0.trim().trim_matches('"');
+    (!key.is_empty() && key.chars().all(|c| in_word(c) || c == '-')).then(|| key.to_lowercase())
 }
 
 /// Reads front matter, with its fences, into a brief.
@@ -94,13 +96,17 @@ fn set(key: &str, value: &Value, line: &Line, brief: &mut Brief) -> Result<(), (
         "follows" => return Err(error("takes only `previous`; name a brief with `after`")),
         "roles" => brief.required_roles = many()?.iter().flat_map(|names| commas(names)).collect(),
         // To YAML, `#12` is a comment.
-        "after" if regex!(r":\s*#\d").is_match(&line.text) => {
+        "after" if line.text.contains('#') && regex!(r":\s*#\d").is_match(&line.text) => {
             return Err(error("takes a task's number without `#`"));
         }
         "after" => {
-            let listed = regex!(r"^(\d+|\S+\.md)(\s*,\s*(\d+|\S+\.md))+$");
-            let names =
-                |name: String| if listed.is_match(&name) { commas(&name) } else { vec![name] };
+            // A comma parts numbers and file names, but not the words of a title.
+            let is_one = |part: &String| {
+                part.parse::<u64>().is_ok() || part.ends_with(".md") && !part.contains(' ')
+            };
+            let names = |name: String| {
+                Some(commas(&name)).filter(|parts| parts.iter().all(is_one)).unwrap_or(vec![name])
+            };
             brief.after = many()?.into_iter().flat_map(names).collect();
             brief.after.retain(|name| !super::labels::is_nothing(name));
         }

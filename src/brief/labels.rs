@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::regex;
 
 use super::blocks::{Block, Kind};
+use super::words::{after_any, has, in_word, is_hangul, letters, unmarked};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Section {
@@ -68,6 +69,8 @@ const NAMES: [(Section, [&str; 3]); 16] = [
         techstack dependencies dependson 참고 참고자료 비고 메모 출처"]),
 ];
 
+pub(super) const COLONS: [char; 2] = [':', '：'];
+
 /// A section's name at the start of a block.
 #[derive(Clone, Debug)]
 pub(super) struct Label {
@@ -82,17 +85,9 @@ pub(super) fn label(block: &Block) -> Option<Label> {
         return None;
     }
     let heading = block.level().is_some();
-    // The name may run on into a sentence: "Done when all of these pass:", "Done when `make` passes."
-    if let Some(found) = regex!(r"^\**Done when\** ([a-z][a-z ]+:|`)")
-        .find(&block.text)
-        .filter(|_| block.kind != Kind::Item)
-    {
-        let value = &block.text[found.end() - usize::from(found.as_str().ends_with('`'))..];
-        return Some(Label {
-            section: Section::DoneWhen,
-            weight: Weight::Main,
-            value: value.trim().into(),
-        });
+    if let Some(value) = running_on(&block.text).filter(|_| block.kind != Kind::Item) {
+        let value = value.trim().into();
+        return Some(Label { section: Section::DoneWhen, weight: Weight::Main, value });
     }
     let (name, value) = key_and_value(&block.text).unwrap_or((&block.text, ""));
     if name.contains('`') {
@@ -110,19 +105,46 @@ pub(super) fn label(block: &Block) -> Option<Label> {
     Some(Label { section, weight, value: value.into() })
 }
 
-/// Splits `**Key:** value`, `**Key** value`, `[Key] value` and `Key: value`.
+/// The value of a name that runs on into a sentence: "Done when all of these pass:", "Done when
+/// `make` passes."
+fn running_on(text: &str) -> Option<&str> {
+    let rest = text.trim_start_matches('*').strip_prefix("Done when")?;
+    let rest = rest.trim_start_matches('*').strip_prefix(' ')?;
+    let after_words = rest.trim_start_matches(|c: char| c.is_ascii_lowercase() || c == ' ');
+    after_words.strip_prefix(':').or(rest.starts_with('`').then_some(rest))
+}
+
+/// Splits `**Key:** value`, `**Key** value`, `[Key] value`, `| Key | value |` and `Key: value`.
 pub(super) fn key_and_value(text: &str) -> Option<(&str, &str)> {
-    let shapes = [
-        regex!(
-            r"^[^\w`*]*(?:\*\*|__)([^*`]{1,60}?)[:：]?\s*(?:\*\*|__)(?:\s*\([^)]*\))?(?:\s*[:：—–]|\s+-\s|\s*$)(.*)"
-        ),
-        regex!(r"^[^\w`*]*(?:\*\*|__)([^*`:：]{1,60})[:：]\s*(?:\*\*|__)(.*)"),
-        regex!(r"^[\[【]([^\]】`]{2,30})[\]】](?:[:：\s]|$)(.*)"),
-        regex!(r"^\|([^|`]{1,40})\|(.*?)\|?$"),
-        regex!(r"^([^:：`]{1,60})[:：](.*)"),
-    ];
-    let found = shapes.iter().find_map(|shape| shape.captures(text))?;
-    Some((found.get(1)?.as_str(), found.get(2)?.as_str().trim()))
+    let bracketed = || {
+        let (key, rest) = keyed(text.strip_prefix(['[', '【'])?.split_once([']', '】'])?, 30)?;
+        let value =
+            rest.strip_prefix([':', '：', ' ', '\t']).or(rest.is_empty().then_some(rest))?;
+        (key.chars().count() > 1).then_some((key, value))
+    };
+    let row = || {
+        let (key, value) = keyed(text.strip_prefix('|')?.split_once('|')?, 40)?;
+        Some((key, value.strip_suffix('|').unwrap_or(value)))
+    };
+    let plain = || keyed(text.split_once(COLONS)?, 60);
+    let (key, value) = bold(text).or_else(bracketed).or_else(row).or_else(plain)?;
+    Some((key, value.trim()))
+}
+
+fn bold(text: &str) -> Option<(&str, &str)> {
+    let text = text.trim_start_matches(|c| !in_word(c) && !"`*".contains(c));
+    let marks = text.get(..2).filter(|marks| ["**", "__"].contains(marks))?;
+    let (key, rest) = keyed(text[2..].split_once(marks)?, 60).filter(|it| !it.0.contains('*'))?;
+    let name = key.trim_end().strip_suffix(COLONS);
+    match regex!(r"^(?:\s*\([^)]*\))?(?:\s*[:：—–]|\s+-\s|\s*$)").find(rest) {
+        Some(divider) => Some((name.unwrap_or(key), &rest[divider.end()..])),
+        None => Some((name.filter(|name| !name.contains(COLONS))?, rest)),
+    }
+}
+
+/// The two parts of a line, if the first is short and plain enough for a key.
+fn keyed<'a>(parts: (&'a str, &'a str), longest: usize) -> Option<(&'a str, &'a str)> {
+    ((1..=longest).contains(&parts.0.chars().count()) && !parts.0.contains('`')).then_some(parts)
 }
 
 /// Looks a name up whole, then each language of a bilingual one. A heading may be misspelt.
@@ -142,20 +164,23 @@ fn section_named(name: &str, heading: bool) -> Option<(Section, Weight)> {
         return None;
     }
     // "2. Context" is numbered, but "Task 2" is another name than "Task".
-    let name = regex!(r"^[\W\d]*").replace(name, "").to_lowercase();
-    let letters = |part: &str| part.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
-    let whole = letters(&name);
-    let held_out = regex!(
-        r"^(held|hold)out(checks?|tests?|commands?|criteria|verification)?($|from|for|not|never)"
-    );
-    let parts: Vec<_> = regex!(r"[(/|（]| [-—–] ").split(&name).map(letters).collect();
-    if parts.iter().any(|part| held_out.is_match(part)) {
+    let name = name.trim_start_matches(|c: char| !c.is_alphabetic());
+    let whole = letters(name);
+    let parts = name.split(['(', '/', '|', '（', '—', '–']).flat_map(|part| part.split(" - "));
+    let parts: Vec<_> = parts.map(letters).collect();
+    let held_out = |rest| {
+        let rest =
+            after_any("checks check tests test commands command criteria verification", rest)
+                .unwrap_or(rest);
+        rest.is_empty() || after_any("from for not never", rest).is_some()
+    };
+    if parts.iter().filter_map(|part| after_any("heldout holdout", part)).any(held_out) {
         return Some((Section::HeldOut, Weight::Main));
     }
     if heading && (whole.starts_with("donewhen") || whole.starts_with("acceptancecriteria")) {
         return Some((Section::DoneWhen, Weight::Main));
     }
-    let mixed = name.contains(super::is_hangul);
+    let mixed = name.contains(is_hangul);
     let found = TABLE.get(whole.as_str()).into_iter();
     let in_parts = parts.iter().take(if mixed { 2 } else { 1 });
     let found = found.chain(in_parts.filter_map(|part| TABLE.get(part.as_str())));
@@ -170,33 +195,47 @@ fn section_named(name: &str, heading: bool) -> Option<(Section, Weight)> {
 
 /// The title in a plan's heading such as `Task 10a: Export rows`. It may be empty.
 pub(super) fn task_title(heading: &str) -> Option<&str> {
-    let task = regex!(
-        r"^[^\w`]*(?i:task|작업|태스크)\s*#?(?:[A-Z]{0,4}-?\d+(?:[.-]?\d+)*[A-Za-z]?|\b[A-Z])\b(?:\s*\([^)]*\))?[\]*]*(\s*[:：.)—–·-]+)?\s*(.*)"
+    let start = heading.trim_start_matches(|c| !in_word(c) && c != '`');
+    let rest = after_any("task 작업 태스크", start).filter(|rest| !rest.starts_with(COLONS))?;
+    let numbered = regex!(
+        r"^\s*#?(?:[A-Z]{0,4}-?[0-9]+(?:[.-]?[0-9]+)*[A-Za-z]?|\s[A-Z])\b(?:\s*\([^)]*\))?[\]*]*(\s*[:：.)—–·-]+)?\s*(.*)"
     );
-    let found = task.captures(heading)?;
+    let found = numbered.captures(rest)?;
     let title = found.get(2)?.as_str();
     (found.get(1).is_some() || !title.starts_with(char::is_lowercase)).then_some(title)
 }
 
 /// Whether a block starts a step of a plan's task.
 pub(super) fn is_step(text: &str) -> bool {
-    regex!(r"^\W*(?i:step|단계)\s*\d|^\W*\d+\s*단계").is_match(text)
+    let text = unmarked(text);
+    let unnumbered = text.trim_start_matches(char::is_numeric);
+    after_any("step 단계", text).is_some_and(|rest| rest.trim_start().starts_with(char::is_numeric))
+        || unnumbered.len() < text.len() && unnumbered.trim_start().starts_with("단계")
 }
 
 /// Whether a value says that there is nothing to say.
 pub(super) fn is_nothing(text: &str) -> bool {
-    regex!(r"(?i)^\W*(none|n/a|nothing|없음|없다|해당\s*없음)?\W*$").is_match(text)
+    let said = text.trim_matches(|c| !in_word(c));
+    said.is_empty()
+        || has("none n/a nothing 없음 없다 해당없음", &said.to_lowercase().replace(' ', ""))
 }
 
 /// Whether a value is a template's, still waiting to be filled in.
 pub(super) fn is_placeholder(text: &str) -> bool {
-    regex!(r"(?i)^[`*_]*(<[^<>]*>|\{\{[^{}]*\}\}|\[[\w ]+ [\w ]+\]|\.\.\.|…|tbd)[`*_.]*$")
-        .is_match(text)
+    let text = text.trim_matches(['`', '*', '_']);
+    has("... … tbd tbd.", &text.to_lowercase())
+        || text.starts_with(['<', '{', '['])
+            && regex!(r"^(<[^<>]*>|\{\{[^{}]*\}\}|\[[\w ]+ [\w ]+\])[`*_.]*$").is_match(text)
 }
 
 /// Whether a line is plainly the document's own, and not code from a fence that was left open.
 pub(super) fn is_structure(line: &str) -> bool {
+    is_section_heading(line)
+        || regex!(r"^\s*(- \[.\] )?\*\*Step \d|^(Run|Expected):").is_match(line)
+}
+
+/// Whether a line heads a section or a task, at a level that a comment in code does not have.
+pub(super) fn is_section_heading(line: &str) -> bool {
     let heading = line.strip_prefix("##").map(|rest| rest.trim_start_matches('#').trim());
     heading.is_some_and(|name| task_title(name).is_some() || section_named(name, false).is_some())
-        || regex!(r"^\s*(- \[.\] )?\*\*Step \d|^(Run|Expected):").is_match(line)
 }

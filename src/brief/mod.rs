@@ -2,6 +2,9 @@
 //!
 //! A text is cut into `blocks`, `split` into one standalone text for each brief, and each of those
 //! is given an `outline` of sections from which its `fields` are read.
+//!
+//! A regular expression is compiled when it is first reached, which takes longer than reading a
+//! whole brief. So `words` answers the common questions, and a cheap test guards each rare pattern.
 
 mod blocks;
 mod checks;
@@ -10,6 +13,7 @@ mod fields;
 mod fix;
 mod front_matter;
 mod labels;
+mod markup;
 mod outline;
 mod packet;
 mod paths;
@@ -19,8 +23,8 @@ mod steps;
 mod templates;
 #[cfg(test)]
 mod tests;
+mod words;
 
-use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -28,8 +32,10 @@ use regex::regex;
 use serde::{Deserialize, Serialize};
 
 pub use fix::{Comment, Failure, Fix, fix};
+pub use markup::{block, code_span, environment, quote};
 pub use scope::Scope;
-pub use templates::{Template, code_span, commands, from_finding, quick, templates};
+pub use templates::{Template, commands, from_finding, quick, templates};
+use words::is_hangul;
 
 /// The longest text that is read.
 pub const MAX_BYTES: usize = 1 << 20;
@@ -147,18 +153,3 @@ pub fn load_from(source: impl Read) -> io::Result<String> {
 const TOO_LARGE: &str =
     "the brief is over the limit of 1 MiB; name large files instead of pasting them";
 const NOT_TEXT: &str = "the brief is not UTF-8 text; save it as UTF-8";
-
-fn is_hangul(c: char) -> bool {
-    matches!(c, '가'..='힣' | '\u{1100}'..='\u{11ff}' | 'ㄱ'..='ㅣ')
-}
-
-/// Whether a list of words, parted by spaces, has this one.
-fn has(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|known| known == word)
-}
-
-/// The first of each, in order.
-fn unique(items: impl IntoIterator<Item = String>) -> Vec<String> {
-    let mut seen = HashSet::new();
-    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
-}

@@ -4,6 +4,7 @@ use regex::regex;
 
 use super::blocks::{Block, Kind};
 use super::labels::{self, Label, Section, Weight};
+use super::words::letters;
 
 /// A block in its place.
 pub(super) struct Placed<'a> {
@@ -62,8 +63,8 @@ pub(super) fn outline(blocks: &[Block], title: Option<usize>) -> Vec<Placed<'_>>
             }
         }
         let open = inner.or(outer);
-        let held_out =
-            block.is_prose() && regex!(r"(?i)\(held[ -]?out\)\W*$").is_match(&block.text);
+        let aside = block.text.rsplit_once('(').filter(|_| block.is_prose());
+        let held_out = aside.is_some_and(|(_, aside)| letters(aside) == "heldout");
         placed.push(Placed {
             block,
             section: match &label {

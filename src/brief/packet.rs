@@ -1,11 +1,13 @@
 //! The fields of a Task Packet that say who does the work.
 
+use itertools::Itertools;
 use regex::regex;
 
 use super::blocks::Line;
 use super::labels::{self, Section};
 use super::outline::Placed;
-use super::{Brief, Problem, Severity, has, unique};
+use super::words::{after_any, has, in_word};
+use super::{Brief, Problem, Severity};
 
 /// Parts that every task has anyway: its author, its Worker, and Briefdeck as the one who verifies.
 const ALWAYS_THERE: &str = "planner advisor orchestrator main-agent implementer worker verification-runner verifier tester";
@@ -13,8 +15,7 @@ const ALWAYS_THERE: &str = "planner advisor orchestrator main-agent implementer 
 pub(super) fn read(lines: &[Line], placed: &[Placed], brief: &mut Brief) {
     for one in placed.iter().filter(|one| one.block.is_prose() && !labels::is_nothing(&one.text)) {
         let text = one.text.replace(['`', '*'], "").to_lowercase();
-        let choices = regex!(r"^\w+( ?[/|] ?\w+){2,}$").is_match(&text)
-            && one.section != Some(Section::Roles);
+        let choices = is_menu(&text) && one.section != Some(Section::Roles);
         let mut warn = |message| {
             let line = &lines[one.block.lines.start];
             brief.problems.push(Problem::new(Severity::Warning, line, &one.text, message));
@@ -22,13 +23,13 @@ pub(super) fn read(lines: &[Line], placed: &[Placed], brief: &mut Brief) {
         match one.section {
             Some(
                 Section::Roles | Section::Risk | Section::Model | Section::Files | Section::ToDo,
-            ) if labels::is_placeholder(&text) || choices && text.contains(' ') => {
+            ) if labels::is_placeholder(&text) || choices => {
                 warn("this placeholder is not filled in");
             }
             Some(Section::Roles) => brief.required_roles.extend(roles(&text)),
             Some(Section::Risk)
-                if regex!(r"^(possible|confirmed|yes|high|medium|있음|가능|확인)")
-                    .is_match(&text) =>
+                if after_any("possible confirmed yes high medium 있음 가능 확인", &text)
+                    .is_some() =>
             {
                 brief.required_roles.push("architecture-watcher".into());
             }
@@ -43,14 +44,20 @@ pub(super) fn read(lines: &[Line], placed: &[Placed], brief: &mut Brief) {
             _ => {}
         }
     }
-    brief.required_roles = unique(std::mem::take(&mut brief.required_roles));
+    brief.required_roles = brief.required_roles.drain(..).unique().collect();
+}
+
+/// Whether a value still lists its choices, as `none / possible / confirmed` does.
+fn is_menu(text: &str) -> bool {
+    let choices: Vec<_> = text.split(['/', '|']).map(str::trim).collect();
+    let is_word = |choice: &&str| !choice.is_empty() && choice.chars().all(in_word);
+    text.contains(' ') && choices.len() > 2 && choices.iter().all(is_word)
 }
 
 /// Role names as people write them in a list, such as "Code Reviewer (after the tests)".
 fn roles(list: &str) -> Vec<String> {
     let list = regex!(r"\([^)]*\)|(:| [—–-] ).*").replace_all(list, "");
-    let name =
-        |name: &str| name.trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join("-");
+    let name = |name: &str| name.trim_end_matches('.').split_whitespace().join("-");
     let names = regex!(r"[,;/+&→]|->|\band\b|\bthen\b").split(&list).map(name);
     names.filter(|name| !labels::is_nothing(name) && !has(ALWAYS_THERE, name)).collect()
 }

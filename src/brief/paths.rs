@@ -4,7 +4,8 @@ use regex::regex;
 use unicode_normalization::UnicodeNormalization;
 
 use super::blocks::pieces;
-use super::{commands, has, is_hangul, labels};
+use super::words::{after_any, has, in_word, is_hangul, letters, says_at_most};
+use super::{commands, labels};
 
 /// What makes `name.ext` a file, where `self.total` and `console.log` are not.
 const EXTENSIONS: &str = "adoc astro avif axaml bash bat bats bazel bin bzl c cc cfg cjs clj cljs cmake conf cpp cs \
@@ -20,16 +21,28 @@ const FILES: &str = "Makefile GNUmakefile makefile Dockerfile Containerfile Just
 const FOLDERS: &str = "src lib app apps test tests spec docs doc bin cmd pkg internal packages crates scripts \
     assets public examples components migrations fixtures vendor";
 
+/// What looks like a file's name and is none.
+const NO_FILES: &str = "Node.js Next.js Nuxt.js Vue.js React.js Express.js Nest.js Three.js Chart.js D3.js \
+    node.js e.g i.e a.m p.m";
+
+/// A line that forbids a path holds one of these.
+const FORBIDDING: &str =
+    "no n't n’t never without except leave keep stay remain 하지 금지 건드리지 손대지 바꾸지";
+
 /// The paths in a line of prose: those that it lets a Worker change, and those that it forbids.
 pub(super) fn in_prose(text: &str) -> (Vec<String>, Vec<String>) {
     let pieces = pieces(text);
     // "Change `x`" and no more says nothing unless `x` is a file.
-    let verb = regex!(r"(?i)^(change|edit|modify|create|delete)?:?\s*$");
     let alone = matches!(&pieces[..], [before, _, after]
-        if verb.is_match(before.source) && !before.source.is_empty() && after.source.len() <= 1);
+        if has("change edit modify create delete", &letters(before.source)) && after.source.len() <= 1);
+    let mentions = mentions(text, alone);
+    let lower = text.to_lowercase();
+    if !FORBIDDING.split(' ').any(|cue| lower.contains(cue)) {
+        return (mentions.into_iter().map(|mention| mention.path).collect(), Vec::new());
+    }
     let (mut allowed, mut forbidden) = (Vec::new(), Vec::new());
     let mut forbidding = false;
-    for mention in mentions(text, alone) {
+    for mention in mentions {
         let (before, after) = (near_end(&text[..mention.start]), &text[mention.end..]);
         let forbids = regex!(
             r"(?i)\b((do not|don[’']t|never|must not|not to) (touch|change|edit|modify|alter)|without (touching|changing|editing|modifying)|no changes? (to|in)|but not|except)( anything| files?)?( in| under)?( the)?[\s*:]*$"
@@ -56,7 +69,7 @@ pub(super) fn is_reading(text: &str) -> bool {
     let reads = regex!(
         r"(?i)^\W*(read|ref|verify|see|consult|inspect|review|check|context|run|use|reuse|keep|unchanged|untouched|none|no |do not|don[’']t|참고|참조|읽기|확인|검증)"
     );
-    let denies = regex!(r"(?i)^\W*(no |do not|don[’']t)").is_match(key);
+    let denies = regex!(r"(?i)\b(no|not|never|don[’']t) |금지|하지|없").is_match(key);
     let edits = regex!(r"(?i)modif|creat|edit|delet|updat|수정|생성").is_match(key) && !denies;
     let remark = regex!(
         r"(?i)^(Read|Reference|Verify|See)\s+`|[(—–-]\s*(read[ -]only|reference only|for reference|no changes?( needed)?|unchanged|참고용?|변경 없음)\s*(\)|$)"
@@ -82,11 +95,15 @@ pub(super) fn listed(text: &str) -> Vec<String> {
     let mut end = 0;
     let mut aside = false;
     for mention in mentions(value, true) {
-        let between = &value[end..mention.start];
+        // Nothing stands between two paths of one span.
+        let between = value.get(end..mention.start).unwrap_or_default();
         let open = between.matches('(').count() > between.matches(')').count();
         aside = !found.is_empty() && (open || aside && !between.contains(')'));
         if !found.is_empty() && !aside && regex!(r"^[^(]*(\s[—–-]\s|—|:\s|\|)").is_match(between)
         {
+            break;
+        }
+        if !found.is_empty() && has("read see reference verify", &letters(between)) {
             break;
         }
         end = mention.end;
@@ -115,9 +132,11 @@ fn mentions(text: &str, expected: bool) -> Vec<Mention> {
         let (start, end) = (piece.start, piece.start + piece.source.len());
         let Some(code) = piece.code else {
             at_head &= start == 0
-                && regex!(r"(?i)^\W*(change|edit|modify|create|delete|add)?\W*$")
-                    .is_match(piece.source)
-                || regex!(r"^\s*(,|and|→|->)?\s*$").is_match(piece.source);
+                && says_at_most("change edit modify create delete add", piece.source)
+                || matches!(piece.source.trim(), "" | "," | "and" | "→" | "->");
+            if !may_name_a_path(piece.source) {
+                continue;
+            }
             for word in regex!(r"\]\([^)\s]+\)|(?:\{\S*\}|[^\s,;、|])+").find_iter(piece.source) {
                 let (path, cut) = bare(word.as_str());
                 let (start, end) = (start + word.start(), start + word.end() - cut);
@@ -125,17 +144,26 @@ fn mentions(text: &str, expected: bool) -> Vec<Mention> {
             }
             continue;
         };
-        let called_so = regex!(r"(?i)\b(file|folder|directory)\s*$")
-            .is_match(near_end(&text[..start]))
-            || regex!(r"^\s*((file|folder|directory)\b|파일|폴더|디렉[터토]리)")
-                .is_match(&text[end..]);
-        // Several may share a span, unless the comma is one of `{a, b}`.
-        let several = !code.contains('{') && code.split(", ").all(|one| !one.contains(' '));
+        let (before, after) = (near_end(&text[..start]).trim_end(), text[end..].trim_start());
+        let beside = [before.rsplit(|c| !in_word(c)).next(), after.split(|c| !in_word(c)).next()];
+        let called_so =
+            beside.into_iter().flatten().any(|it| has("file folder directory", &letters(it)))
+                || after_any("파일 폴더 디렉터리 디렉토리", after).is_some();
+        // Several may share a span, unless the comma is one of `{a, b}` or `call(a, b)`.
+        let several = !code.contains('{')
+            && !code.ends_with(')')
+            && code.split(", ").all(|one| !one.contains(' '));
         for one in if several { code.split(", ").collect() } else { vec![code.as_str()] } {
             found.extend(path(one, at_head || called_so).map(|path| Mention { path, start, end }));
         }
     }
     found
+}
+
+fn may_name_a_path(prose: &str) -> bool {
+    prose.contains('/')
+        || prose.split('.').skip(1).any(|after| after.starts_with(in_word))
+        || FILES.split(' ').any(|name| prose.contains(name))
 }
 
 /// The last few words before a place. Looking further back would make long lines slow.
@@ -158,10 +186,8 @@ fn bare(word: &str) -> (Option<String>, usize) {
     }
     word = word.split("](").last().unwrap_or(word);
     word = word.strip_prefix("**").filter(|rest| !rest.starts_with('/')).unwrap_or(word);
-    let word = regex!(r"\([^/]*$").replace(word, "");
-    let product = regex!(
-        r"^(?:Node|Next|Nuxt|Vue|React|Express|Nest|Three|Chart|D3|node)\.js(/|$)|^(e\.g|i\.e|a\.m|p\.m)$"
-    );
+    let name = word.rfind('/').unwrap_or(0);
+    let word = word[name..].find('(').map_or(word, |aside| &word[..name + aside]);
     let sure = |path: &String| {
         let (first, _) = path.split_once('/').unwrap_or_default();
         has_extension(path)
@@ -172,28 +198,24 @@ fn bare(word: &str) -> (Option<String>, usize) {
                 && !matches!(first, "test" | "app" | "doc" | "public" | "internal")
             || has(FILES, path.rsplit('/').next().unwrap_or_default())
     };
-    (path(&word, false).filter(|path| sure(path) && !product.is_match(path)), cut)
+    let is_file = |path: &String| !has(NO_FILES, path.split('/').next().unwrap_or_default());
+    (path(word, false).filter(sure).filter(is_file), cut)
 }
 
 /// The path that a span holds, if it holds one, without a line suffix.
 pub(super) fn path(span: &str, expected: bool) -> Option<String> {
-    let suffix =
-        regex!(r"(:[~L]?\d[\d\s,~:L+–-]*|#L\d\S*|::\S+|:[A-Za-z_][\w.]*(\(\))?| \([^)]*\))$");
-    let text = suffix.replace(span.trim(), "").nfc().collect::<String>();
-    let text = if regex!(r"^[\w.-]+(\\[\w.-]+)+$").is_match(&text) {
-        text.replace('\\', "/")
-    } else {
-        text
-    };
-    let code = regex!(
-        r#"^[/~$-]|^@[\w-]+/[\w-]+$|^\.\./|://|[<>=|;"`\\:]|^[\w.]+\(.*\)$|\w\([^/]*\)$|\s-|\s/|&&|^(application|text|image|multipart)/[\w+-]+$|^[\w.]+\.(com|org|io|net|dev)/|^[\d./*]+$"#
-    );
+    let mut text: String = without_suffix(span.trim()).nfc().collect();
+    if text.contains('\\') && regex!(r"^[\w.-]+(\\[\w.-]+)+$").is_match(&text) {
+        text = text.replace('\\', "/");
+    }
     // A file may have an odd name, where a file is expected and the name is no command line.
-    let odd_name = expected
-        && has_extension(&text)
-        && regex!(r"^-\w\S*$|^[\w/ ]+ - [\w ]+\.\w+$").is_match(&text);
+    let odd_name = || {
+        expected
+            && has_extension(&text)
+            && regex!(r"^-\w\S*$|^[\w/ ]+ - [\w ]+\.\w+$").is_match(&text)
+    };
     if text.len() > 400
-        || code.is_match(&text) && !odd_name
+        || is_something_else(&text) && !odd_name()
         || labels::is_nothing(&text) && !text.contains('*')
     {
         return (matches!(span, "**" | "**/*") || expected && matches!(span, "." | "./" | "*"))
@@ -205,19 +227,47 @@ pub(super) fn path(span: &str, expected: bool) -> Option<String> {
         let command = commands::starts_command(&text) && !(expected && commands::is_utility(first));
         !command && (named || expected && text.contains('/'))
     } else {
-        let dotfile =
-            regex!(r"^\.[a-z][\w.-]*$").is_match(&text) && !text.contains(char::is_uppercase);
-        let symbol = regex!(r"^[A-Z]?[a-z]+[A-Z]\w*$|^[A-Z]\w*[a-z]\w*\.\w+$|[()]").is_match(&text);
+        let dotfile = text.strip_prefix('.').is_some_and(|name| {
+            name.starts_with(|c: char| c.is_ascii_lowercase())
+                && name.chars().all(|c| in_word(c) && !c.is_uppercase() || ".-".contains(c))
+        });
+        let symbol =
+            || regex!(r"^[A-Z]?[a-z]+[A-Z]\w*$|^[A-Z]\w*[a-z]\w*\.\w+$|[()]").is_match(&text);
         named
             || text.contains('/') && (text.is_ascii() || expected || !text.starts_with(is_hangul))
             || text.starts_with("*.")
             || dotfile
             || has(FILES, text.split('.').next().unwrap_or_default())
             || has(FOLDERS, &text) && text != "test" && text != "app" && text != "public"
-            || expected && !symbol
+            || expected && !symbol()
     };
     let short = text.strip_prefix("./").filter(|rest| !rest.is_empty());
     is_path.then(|| short.unwrap_or(&text).replace(", ", ","))
+}
+
+/// A path without the line, symbol or remark that follows it.
+fn without_suffix(span: &str) -> &str {
+    if !span.contains([':', '#', ')']) {
+        return span;
+    }
+    let suffix =
+        regex!(r"(:[~L]?\d[\d\s,~:L+–-]*|#L\d\S*|::\S+|:[A-Za-z_][\w.]*(\(\))?| \([^)]*\))$");
+    suffix.find(span).map_or(span, |found| &span[..found.start()])
+}
+
+/// Whether a text is code, a number, an address, a package, a media type or outside the repository.
+fn is_something_else(text: &str) -> bool {
+    let (first, rest) = text.split_once('/').unwrap_or_default();
+    let is_pair = !rest.is_empty() && rest.chars().all(|c| in_word(c) || "+-".contains(c));
+    let is_host = |(name, end): (&str, &str)| !name.is_empty() && has("com org io net dev", end);
+    text.starts_with(['/', '~', '$', '-'])
+        || text.starts_with("../")
+        || text.contains(['<', '>', '=', '|', ';', '"', '`', '\\', ':'])
+        || [" -", " /", "&&"].iter().any(|mark| text.contains(mark))
+        || text.chars().all(|c| c.is_numeric() || "./*".contains(c))
+        || is_pair && (first.starts_with('@') || has("application text image multipart", first))
+        || first.rsplit_once('.').is_some_and(is_host)
+        || text.ends_with(')') && regex!(r"^[\w.]+\(.*\)$|\w\([^/]*\)$").is_match(text)
 }
 
 pub(super) fn has_extension(path: &str) -> bool {

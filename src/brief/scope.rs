@@ -4,6 +4,8 @@ use globset::{GlobBuilder, GlobMatcher};
 use regex::regex;
 use unicode_normalization::UnicodeNormalization;
 
+use super::words::has;
+
 /// A list of paths, folders and globs, each from the top of the repository.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
@@ -49,16 +51,14 @@ struct Entry {
 impl Entry {
     fn new(written: &str) -> Self {
         let text = normal(written);
-        // Beside a wildcard, `[id]` is far more often a route's folder than a class of letters.
-        let pattern = regex!(r"\[(\[?\.*[A-Za-z_]{2,}\]?)\]").replace_all(&text, r"\[$1\]");
-        let glob = text
-            .contains(['*', '?', '[', '{'])
-            .then(|| GlobBuilder::new(&pattern).literal_separator(true).build().ok())
-            .flatten();
+        let glob = text.contains(['*', '?', '[', '{']).then(|| glob(&text)).flatten();
         // Documents and settings do live at the top, where a source file seldom does.
-        let top = regex!(r"^\.|^[^.]*$|\.(md|rst|txt|json|toml|ya?ml|ini|cfg|lock|mod|sum|sh)$");
-        let anywhere = !written.contains('/') && (text.contains('*') || !top.is_match(&text));
-        Self { glob: glob.map(|glob| glob.compile_matcher()), anywhere, text }
+        let at_top = text.starts_with('.')
+            || text.rsplit_once('.').is_none_or(|(_, extension)| {
+                has("md rst txt json toml yml yaml ini cfg lock mod sum sh", extension)
+            });
+        let anywhere = !written.contains('/') && (text.contains('*') || !at_top);
+        Self { glob, anywhere, text }
     }
 
     fn names(&self, path: &str) -> bool {
@@ -96,6 +96,12 @@ impl Entry {
         };
         shared.then(|| other.text.clone())
     }
+}
+
+fn glob(text: &str) -> Option<GlobMatcher> {
+    // Beside a wildcard, `[id]` is far more often a route's folder than a class of letters.
+    let pattern = regex!(r"\[(\[?\.*[A-Za-z_]{2,}\]?)\]").replace_all(text, r"\[$1\]");
+    Some(GlobBuilder::new(&pattern).literal_separator(true).build().ok()?.compile_matcher())
 }
 
 fn normal(path: &str) -> String {

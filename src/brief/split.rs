@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use regex::regex;
-
 use super::blocks::{self, Block, Kind, Line};
 use super::front_matter::FOLLOWS;
 use super::labels::{self, Section, Weight};
@@ -49,11 +47,12 @@ fn unwrap(lines: &[Line]) -> Vec<Vec<Line>> {
         let inner = blocks::scan(&inside);
         let placed = outline::outline(&inner, None);
         let goal = placed.iter().find(|placed| placed.section == Some(Section::Goal));
-        let blank =
-            goal.is_some_and(|goal| goal.text.is_empty() || labels::is_placeholder(&goal.text));
+        let filled = goal
+            .is_some_and(|it| !it.text.is_empty() && !labels::is_placeholder(&it.text))
+            || placed.iter().any(|placed| is_work(placed) && placed.weight == Weight::Main);
         let sections = placed.iter().filter(|placed| placed.opens).count();
         let is_brief = blocks.len() == 1 || sections > 1 && placed.iter().any(is_work);
-        is_brief.then_some((inside, blank))
+        is_brief.then_some((inside, filled))
     });
     let mut fenced: Vec<_> = fenced.collect();
     let is_own = |placed: &Placed| {
@@ -64,9 +63,9 @@ fn unwrap(lines: &[Line]) -> Vec<Vec<Line>> {
     if fenced.is_empty() || outline::outline(&blocks, None).iter().any(is_own) {
         return Vec::new();
     }
-    // A document often shows the blank form beside those that are filled in.
-    if fenced.iter().any(|(_, blank)| !blank) {
-        fenced.retain(|(_, blank)| !blank);
+    // A document often shows a blank form, or one of another kind, beside those that are filled in.
+    if fenced.iter().any(|(_, filled)| *filled) {
+        fenced.retain(|(_, filled)| *filled);
     }
     fenced.into_iter().map(|(lines, _)| lines).collect()
 }
@@ -240,7 +239,7 @@ fn standalone(
 }
 
 fn is_rule(block: &Block, lines: &[Line]) -> bool {
-    block.kind == Kind::Text && regex!(r"^[-*_]{3,}\s*$").is_match(&lines[block.lines.start].text)
+    block.kind == Kind::Text && blocks::is_rule(&lines[block.lines.start].text)
 }
 
 /// What stands outside every part.

@@ -6,6 +6,7 @@ use regex::regex;
 
 use super::blocks::{Kind, pieces};
 use super::checks::{Checks, Site, is_shell, script};
+use super::words::{after_any, is_hangul};
 use super::{commands, labels};
 
 #[derive(Default)]
@@ -37,6 +38,9 @@ impl Steps {
         }
         if let Some(outcome) = expected(text) {
             return self.expect(outcome, checks);
+        }
+        if !is_title && !text.contains(['`', ':', '：']) {
+            return;
         }
         let (commands, outcome) = to_run(text, is_title && judges(text));
         if is_title
@@ -82,10 +86,13 @@ impl Steps {
     }
 
     fn expect(&mut self, outcome: &str, checks: &mut Checks) {
+        if outcome.is_empty() {
+            return;
+        }
         let fails = means_failure(outcome);
         // A later step often says only "run it again: it passes".
         let again = !fails && regex!(r"(?i)\bpass|\bgreen\b|통과").is_match(outcome);
-        if outcome.is_empty() || !self.waiting && !again {
+        if !self.waiting && !again {
             return;
         }
         self.waiting = false;
@@ -93,11 +100,16 @@ impl Steps {
             r"(?i)^\W*(nothing|empty|(no|zero|0) (match|result|hit|output|line|occurrence))|^`?0`?(\s*\(|\.?$)|없음|없어야"
         );
         let nothing = nothing.is_match(outcome);
+        // A server that has started never ends, whatever its command is called.
+        let serves = regex!(r"(?i)^\W*(the )?(\w+ )?(server|app) (is )?(start|listen|running)|^\W*listening on|^\S*\s*서버가? ?\S* ?(시작|기동)")
+            .is_match(outcome);
         for found in &mut checks.found[self.latest.clone()] {
             // A search that finds nothing exits with 1.
             let searches =
                 regex!(r"(^|&& |\| )(git )?(e?grep|rg) [^&;]*$").is_match(&found.command);
-            found.passes = !(fails || nothing && searches && !found.command.contains("||"));
+            let stays = serves && !again && !found.command.contains("timeout");
+            found.passes =
+                !(fails || stays || nothing && searches && !found.command.contains("||"));
         }
     }
 }
@@ -159,32 +171,37 @@ fn to_run(text: &str, is_judging_title: bool) -> (Vec<String>, &str) {
 
 /// What follows `Expected:`, if the line starts so.
 pub(super) fn expected(text: &str) -> Option<&str> {
-    let label = regex!(r"^[*_→\s]*(?i:expect(?:ed)?\b|기대|예상)[^:：`]{0,40}[:：][*_]*\s*");
-    label.find(text).map(|label| &text[label.end()..])
+    let (label, outcome) = text.split_once(labels::COLONS)?;
+    let label = label.trim_start_matches(['*', '_', '→', ' ']);
+    let english =
+        after_any("expected expect", label).filter(|it| !it.starts_with(char::is_alphabetic));
+    let rest = english.or(after_any("기대 예상", label))?;
+    (rest.chars().count() <= 40 && !rest.contains('`'))
+        .then(|| outcome.trim_start_matches(['*', '_']).trim_start())
 }
 
 /// Whether an expectation is of failure. English gives its verdict first, and Korean last.
 fn means_failure(outcome: &str) -> bool {
     let denied = regex!(
-        r"(?i)`[^`]*`|\b(0|no|zero|without|not)( \w+){0,2} (fail\w*|errors?)|\b(fail\w*|errors?)[:= ]+0\b|(실패|오류|에러)\s*(0|없|하지 않)\S*"
+        r"(?i)(`[^`]*`|\b(?:previously|formerly) fail\w*|\bfailing (?:\w+ )+now\b)|\b(0|no|zero|without|not)( \w+){0,2} (fail\w*|errors?)|\b(fail\w*|errors?)[:= ]+0\b|\b0\s*[개건]?의?\s*(실패|오류|에러)|(실패|오류|에러)\s*(0|없|하지 않)\S*"
     );
     let outcome = denied.replace_all(outcome, |found: &regex::Captures| {
         let is_verdict = regex!(r"^`(FAIL|PASS)").is_match(&found[0]);
         if is_verdict {
             found[0].to_owned()
-        } else if found[0].starts_with('`') {
+        } else if found.get(1).is_some() {
             String::new()
         } else {
             " ok ".into()
         }
     });
     let verdict = regex!(
-        r"(?i)(\bfail(?:s|ed|ing|ures?)?\b|^\W*red\b|^\W*(?:\w+ ){0,2}\w*errors?\b|\bnon-?zero|\bexits? (?:code |status )?[1-9]|(?:does not|won't|doesn't) compile|실패|(?:에러|오류) 발생|(?:컴파일|타입|빌드) (?:에러|오류)|(?-u:\b)FAIL)|(?-u:\b)pass|\bsucce|\bok\b|\bgreen\b|\bclean|통과|성공"
+        r"(?i)(\bfail(?:s|ed|ing|ures?)?\b|^\W*red\b|^\W*(?:\w+ ){0,2}\w*errors?\b|\bnon-?zero|\bexits? (?:code |status )?[1-9]|(?:\bnot|n[’']t) (?:yet )?(?:compile|pass|succeed)|(?:통과|성공)하지 (?:않|못)|실패|(?:에러|오류) 발생|(?:컴파일|타입|빌드) (?:에러|오류)|(?-u:\b)FAIL)|(?-u:\b)pass|\bsucce|\bok\b|\bgreen\b|\bclean|통과|성공"
     );
     let mut verdicts = verdict.captures_iter(&outcome).map(|found| found.get(1).is_some());
     let some_fail = regex!(r"\b[1-9]\d* (failed|failing)\b").is_match(&outcome);
     let opens_with_verdict = regex!(r"^\W*(PASS|FAIL)").is_match(&outcome);
-    let korean = outcome.contains(super::is_hangul) && !opens_with_verdict;
+    let korean = outcome.contains(is_hangul) && !opens_with_verdict;
     some_fail && !opens_with_verdict
         || if korean { verdicts.last() } else { verdicts.next() } == Some(true)
 }

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::markup::{code_span, ticks};
 use super::{load, read};
 
 const BUILT_IN: [(&str, &str); 6] = [
@@ -20,7 +20,7 @@ const BUILT_IN: [(&str, &str); 6] = [
 const TITLE_LENGTH: usize = 72;
 
 /// A brief to fill in. The built-in ones start with `# `, for the title.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Template {
     pub name: String,
     pub text: String,
@@ -97,16 +97,4 @@ fn title(text: &str) -> String {
     // A title such as "Context" would be taken for a section.
     let plain = read(&format!("# {title}\n## To do\nIt\n"))[0].title == title;
     if plain { format!("# {title}") } else { format!("# Task: {title}") }
-}
-
-/// A line of text as inline code, whatever backticks it holds.
-pub fn code_span(text: &str) -> String {
-    let (ticks, pad) = (ticks(text, 1), if text.contains('`') { " " } else { "" });
-    format!("{ticks}{pad}{text}{pad}{ticks}")
-}
-
-/// More backticks in a row than the text has.
-fn ticks(text: &str, at_least: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(at_least.max(longest + 1))
 }

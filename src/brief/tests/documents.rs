@@ -69,6 +69,40 @@ fn a_brief_may_be_indented_quoted_or_fenced_as_a_whole() {
 }
 
 #[test]
+fn a_brief_that_is_quoted_as_code_is_not_read() {
+    let old = "## To do\n- `old.ts`\n\n## Done when\n- `make old`";
+    for code in [crate::brief::block(&format!("# Old\n{old}")), format!("```\n\n{old}\n```")] {
+        let text = PLAIN.replace("## To do", &format!("It was:\n\n{code}\n\n## To do"));
+        assert_eq!(summary(&text), [READ]);
+    }
+    assert_eq!(summary(&PLAIN.replace('\n', "\n    ")), [READ], "all but the title is indented");
+}
+
+#[test]
+fn a_packet_takes_its_title_from_its_goal_and_not_from_the_document() {
+    let text = "# Sprint notes\n## Task Packet\n- Goal: Cache it\n- Verification: `make a`\n";
+    assert_eq!(summary(text), ["Cache it |  | make a"]);
+}
+
+#[test]
+fn files_may_share_a_span() {
+    assert_eq!(summary("# A\n**Files:**\n- `a.rs, b.rs`\n- `f(x, y, z)`\n"), ["A | a.rs, b.rs | "]);
+}
+
+#[test]
+fn what_is_only_to_be_read_is_no_scope() {
+    let files = "- Modify `a.rs`, read `b.rs`\n- Reference (do not edit): `c.rs`";
+    assert_eq!(summary(&format!("# A\n**Files:**\n{files}\n")), ["A | a.rs | "]);
+}
+
+#[test]
+fn another_form_beside_a_packet_is_no_brief() {
+    let packet = "```md\n- Goal: Cache it\n- Verification: `make a`\n```";
+    let result = "```md\n## Result\n- Files: `b.rs`\n- Verification: `make b`\n```";
+    assert_eq!(summary(&format!("{packet}\n\n{result}\n")), ["Cache it |  | make a"]);
+}
+
+#[test]
 fn titles_come_from_a_heading_a_field_or_the_first_line() {
     let body = "\n## To do\n- `a.rs`\n";
     table(
