@@ -1,10 +1,11 @@
 //! Finding role files, and deciding which one holds a name.
 
-use std::collections::BTreeSet;
 use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
+use walkdir::WalkDir;
 
 use super::{Permission, Role, Roles, Skipped, codex, markdown};
 
@@ -42,8 +43,8 @@ impl Roles {
         let declared = codex::declared(checkout);
         let mut paths = files(checkout, ".codex/agents", "toml");
         paths.retain(|path| declared.iter().all(|(declared, _)| declared != path));
-        let found = paths.into_iter().map(|path| (Role::named(&stem(&path)), path));
-        for (path, base) in declared.into_iter().chain(found.map(|(role, path)| (path, role))) {
+        let found = paths.into_iter().map(|path| (path.clone(), Role::named(&stem(&path))));
+        for (path, base) in declared.into_iter().chain(found) {
             roles.add(&path, read(&checkout.join(&path)).and_then(|text| codex::role(&text, base)));
         }
         roles
@@ -84,28 +85,17 @@ impl Roles {
     }
 }
 
-/// The files of one kind under a folder, in order, through links but never round a loop of them.
+/// The files of one kind under a folder, in order and through links. A link to nothing is among them.
 fn files(checkout: &Path, folder: &str, extension: &str) -> Vec<PathBuf> {
-    let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
-    let mut folders = vec![PathBuf::from(folder)];
-    while let Some(folder) = folders.pop() {
-        let full = checkout.join(&folder);
-        if !full.canonicalize().is_ok_and(|real| seen.insert(real)) {
-            continue;
-        }
-        for entry in std::fs::read_dir(full).into_iter().flatten().flatten() {
-            let path = folder.join(entry.file_name());
-            if entry.file_name().as_encoded_bytes().starts_with(b".") {
-                continue;
-            } else if entry.path().is_dir() {
-                folders.push(path);
-            } else if path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)) {
-                found.push(path);
-            }
-        }
-    }
-    found.sort();
-    found
+    let walk = WalkDir::new(checkout.join(folder)).follow_links(true).sort_by_file_name();
+    let shown = walk.into_iter().filter_entry(|it| !it.file_name().as_bytes().starts_with(b"."));
+    let paths = shown.filter_map(|entry| match entry {
+        Ok(entry) => (!entry.file_type().is_dir()).then(|| entry.into_path()),
+        Err(error) => error.path().map(Path::to_owned),
+    });
+    let paths =
+        paths.filter(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension)));
+    paths.filter_map(|path| Some(path.strip_prefix(checkout).ok()?.to_owned())).collect()
 }
 
 fn stem(path: &Path) -> String {

@@ -3,6 +3,7 @@
 //! Agent files are often not valid YAML, so the front matter is cut into fields by line, and only
 //! each value is given to the YAML parser.
 
+use itertools::Itertools;
 use regex::regex;
 use unicode_normalization::UnicodeNormalization;
 
@@ -36,7 +37,8 @@ pub(super) fn own(text: &str, mut role: Role) -> Result<Role, String> {
         }
         let value = scalar(raw);
         let given = Some(value.clone()).filter(|value| !value.is_empty() && value != "inherit");
-        let is_name = regex!(r"^([\w@][^\s,]*)?$").is_match(&value);
+        let is_name = !value.contains([' ', '\n', ','])
+            && value.chars().next().is_none_or(|c| c.is_alphanumeric() || c == '@');
         match key.as_str() {
             "tier" | "agent" | "model" | "effort" if !is_name => {
                 return Err(format!("`{key}` takes one name, not `{value}`"));
@@ -122,26 +124,18 @@ impl<'a> File<'a> {
         while let Some(line) = lines.next() {
             // A rule inside a description must not hide the limits that follow it.
             let limits_follow = || {
+                let limits = ["tools", "allowedTools", "disallowedTools", "permission"];
                 let mut below = lines
                     .clone()
                     .take_while(|line| line.trim_end() != "---" && !line.starts_with(['#', '`']));
-                below.any(|line| regex!(r"^((dis)?allowedT|t)ools:|^permission:").is_match(line))
+                below.any(|line| line.split_once(':').is_some_and(|(key, _)| limits.contains(&key)))
                     && lines.clone().any(|line| line.trim_end() == "---")
             };
             if line.trim_end() == "---" && !limits_follow() {
                 let body = &text[text.len() - lines.map(str::len).sum::<usize>()..];
                 return Ok(Some(Self { fields, body: body.trim() }));
             }
-            let key =
-                regex!(r#"^(\s*)["']?([A-Za-z][\w-]*)["']?\s*[:：](.*)"#).captures(line).or_else(
-                    || regex!(r"^()(tools|permission) +=? *([A-Z\[\x22].*|read.*)").captures(line),
-                );
-            let field = key.map(|key| Field {
-                key: plain(&key[2]),
-                raw: format!("{}\n", &key[3]),
-                indent: key[1].len(),
-            });
-            match (field, fields.last_mut()) {
+            match (Field::starting(line), fields.last_mut()) {
                 (Some(field), None) => fields.push(field),
                 (Some(field), Some(last)) if field.follows(last) => fields.push(field),
                 (_, Some(last)) => last.raw.push_str(line),
@@ -165,19 +159,19 @@ impl<'a> File<'a> {
             let names = |wanted: &[&str]| {
                 let lines = raw.lines().map(|line| line.split('#').next().unwrap_or_default());
                 // Prose that follows a list of tools is no part of it.
-                let in_list = |line: &&str| !regex!(r"^\w+( \w+){2}").is_match(line);
-                let lines = lines.take_while(in_list).filter(|line| !line.contains("false"));
+                let lines =
+                    lines.take_while(|line| !is_prose(line)).filter(|line| !line.contains("false"));
                 let mut words = lines.flat_map(|line| line.split([',', ' ', '[', ']', '"', '\'']));
                 words.any(|word| wanted.contains(&word.trim().to_lowercase().as_str()))
             };
-            let edits = names(&["write", "edit", "multiedit"]);
+            let edits = || names(&["write", "edit", "multiedit"]);
             match key.as_str() {
-                "disallowedtools" | "deniedtools" => edits || scalar(raw) == "*",
+                "disallowedtools" | "deniedtools" => edits() || scalar(raw) == "*",
                 "permissionmode" => names(&["plan"]),
                 "readonly" => names(&["true"]),
                 "permission" => !names(&["write"]) || names(&["deny"]),
                 _ if key.contains("tool") => {
-                    !edits
+                    !edits()
                         && !matches!(plain(&scalar(raw)).as_str(), "*" | "all" | "alltools")
                         && !raw.contains("\"*\"")
                 }
@@ -189,6 +183,25 @@ impl<'a> File<'a> {
 }
 
 impl Field {
+    /// The field that a line starts. A limit counts even without its colon.
+    fn starting(line: &str) -> Option<Self> {
+        let start = line.trim_start();
+        let with_colon = start.split_once([':', '：']).and_then(|(key, raw)| {
+            let key = key.trim_end().trim_matches(['"', '\'']);
+            let is_key = key.starts_with(|c: char| c.is_ascii_alphabetic())
+                && key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+            is_key.then_some((key, raw))
+        });
+        let (key, raw) = with_colon.or_else(|| {
+            let (key, raw) = line.split_once([' ', '='])?;
+            let raw = raw.trim_start_matches([' ', '=']);
+            let is_value = raw.starts_with(|c: char| c.is_ascii_uppercase() || "[\"".contains(c))
+                || raw.starts_with("read");
+            (matches!(key, "tools" | "permission") && is_value).then_some((key, raw))
+        })?;
+        Some(Self { key: plain(key), raw: raw.into(), indent: line.len() - start.len() })
+    }
+
     /// Whether this is a field of its own, and not a line of the value before it.
     fn follows(&self, last: &Self) -> bool {
         // Descriptions quote conversations; and a limit on tools counts even if wrongly indented.
@@ -199,9 +212,15 @@ impl Field {
     }
 }
 
+/// Whether a line starts with two plain words and goes on.
+fn is_prose(line: &str) -> bool {
+    let is_word = |word: &str| !word.is_empty() && word.chars().all(char::is_alphanumeric);
+    line.split(' ').next_tuple().is_some_and(|(first, second, _)| is_word(first) && is_word(second))
+}
+
 /// A value as YAML reads it, or else as it stands.
 fn scalar(raw: &str) -> String {
-    let as_written = || raw.split_whitespace().collect::<Vec<_>>().join(" ");
+    let as_written = || raw.split_whitespace().join(" ");
     let parsed = serde_saphyr::from_str::<Option<String>>(&raw.replace('\u{a0}', " "));
     parsed.map_or_else(|_| as_written(), |value| value.unwrap_or_default().trim().into())
 }

@@ -11,13 +11,11 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 pub use prompt::Assignment;
 pub use report::{Remark, Report, Review, Work};
 
 /// A contract: which model runs, with which permission, and what it is told.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Role {
     pub name: String,
     pub description: String,
@@ -46,8 +44,7 @@ impl Role {
 }
 
 /// Whether what a role changes is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Permission {
     Write,
     ReadOnly,
@@ -64,7 +61,7 @@ pub struct Roles {
 }
 
 /// A file that gave no role.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Skipped {
     /// From the top of the checkout.
     pub path: PathBuf,

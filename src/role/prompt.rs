@@ -1,5 +1,7 @@
 //! The first prompt of a run. It is joined from parts, so no user's text is ever a template.
 
+use itertools::Itertools;
+
 use super::{Permission, Role, report};
 
 const GROUND_RULES: &str = include_str!("../../assets/prompts/ground-rules.md");
@@ -50,10 +52,9 @@ impl Role {
             commands("The final gate", about_gate, assignment.gate),
             format!("{result}\n{ANY}"),
         ];
-        let parts: Vec<_> =
-            parts.iter().map(|part| part.trim()).filter(|p| !p.is_empty()).collect();
+        let whole = parts.iter().map(|part| part.trim()).filter(|it| !it.is_empty()).join("\n\n");
         let mut prompt = String::new();
-        for line in parts.join("\n\n").replace("\r\n", "\n").split(['\n', '\r']) {
+        for line in whole.replace("\r\n", "\n").split(['\n', '\r']) {
             let quote = if report::is_result(line) { "> " } else { "" };
             prompt.extend([quote, line, "\n"]);
         }

@@ -1,12 +1,10 @@
 //! Result lines, matched as text at the start of a line.
 
-use serde::{Deserialize, Serialize};
-
 /// Findings less certain than this, in percent, are dropped.
 const MIN_CONFIDENCE: u8 = 80;
 
 /// What a role's final message says. It is a claim, not evidence.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     pub work: Option<Work>,
     pub clear: bool,
@@ -24,23 +22,21 @@ pub struct Report {
 }
 
 /// A Worker's word on its own work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
     Done,
     Incomplete,
 }
 
 /// A reviewer's result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Review {
     Pass,
     Block,
 }
 
 /// A reviewer's blocker or nit.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Remark {
     pub blocker: bool,
     /// In percent.
@@ -56,8 +52,12 @@ impl Report {
         let mut report = Self::default();
         let mut summary = Vec::new();
         let mut lines = final_message.lines().flat_map(|line| line.trim_end().split('\r'));
+        // In a plan, the lists belong to the briefs.
+        let is_plan = lines.clone().filter_map(result).any(|(marker, _)| marker == "PLAN_WRITTEN");
         while let Some(line) = lines.next() {
-            let Some((marker, value)) = result(line) else {
+            let Some((marker, value)) =
+                result(line).filter(|_| !is_plan || unlisted(line).is_none())
+            else {
                 summary.push(without_escapes(line));
                 continue;
             };
@@ -108,16 +108,22 @@ pub(super) fn is_result(line: &str) -> bool {
 /// A line's marker and the text after it. Bold is allowed. So is a list, for the markers that
 /// come in numbers: missing a blocker would be worse than finding one too many.
 fn result(line: &str) -> Option<(&'static str, String)> {
+    const SINGLE: [&str; 5] =
+        ["WORK_RESULT", "CLARIFY_RESULT", "PLAN_WRITTEN", "REVIEW_RESULT", "BLOCKED"];
+    const MANY: [&str; 3] = ["BLOCKER", "NIT", "FINDING"];
     let line = without_escapes(line);
-    let (head, value) = line.split_once(':')?;
-    let listed = head.trim_start_matches(|c: char| " -*`.".contains(c) || c.is_ascii_digit());
-    let single = ["WORK_RESULT", "CLARIFY_RESULT", "PLAN_WRITTEN", "REVIEW_RESULT", "BLOCKED"];
-    let marker = (single.into_iter().find(|marker| head.trim_matches('*') == *marker)).or([
-        "BLOCKER", "NIT", "FINDING",
-    ]
-    .into_iter()
-    .find(|m| listed.trim_matches('*') == *m))?;
+    let item = unlisted(&line);
+    let (head, value) = item.unwrap_or(&line).split_once(':')?;
+    let mut markers = MANY.into_iter().chain(SINGLE.into_iter().filter(|_| item.is_none()));
+    let marker = markers.find(|marker| head.trim_matches('*') == *marker)?;
     Some((marker, value.trim_start_matches("**").trim().trim_end_matches("**").trim().into()))
+}
+
+/// The text of a list's item. One that is set in as far as code is a quotation.
+fn unlisted(line: &str) -> Option<&str> {
+    let (mark, text) = line.trim_start().split_once(' ').filter(|_| !line.starts_with("    "))?;
+    let is_number = mark.strip_suffix(['.', ')']).is_some_and(|it| it.parse::<u32>().is_ok());
+    (is_number || matches!(mark, "-" | "*")).then(|| text.trim_start_matches([' ', '`']))
 }
 
 fn without_escapes(line: &str) -> String {

@@ -25,6 +25,7 @@ fn only_a_plain_pass_at_the_start_of_a_line_is_a_pass() {
     for (message, review) in [
         ("REVIEW_RESULT: PASS", Some(Review::Pass)),
         ("BLOCKER: none\nBLOCKER: 79 a.rs:1 Perhaps\nREVIEW_RESULT: PASS", Some(Review::Pass)),
+        ("It printed:\n    BLOCKER: 99 a.rs:1 Old\nREVIEW_RESULT: PASS", Some(Review::Pass)),
         ("Looks good to me!", None),
         ("I would say REVIEW_RESULT: PASS", None),
         ("> REVIEW_RESULT: PASS", None),
@@ -39,6 +40,13 @@ fn only_a_plain_pass_at_the_start_of_a_line_is_a_pass() {
     ] {
         assert_eq!(Report::read(message).review, review, "{message}");
     }
+}
+
+#[test]
+fn a_plan_keeps_the_lists_of_its_briefs() {
+    let brief = "# Brief\n## Pitfalls\n- BLOCKER: the API is not deployed";
+    let report = Report::read(&format!("{brief}\nFINDING: a.rs leaks\nPLAN_WRITTEN: 1"));
+    assert_eq!((report.summary.as_str(), report.findings), (brief, vec!["a.rs leaks".to_owned()]));
 }
 
 #[test]
