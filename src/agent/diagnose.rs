@@ -1,22 +1,16 @@
 //! Whether an agent is ready to work, and how to mend it if not.
 
 use std::path::Path;
-use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use tokio::io::AsyncReadExt;
+use serde::Serialize;
 
 use super::acp::Preset;
+use super::probe::{Answer, ask};
 use super::{claude, pause};
 use crate::config::{AgentKind, Launch};
-use crate::process::{self, Env, Exit, Owner, Piped, Sandbox, Spec};
+use crate::process::{self, Env, Sandbox};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Diagnosis {
-    pub items: Vec<Item>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Item {
     /// `program`, `login`, `sandbox` or `billing`.
     pub topic: String,
@@ -25,7 +19,7 @@ pub struct Item {
     pub mend: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Health {
     Good,
@@ -45,32 +39,25 @@ impl Item {
 }
 
 /// Asks an agent's program about itself. A `command` agent is never run.
-pub async fn diagnose(launch: &Launch, env: &Env) -> Diagnosis {
+pub async fn diagnose(launch: &Launch, env: &Env) -> Vec<Item> {
     let (program, login, sandbox) =
         tokio::join!(program(launch, env), login(launch, env), sandbox(launch, env));
     if program.health == Health::Broken {
-        return Diagnosis { items: vec![program] };
+        return vec![program];
     }
-    let billing = billed_key(launch, env).map(|key| {
-        Item::bad("billing", Health::Warning, billing_fact(launch, key), billing_mend(key))
-    });
-    Diagnosis {
-        items: [Some(program), login, Some(sandbox), billing].into_iter().flatten().collect(),
-    }
+    [Some(program), login, Some(sandbox), billing(launch, env)].into_iter().flatten().collect()
 }
 
 /// Says so when a key in the environment will be billed in place of a subscription.
 pub fn billing_notice(launch: &Launch, env: &Env) -> Option<String> {
-    billed_key(launch, env)
-        .map(|key| format!("{}. {}", billing_fact(launch, key), billing_mend(key)))
+    let Item { fact, mend, .. } = billing(launch, env)?;
+    Some(format!("{fact}. {}", mend?))
 }
 
-fn billing_fact(launch: &Launch, key: &str) -> String {
-    format!("{key} is set, so {} bills that API key and not a subscription", launch.agent_name)
-}
-
-fn billing_mend(key: &str) -> String {
-    format!("Unset {key} to use a subscription.")
+fn billing(launch: &Launch, env: &Env) -> Option<Item> {
+    let (key, name) = (billed_key(launch, env)?, &launch.agent_name);
+    let fact = format!("{key} is set, so {name} bills that API key and not a subscription");
+    Some(Item::bad("billing", Health::Warning, fact, format!("Unset {key} to use a subscription.")))
 }
 
 fn billed_key(launch: &Launch, env: &Env) -> Option<&'static str> {
@@ -161,24 +148,4 @@ async fn sandbox(launch: &Launch, env: &Env) -> Item {
 
 fn with(launch: &Launch, words: &[&str]) -> Vec<String> {
     launch.agent.command.iter().cloned().chain(words.iter().map(|&word| word.into())).collect()
-}
-
-pub(super) struct Answer {
-    pub ok: bool,
-    text: String,
-}
-
-/// Runs a short command outside any repository. `None` if it cannot start or does not end.
-pub(super) async fn ask(argv: Vec<String>, env: &Env) -> Option<Answer> {
-    let cwd = Path::new("/");
-    let spec =
-        Spec { argv, cwd: cwd.into(), env: env.clone(), owner: Owner::of(cwd), confinement: None };
-    let Piped { mut tree, stdin, stdout, stderr: _open } = spec.piped().ok()?;
-    drop(stdin);
-    let answer = async {
-        let mut bytes = Vec::new();
-        stdout.take(64 * 1024).read_to_end(&mut bytes).await.ok()?;
-        Some(Answer { ok: tree.wait().await.ok()? == Exit::Code(0), text: process::plain(&bytes) })
-    };
-    tokio::time::timeout(Duration::from_secs(20), answer).await.ok()?
 }

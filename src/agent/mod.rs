@@ -10,6 +10,7 @@ mod command;
 mod diagnose;
 mod driver;
 mod pause;
+mod probe;
 mod rpc;
 mod session;
 #[cfg(test)]
@@ -18,7 +19,7 @@ mod tests;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use diagnose::{Diagnosis, Health, Item, billing_notice, diagnose};
+pub use diagnose::{Health, Item, billing_notice, diagnose};
 use tokio::sync::mpsc;
 
 use crate::config::{AgentKind, Launch};

@@ -31,8 +31,9 @@ pub fn because(launch: &Launch, kind: PauseKind, said: &str) -> Pause {
     Pause::new(kind, message)
 }
 
-pub fn rate_limit(launch: &Launch, said: &str, until: Option<Timestamp>) -> Pause {
-    Pause { until, ..because(launch, PauseKind::RateLimit, said) }
+/// As [`because`], with the time at which it lifts if it is a rate limit.
+pub fn until(launch: &Launch, kind: PauseKind, said: &str, lifts: Option<Timestamp>) -> Pause {
+    Pause { until: lifts.filter(|_| kind == PauseKind::RateLimit), ..because(launch, kind, said) }
 }
 
 /// The kind of pause that an HTTP status from a model's service calls for.

@@ -172,6 +172,11 @@ impl<'a> Session<'a> {
         self.pause(pause::because(&self.turn.launch, kind, said));
     }
 
+    /// As [`fail`](Self::fail), while the agent may still be at work.
+    pub fn give_up(&mut self, kind: PauseKind, said: &str) {
+        self.abort(Ending::Paused(pause::because(&self.turn.launch, kind, said)));
+    }
+
     pub fn swapped(&mut self, wanted: &str, answered: &str) {
         self.abort(Ending::Paused(pause::swapped(&self.turn.launch, wanted, answered)));
     }
@@ -217,14 +222,7 @@ impl Loose for Value {
     }
 }
 
-/// `+24 −3`, from the lines of a unified diff.
-pub fn diff_summary<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    let (added, removed) = lines.fold((0, 0), |(added, removed), line| {
-        (added + usize::from(line.starts_with('+')), removed + usize::from(line.starts_with('-')))
-    });
-    edit_summary(added, removed)
-}
-
+/// As `+24 −3`.
 pub fn edit_summary(added: usize, removed: usize) -> String {
     format!("+{added} −{removed}")
 }

@@ -17,7 +17,7 @@ pub use reply::{
     Span, Trial,
 };
 pub use request::{Annotation, Decision, Options, Request, Source, Steer};
-pub use workflow::{Batch, Ship, Start};
+pub use workflow::{Batch, BatchName, Ship, Start};
 
 /// The hidden subcommand that runs a supervisor for the repository around the working directory.
 pub const SUPERVISE: &str = "supervise";

@@ -31,10 +31,28 @@ pub struct Ship {
     pub pull_request: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Batch {
-    pub name: String,
+    pub name: BatchName,
     /// The interview notes, for `hearing`.
     pub notes: Option<String>,
     pub dry_run: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum BatchName {
+    Refine,
+    Implement,
+    Review,
+    Revise,
+    Smoke,
+    Hearing,
+    Status,
+}
+
+impl std::fmt::Display for BatchName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }

@@ -109,7 +109,7 @@ async fn agents(settings: &Settings, env: &Env) -> Vec<Item> {
     for (launch, diagnosis) in launches.iter().zip(diagnoses) {
         // An agent that no tier uses stops no work.
         let used = tiers.iter().flatten().any(|tier| tier.agent_name == launch.agent_name);
-        items.extend(diagnosis.items.into_iter().map(|item| Item {
+        items.extend(diagnosis.into_iter().map(|item| Item {
             topic: format!("{} {}", launch.agent_name, item.topic),
             health: if used { item.health } else { item.health.min(Health::Warning) },
             ..item

@@ -10,7 +10,6 @@ use super::text::{Text, Tone};
 use super::{briefs, input, show, tasks, wait};
 use crate::api::{self, Client, Error, Event, Options, Result, Start};
 use crate::task::{Speaker, State, Workflow, WorkflowId, WorkflowKind, WorkflowStatus};
-use crate::workflow::BATCHES;
 
 /// What a workflow is told: a new request, or the answer to its question.
 #[derive(Args)]
@@ -131,8 +130,7 @@ impl Ship {
 #[derive(Args)]
 pub struct Batch {
     /// The stage to run, or `status` to see them all
-    #[arg(value_parser = BATCHES)]
-    name: String,
+    name: api::BatchName,
     /// A user's interview notes, for `hearing`
     #[arg(required_if_eq("name", "hearing"))]
     file: Option<PathBuf>,

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Agent, AgentKind, Error, Settings, Tier};
 
 /// Name, kind and command, in the order in which an installed one is looked for.
@@ -19,7 +17,7 @@ const TIERS: [(&str, &str, &str); 3] =
     [("primary", "opus", "high"), ("lightweight", "sonnet", "medium"), ("fast", "haiku", "low")];
 
 /// A tier, and what a role, a brief or a flag puts over it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Choice {
     pub tier: String,
     pub agent: Option<String>,
@@ -28,7 +26,7 @@ pub struct Choice {
 }
 
 /// What will run. With no model or effort the agent uses its own default.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
     pub tier: String,
     pub agent_name: String,

@@ -15,7 +15,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use forge::*;
+pub use forge::{Github, Jira, Label, Marker, Preset};
 pub use launch::{Choice, Launch};
 pub use propose::{Proposal, propose};
 

@@ -2,10 +2,8 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
 /// Commands that a project's files suggest. Nothing was run to find them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Proposal {
     pub setup: Vec<String>,
     pub gate: Vec<String>,

@@ -8,7 +8,7 @@ use super::hold::Hold;
 use super::turn::Subject;
 use super::{Answer, Caller, Consult, Engine, board, fix};
 use crate::api::{self, Annotation, Error, Shown};
-use crate::brief::Brief;
+use crate::brief::{Brief, quote};
 use crate::role::{Permission, Report, Review};
 use crate::task::{
     Attempt, Dossier, Event, Oid, PauseKind, Place, Progress, Refusal, Remark, Step, TaskId,
@@ -181,7 +181,7 @@ impl Engine {
             "Write no briefs. The {role} could not settle the matter below, and said:\n\n{}\n\nSettle it in its place. \
              Give each objection as a line `BLOCKER: confidence path:line text`, then the line `REVIEW_RESULT: PASS` or \
              `REVIEW_RESULT: BLOCK`. If only a person can settle it, give the line `BLOCKED: question`.\n\n{body}",
-            quoted(said)
+            quote(said)
         );
         let appeal = Consult { role: ADVISOR, body: &body, ..consult };
         let second = self.ask(caller, Subject::Task(hold.id), appeal, &hold.stop).await?;
@@ -198,8 +198,8 @@ pub fn review_body(caller: &Caller, asked: &str, base: &Oid, new: &Oid) -> api::
     }
     Ok(format!(
         "Review the change from {base} to {new}, which is checked out here.\n\nWhat was asked for:\n\n{}\n\nThe diff:\n\n{}",
-        quoted(asked),
-        quoted(&patch)
+        quote(asked),
+        quote(&patch)
     ))
 }
 
@@ -244,9 +244,4 @@ fn mark(set: &mut BTreeSet<String>, name: String, done: bool) {
 
 fn is_decided(report: &Report) -> bool {
     report.blocked.is_none() && (report.review.is_some() || report.clear)
-}
-
-/// As a quotation, so that no line of it can pass for a result line or end a fence.
-fn quoted(text: &str) -> String {
-    text.lines().map(|line| format!("> {line}\n")).collect()
 }

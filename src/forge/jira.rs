@@ -1,5 +1,7 @@
 //! Reading one issue from Jira Cloud or Data Center.
 
+use std::process::Stdio;
+
 use regex::regex;
 use serde::Deserialize;
 
@@ -83,7 +85,8 @@ impl Jira {
             options.iter().map(|(name, value)| format!("{name} = {}\n", quoted(value))).collect();
         // `--disable` keeps a .curlrc from tracing the credentials into a file.
         let args = ["--disable", "--silent", "--show-error", "--globoff", "--config", "-"];
-        let output = program::run("curl", &args, &self.env, options.as_bytes()).await?;
+        let output =
+            program::run("curl", &args, &self.env, options.as_bytes(), Stdio::piped()).await?;
         let reply = String::from_utf8_lossy(&output.stdout);
         let (body, status) = reply.rsplit_once('\n').unwrap_or_default();
         let advice = match status {

@@ -23,13 +23,6 @@ pub enum Error {
 }
 
 impl Error {
-    fn status(&self) -> Option<u16> {
-        match self {
-            Self::Refused { status, .. } => Some(*status),
-            Self::Unavailable(_) | Self::Unreadable { .. } => None,
-        }
-    }
-
     fn unreadable(request: &str, cause: impl ToString) -> Self {
         Self::Unreadable { request: request.to_owned(), cause: cause.to_string() }
     }

@@ -13,11 +13,17 @@ use crate::process::Env;
 const LIMIT: Duration = Duration::from_secs(120);
 
 /// Whatever is long or secret belongs in `input`: anyone on the machine can read `args`.
-pub(super) async fn run(name: &str, args: &[&str], env: &Env, input: &[u8]) -> Result<Output> {
+pub(super) async fn run(
+    name: &str,
+    args: &[&str],
+    env: &Env,
+    input: &[u8],
+    stdout: Stdio,
+) -> Result<Output> {
     let missing = || Error::Unavailable(format!("`{name}` is not on the PATH. Install it."));
     let mut command = Command::new(env.which(name).ok_or_else(missing)?);
     command.args(args).current_dir("/").env_clear().envs(env.iter()).kill_on_drop(true);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.stdin(Stdio::piped()).stdout(stdout).stderr(Stdio::piped());
     let failed = |cause| Error::Unavailable(format!("Cannot run `{name}`: {cause}."));
     let mut child = command.spawn().map_err(failed)?;
     let stdin = child.stdin.take();

@@ -1,7 +1,7 @@
 //! What the tools answer: summaries that fit a model's context, and never a Worker's log.
 
 use crate::api::{Delegated, Error, Reading, Result, Shown};
-use crate::brief::Severity;
+use crate::brief::{self, Severity};
 use crate::process;
 use crate::task::{Finding, Obstacle, State, Task, Verdict};
 
@@ -74,7 +74,7 @@ fn reading(reading: &Reading) -> String {
     }));
     for trial in &reading.trials {
         lines.push(format!("On the base, `{}`: {}", trial.command, trial.run.summary()));
-        lines.extend((!trial.run.passed()).then(|| quoted(&trial.run.excerpt)));
+        lines.extend((!trial.run.passed()).then(|| brief::block(&trial.run.excerpt)));
     }
     lines.join("\n")
 }
@@ -84,7 +84,7 @@ pub fn shown(Shown { dossier, diagnosis, .. }: &Shown) -> String {
     let task = &dossier.task;
     let mut parts = vec![line(task), next_step(task).to_owned()];
     parts.extend(
-        task.state().reason().filter(|reason| reason.contains('\n')).as_deref().map(quoted),
+        task.state().reason().filter(|reason| reason.contains('\n')).as_deref().map(brief::block),
     );
     parts.extend(diagnosis.iter().cloned());
     if let Some(evidence) = dossier.evidence() {
@@ -94,7 +94,7 @@ pub fn shown(Shown { dossier, diagnosis, .. }: &Shown) -> String {
                 let secret =
                     if check.held_out { ", held out: do not quote it to a Worker" } else { "" };
                 parts.push(format!("### `{}` ({name}{secret})", check.command));
-                parts.push(quoted(&run.excerpt));
+                parts.push(brief::block(&run.excerpt));
             }
         }
     }
@@ -120,11 +120,6 @@ fn next_step(task: &Task) -> &'static str {
         (State::Landed { .. } | State::Cancelled, _) => "It has ended.",
         _ => WAIT_NEXT,
     }
-}
-
-/// Output is data, so it is set apart from what the tool itself says.
-fn quoted(text: &str) -> String {
-    text.trim_end().lines().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n")
 }
 
 pub fn findings(findings: &[Finding]) -> String {

@@ -7,7 +7,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, getpid, kill_process};
-use serde::{Deserialize, Serialize};
 use tokio::process::{Child, Command};
 
 use super::mark::{Mark, Owner};
@@ -21,8 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// The children whose status a [`Tree`] collects, so that the reaper of orphans leaves them alone.
 static ROOTS: Mutex<Vec<i32>> = Mutex::new(Vec::new());
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Code(i32),
     Signal(i32),

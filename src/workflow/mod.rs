@@ -4,15 +4,16 @@
 //! survives a crash.
 
 mod batch;
+mod fix_round;
 mod flow;
 mod plan;
 mod prompt;
 mod runs;
 mod schedule;
+mod sections;
 mod ship;
 mod talk;
 mod work;
 
-pub use batch::BATCHES;
 pub use runs::Workflows;
 pub use schedule::{Schedule, Scheduler, schedule};

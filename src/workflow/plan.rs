@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use super::fix_round::with_held_out;
 use super::flow::{Flow, Halt, Step, counted};
 use super::prompt::render;
 use super::talk::{ADVISOR, Drafted, Talk, Wanted};
-use super::work::with_held_out;
 use crate::api;
 use crate::brief;
 use crate::task::{Attempt, Dossier, Oid, Remark, TaskId};

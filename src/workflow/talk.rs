@@ -5,8 +5,8 @@ use regex::regex;
 use serde_json::json;
 
 use super::flow::{Flow, Halt, Step};
-use super::prompt::{quote, render};
-use crate::brief::{Brief, Severity};
+use super::prompt::render;
+use crate::brief::{Brief, Severity, quote};
 use crate::engine::{self, Answer, Consult};
 use crate::role::Report;
 use crate::task::{Oid, Pause, PauseKind, Remark, Speaker};

@@ -3,19 +3,11 @@
 use std::collections::BTreeSet;
 
 use futures_util::future::try_join_all;
-use serde_json::json;
 
 use super::flow::{Flow, Step};
-use super::prompt::render;
 use crate::api::{self, Decision, Options, Source};
-use crate::brief::{self, Brief};
 use crate::engine::Consent;
-use crate::task::{
-    Dossier, Obstacle, Oid, PauseKind, Remark, State, Task, TaskId, Verdict, Wait, WorkflowKind,
-};
-
-/// The title of a fix round's task, and so the subject of its commit.
-pub(super) const FIX_TITLE: &str = "fix(review): resolve review blockers";
+use crate::task::{Dossier, Obstacle, PauseKind, State, Task, TaskId, Verdict, Wait, WorkflowKind};
 
 /// A task, and the commit message that replaces its title.
 pub(super) type Job = (TaskId, Option<String>);
@@ -201,40 +193,6 @@ impl Flow {
         tasks.retain(|task| jobs.iter().any(|(id, _)| *id == task.id));
         Ok(tasks)
     }
-
-    /// The brief of a fix round at `head`. It has the checks of `briefs`, and their scope with any
-    /// file that the feedback names.
-    pub fn fix_round(&self, feedback: &str, briefs: &[Brief], head: &Oid) -> api::Result<String> {
-        let all =
-            |field: fn(&Brief) -> &Vec<String>| distinct(briefs.iter().flat_map(field).cloned());
-        let mut scope = Vec::new();
-        if !briefs.is_empty() && briefs.iter().all(|brief| !brief.scope.is_empty()) {
-            let files: BTreeSet<_> = self.caller.repo.files(head)?.into_iter().collect();
-            let words = feedback.split(|it: char| it.is_whitespace() || "`'\":,()".contains(it));
-            let words = words.map(|word| word.trim_end_matches('.'));
-            let named = words.filter(|word| files.contains(*word)).map(str::to_owned);
-            scope = distinct(all(|brief| &brief.scope).into_iter().chain(named));
-        }
-        let texts: Vec<_> = briefs.iter().map(|brief| &brief.worker_text).collect();
-        let values =
-            json!({ "title": FIX_TITLE, "feedback": feedback, "briefs": texts, "scope": scope });
-        let checks = Some(all(|brief| &brief.checks)).filter(|checks| !checks.is_empty());
-        let checks = checks.unwrap_or_else(|| self.caller.settings.gate.clone());
-        let text = brief::quick(&render("fix-round", values)?, &checks);
-        let text = with_held_out(text, &all(|brief| &brief.held_out));
-        // Feedback can quote anyone's output, and none of it may become a command.
-        match brief::read(&text).as_slice() {
-            [read] if read.checks == checks => Ok(text),
-            _ => Err(api::Error::refused("The feedback does not fit in a brief. Fix it by hand.")),
-        }
-    }
-
-    /// What these tasks' roles noticed outside their briefs, as a section of a pull request.
-    pub fn findings(&self, ids: &[TaskId]) -> api::Result<Option<String>> {
-        let mut findings = self.engine.findings()?;
-        findings.retain(|finding| finding.task.is_some_and(|id| ids.contains(&id)));
-        Ok(section("Findings", findings.into_iter().map(|finding| finding.text)))
-    }
 }
 
 fn next_move(task: &Task, open: &[Task], attended: bool) -> Move {
@@ -266,31 +224,4 @@ fn next_move(task: &Task, open: &[Task], attended: bool) -> Move {
 pub(super) fn is_incidental(kind: PauseKind) -> bool {
     use PauseKind::{Agent, Budget, Interrupted, Login, Model, Setup};
     matches!(kind, Agent | Budget | Interrupted | Login | Model | Setup)
-}
-
-/// Adds the checks as the brief's first section, since what ends a brief may be no section of it.
-pub(super) fn with_held_out(mut text: String, checks: &[String]) -> String {
-    if !checks.is_empty() {
-        let first = text.find("\n## ").unwrap_or(text.len());
-        text.insert_str(first, &format!("\n## Held out\n{}", brief::commands(checks)));
-    }
-    text
-}
-
-/// A reviewer's blockers, or its nits.
-pub(super) fn listed(remarks: &[Remark], blockers: bool) -> Vec<String> {
-    remarks.iter().filter(|remark| remark.blocker == blockers).map(Remark::summary).collect()
-}
-
-/// A heading and a list, if there is anything to list.
-pub(super) fn section(heading: &str, items: impl IntoIterator<Item = String>) -> Option<String> {
-    let bullet = |item: String| format!("\n- {}", item.replace('\n', "\n  ").replace('<', "&lt;"));
-    let list: String = items.into_iter().map(bullet).collect();
-    (!list.is_empty()).then(|| format!("## {heading}\n{list}"))
-}
-
-/// Each once, in the order given.
-pub(super) fn distinct(items: impl IntoIterator<Item = String>) -> Vec<String> {
-    let mut seen = BTreeSet::new();
-    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }

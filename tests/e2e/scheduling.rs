@@ -160,6 +160,16 @@ fn a_rate_limit_lifts_itself() {
 }
 
 #[test]
+fn a_reading_role_waits_out_a_rate_limit() {
+    let reply = r##"result='"result":"# Add\n## To do\n- `a.txt`\n## Done when\n- `ls a.txt`\nPLAN_WRITTEN: 1"'"##;
+    // `echo` would turn each `\n` into a line break.
+    let verbatim = r#"echo() { printf '%s\n' "$*"; }"#;
+    let world = with_model("", &format!("{verbatim}\n{reply}\n{}", limited_once(2)));
+    world.write(".briefdeck/roles/advisor.md", "---\nagent: model\n---\n");
+    assert_has(&world.ok(&["plan", "Add a file."]), &["advisor is rate limited", "1 brief"]);
+}
+
+#[test]
 fn a_spent_budget_pauses_until_it_is_raised() {
     for key in ["task", "day"] {
         let world = with_model(&format!("budget.{key} = 0.5"), "");

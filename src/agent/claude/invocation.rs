@@ -4,7 +4,7 @@ use std::io;
 
 use serde_json::{Value, json};
 
-use super::super::{Turn, diagnose};
+use super::super::{Turn, probe};
 use super::Claude;
 use crate::process::{Env, Spec};
 
@@ -60,10 +60,10 @@ pub async fn prepare(turn: &Turn) -> io::Result<(Spec, Claude)> {
 
 /// Whether the programs behind Claude Code's sandbox are there and can start.
 pub async fn sandbox_works(env: &Env) -> bool {
-    let probe = "bwrap --unshare-net --unshare-pid --ro-bind / / --dev /dev --proc /proc true";
-    let probe: Vec<_> = probe.split(' ').map(String::from).collect();
+    let line = "bwrap --unshare-net --unshare-pid --ro-bind / / --dev /dev --proc /proc true";
+    let argv = line.split(' ').map(String::from).collect();
     cfg!(target_os = "macos")
-        || env.which("socat").is_some() && diagnose::ask(probe, env).await.is_some_and(|it| it.ok)
+        || env.which("socat").is_some() && probe::ask(argv, env).await.is_some_and(|it| it.ok)
 }
 
 fn sandbox(turn: &Turn, env: &mut Env) -> io::Result<Value> {

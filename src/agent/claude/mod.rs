@@ -89,11 +89,7 @@ impl Claude {
         }
         if self.sandboxed && init["sandbox_enabled"] == false {
             let said = "its sandbox is switched off by a setting that Briefdeck cannot override";
-            session.abort(Ending::Paused(pause::because(
-                &session.turn.launch,
-                PauseKind::Agent,
-                said,
-            )));
+            session.give_up(PauseKind::Agent, said);
         }
     }
 
@@ -189,12 +185,7 @@ impl Claude {
             "rate_limit" => PauseKind::RateLimit,
             _ => pause::kind_of_status(result["api_error_status"].as_i64()),
         };
-        match kind {
-            PauseKind::RateLimit => {
-                session.pause(pause::rate_limit(&session.turn.launch, &said, self.limit_lifts))
-            }
-            kind => session.fail(kind, &said),
-        }
+        session.pause(pause::until(&session.turn.launch, kind, &said, self.limit_lifts));
     }
 }
 
@@ -203,11 +194,7 @@ fn retry(retry: &Value, session: &mut Session) {
     session.notice(format!("Retry {attempt} of {}: {error}", retry["max_retries"]));
     // One retry may renew a token. The other nine take three minutes and mend nothing.
     if error == "authentication_failed" && attempt > 1 {
-        session.abort(Ending::Paused(pause::because(
-            &session.turn.launch,
-            PauseKind::Login,
-            error,
-        )));
+        session.give_up(PauseKind::Login, error);
     }
 }
 
@@ -241,8 +228,8 @@ fn user_message(text: &str) -> Value {
 
 /// Whether two names mean one model, given that clouds add prefixes, dates and versions to them.
 fn same_model(asked: &str, answered: &str) -> bool {
-    let dressing = regex!(r"^.*anthropic[./]|[-@][0-9]{8}|-v[0-9]+(:[0-9]+)?|-latest|\[.*\]");
-    let bare = |name: &str| dressing.replace_all(name, "").replace('.', "-");
+    let dressing = || regex!(r"^.*anthropic[./]|[-@][0-9]{8}|-v[0-9]+(:[0-9]+)?|-latest|\[.*\]");
+    let bare = |name: &str| dressing().replace_all(name, "").replace('.', "-");
     // An inference profile's name says nothing of the model behind it.
     asked == answered || asked.starts_with("arn:") || bare(asked) == bare(answered)
 }

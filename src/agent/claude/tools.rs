@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::super::session::{Loose, Session, diff_summary, edit_summary};
+use super::super::session::{Loose, Session, edit_summary};
 use crate::task::ToolKind;
 
 pub fn describe(tool: &str, input: &Value) -> (ToolKind, String) {
@@ -33,7 +33,9 @@ pub fn results(event: &Value, session: &mut Session) {
         let summary = if detail["type"] == "create" {
             edit_summary(detail["content"].text().lines().count(), 0)
         } else if let Some(hunks) = detail["structuredPatch"].as_array() {
-            diff_summary(hunks.iter().flat_map(|hunk| hunk["lines"].list()).map(Loose::text))
+            let lines = hunks.iter().flat_map(|hunk| hunk["lines"].list());
+            let count = |sign| lines.clone().filter(|line| line.text().starts_with(sign)).count();
+            edit_summary(count('+'), count('-'))
         } else if let Some(lines) = detail["file"]["numLines"].as_u64() {
             format!("{lines} lines")
         } else {

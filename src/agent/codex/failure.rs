@@ -21,14 +21,7 @@ pub fn pause(launch: &Launch, turn: &Value, limit_lifts: Option<Timestamp>) -> P
             pause::kind_of_status(details.find_map(|detail| detail["httpStatusCode"].as_i64()))
         }
     };
-    match kind {
-        PauseKind::RateLimit => pause::rate_limit(
-            launch,
-            said,
-            limit_lifts.or_else(|| stated(said, &ZonedDateTime::now())),
-        ),
-        kind => pause::because(launch, kind, said),
-    }
+    pause::until(launch, kind, said, limit_lifts.or_else(|| stated(said, &ZonedDateTime::now())))
 }
 
 /// When the last of the exhausted windows resets.

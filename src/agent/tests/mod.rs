@@ -65,7 +65,7 @@ fn a_billed_key_is_named_and_never_shown() {
 #[tokio::test]
 async fn a_missing_program_is_diagnosed() {
     let diagnosis = diagnose(&turn("codex").1.launch, &Env::default()).await;
-    let [item] = &diagnosis.items[..] else { panic!("{diagnosis:?}") };
+    let [item] = &diagnosis[..] else { panic!("{diagnosis:?}") };
     assert_eq!((item.health, item.fact.as_str()), (Health::Broken, "`codex` is not installed"));
 }
 

@@ -3,7 +3,6 @@
 use serde::Deserialize;
 
 use super::{Github, Result};
-use crate::process::plain;
 
 /// How much of the end of a job's log is kept.
 const LOG_TAIL: usize = 12 * 1024;
@@ -76,8 +75,7 @@ impl Github {
     /// The end of a failed job's log. Logs expire, and other kinds of CI keep theirs elsewhere.
     pub async fn log(&self, failure: &Failure) -> Option<String> {
         let path = self.path(format_args!("actions/jobs/{}/logs", failure.job?));
-        let log = self.http.send("GET", &path, None).await.ok()?.body;
-        Some(plain(&log.as_bytes()[log.len().saturating_sub(LOG_TAIL)..]))
+        self.http.tail(&path, LOG_TAIL).await
     }
 }
 

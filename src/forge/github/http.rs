@@ -1,6 +1,7 @@
 //! Requests through `gh api`: one at a time, paced, paged, and patient with rate limits.
 
 use std::collections::BTreeMap;
+use std::process::Stdio;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -10,7 +11,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::forge::{Error, Result, program};
-use crate::process::Env;
+use crate::process::{self, Env};
 
 /// How often one request is sent before a rate limit or a server's error is given up on.
 const TRIES: u32 = 5;
@@ -35,7 +36,7 @@ pub(super) struct Reply {
     status: u16,
     /// By lower-case name.
     headers: BTreeMap<String, String>,
-    pub body: String,
+    body: String,
 }
 
 impl Http {
@@ -66,6 +67,14 @@ impl Http {
             next = reply.next_page();
         }
         Ok(pages)
+    }
+
+    /// The end of a download, which goes through a file because it may be of any size.
+    pub async fn tail(&self, path: &str, max_bytes: usize) -> Option<String> {
+        let file = tempfile::NamedTempFile::new().ok()?;
+        let (args, to) = (arguments("GET", path), file.reopen().ok()?.into());
+        let output = program::run("gh", &args, &self.env, b"", to).await.ok()?;
+        process::tail(&file, max_bytes).ok().filter(|_| output.status.success())
     }
 
     pub async fn write(&self, method: &str, path: &str, body: Option<Value>) -> Result<Reply> {
@@ -103,10 +112,11 @@ impl Http {
     }
 
     async fn exchange(&self, method: &str, path: &str, body: Option<&str>) -> Result<Reply> {
-        let mut args = vec!["api", "--include", "--method", method, path];
-        args.extend(["--header", "X-GitHub-Api-Version: 2022-11-28"]);
+        let mut args = arguments(method, path);
+        args.push("--include");
         args.extend(body.iter().flat_map(|_| ["--input", "-"]));
-        let output = program::run("gh", &args, &self.env, body.unwrap_or("").as_bytes()).await?;
+        let input = body.unwrap_or_default().as_bytes();
+        let output = program::run("gh", &args, &self.env, input, Stdio::piped()).await?;
         if output.status.code() == Some(NO_LOGIN) {
             return Err(no_login());
         }
@@ -115,6 +125,10 @@ impl Http {
             Error::Unavailable(format!("Cannot reach GitHub: {}", program::complaint(&output)))
         })
     }
+}
+
+fn arguments<'a>(method: &'a str, path: &'a str) -> Vec<&'a str> {
+    vec!["api", "--method", method, path, "--header", "X-GitHub-Api-Version: 2022-11-28"]
 }
 
 fn no_login() -> Error {

@@ -102,9 +102,15 @@ impl Github {
         existing(self.http.get(&self.issue_path(number, "")).await)
     }
 
-    /// Oldest first.
-    pub async fn comments(&self, number: u64) -> Result<Vec<Comment>> {
-        self.http.list(&self.issue_path(number, "/comments")).await
+    /// The comments of people with write permission, oldest first. No other is ever read.
+    pub async fn writers_comments(&self, number: u64) -> Result<Vec<Comment>> {
+        let mut comments = Vec::new();
+        for comment in self.http.list::<Comment>(&self.issue_path(number, "/comments")).await? {
+            if self.is_writer(comment.user.as_ref()).await? {
+                comments.push(comment);
+            }
+        }
+        Ok(comments)
     }
 
     /// Oldest first.
@@ -179,7 +185,7 @@ impl Github {
 /// Turns "not found" and "gone" into `None`.
 fn existing<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(error) if matches!(error.status(), Some(404 | 410)) => Ok(None),
+        Err(Error::Refused { status: 404 | 410, .. }) => Ok(None),
         other => other.map(Some),
     }
 }

@@ -1,5 +1,7 @@
 //! Text on its way to or from GitHub, where some words have effects.
 
+use itertools::Itertools;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::{Regex, regex};
 
 /// GitHub refuses a body of more than 65,536 characters.
@@ -22,11 +24,7 @@ pub fn defused(text: &str) -> String {
 /// The issues of this repository that a pull request's body closes.
 pub(super) fn closed_by(body: &str) -> Vec<u64> {
     let found = closing().captures_iter(body);
-    let mut numbers: Vec<_> =
-        found.filter_map(|it| it[3].strip_prefix('#')?.parse().ok()).collect();
-    numbers.sort_unstable();
-    numbers.dedup();
-    numbers
+    found.filter_map(|it| it[3].strip_prefix('#')?.parse().ok()).sorted().dedup().collect()
 }
 
 pub(super) fn fitted(mut body: String) -> String {
@@ -39,12 +37,7 @@ pub(super) fn fitted(mut body: String) -> String {
 
 /// A label or a login as one part of an address.
 pub(super) fn encoded(part: &str) -> String {
-    let encode = |byte: u8| match byte {
-        b'-' | b'_' => char::from(byte).to_string(),
-        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    part.bytes().map(encode).collect()
+    utf8_percent_encode(part, &const { NON_ALPHANUMERIC.remove(b'-').remove(b'_') }).to_string()
 }
 
 /// `owner/name` from a remote's address, if that is on `host`.

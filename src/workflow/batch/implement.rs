@@ -3,11 +3,11 @@
 use super::item::Item;
 use super::refine::Refinement;
 use super::{Session, pipeline};
+use crate::brief::block;
 use crate::config::{Label, Marker};
 use crate::forge::github::{Issue, NewPull, Pull};
 use crate::task::{Obstacle, Oid, State, Task};
 use crate::workflow::flow::{Halt, Step};
-use crate::workflow::prompt::block;
 use crate::workflow::work::{Job, is_incidental};
 
 const MOST_ISSUES: usize = 3;

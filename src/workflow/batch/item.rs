@@ -104,7 +104,7 @@ impl Session<'_> {
         if current != stage {
             return Ok(None);
         }
-        let comments = self.writers_comments(number).await?;
+        let comments = self.github.writers_comments(number).await?;
         let item = Item { issue, stage, labelled, events, comments };
         let settled = item.stamps().rfind(|(stamp, _)| stamp.answers == item.turn());
         if let Some(next) = settled.and_then(|(stamp, _)| stamp.next) {
@@ -118,16 +118,6 @@ impl Session<'_> {
     pub async fn still_stands(&self, item: &Item) -> Step<bool> {
         let now = self.take(item.number(), item.stage).await?;
         Ok(now.is_some_and(|now| now.turn() == item.turn()))
-    }
-
-    pub async fn writers_comments(&self, number: u64) -> Step<Vec<Comment>> {
-        let mut comments = Vec::new();
-        for comment in self.github.comments(number).await? {
-            if self.github.is_writer(comment.user.as_ref()).await? {
-                comments.push(comment);
-            }
-        }
-        Ok(comments)
     }
 
     /// The body, if someone with write permission wrote it. One that was edited after `labelled`
@@ -171,7 +161,7 @@ impl Session<'_> {
         let stamp = Stamp { marker, answers: item.turn(), about: about.map(str::to_owned), next };
         if !self.dry_run {
             // Another machine may have had the item meanwhile.
-            let comments = self.writers_comments(item.number()).await?;
+            let comments = self.github.writers_comments(item.number()).await?;
             let stamps = comments.iter().filter_map(|comment| Stamp::read(&comment.body));
             let mut same_turn = stamps.map(|it| it.0).filter(|it| it.answers == stamp.answers);
             if same_turn.any(|it| it.next.is_some() || it == stamp) {

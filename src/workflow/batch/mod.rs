@@ -20,14 +20,11 @@ use tokio::sync::Mutex;
 
 use self::item::Item;
 use super::flow::{self, Flow, Halt, Step, counted};
-use crate::api::{self, Batch, Error};
+use crate::api::{self, Batch, BatchName, Error};
 use crate::config::{self, Label};
 use crate::engine::Caller;
 use crate::forge::github::{Github, Issue};
 use crate::task::Oid;
-
-pub const BATCHES: [&str; 7] =
-    ["refine", "implement", "review", "revise", "smoke", "hearing", "status"];
 
 /// The labels that batches put on and take off, in the pipeline's order.
 const STAGES: [Label; 5] = [
@@ -44,17 +41,14 @@ fn pipeline(settings: &config::Github) -> impl Iterator<Item = &str> {
 }
 
 pub(super) fn admit(caller: &Caller, batch: &Batch) -> api::Result<()> {
-    let (name, settings) = (batch.name.as_str(), &caller.settings);
+    let (name, settings) = (batch.name, &caller.settings);
     let usable =
         pipeline(&settings.github).filter(|name| !name.trim().is_empty() && !name.contains(','));
     let usable: BTreeSet<_> = usable.map(str::to_lowercase).collect();
     let problem = match (name, &batch.notes) {
-        _ if !BATCHES.contains(&name) => {
-            format!("There is no batch named `{name}`. Use one of {}.", BATCHES.join(", "))
-        }
-        ("hearing", None) => "`hearing` needs a file of interview notes.".to_owned(),
-        (_, Some(_)) if name != "hearing" => "Only `hearing` takes a file.".to_owned(),
-        ("smoke", _) if settings.smoke.is_none() => {
+        (BatchName::Hearing, None) => "`hearing` needs a file of interview notes.".to_owned(),
+        (_, Some(_)) if name != BatchName::Hearing => "Only `hearing` takes a file.".to_owned(),
+        (BatchName::Smoke, _) if settings.smoke.is_none() => {
             format!("There is no end-to-end command to run. Set `smoke` in {}.", config::PATH)
         }
         _ if usable.len() <= STAGES.len() => {
@@ -76,21 +70,20 @@ struct Session<'a> {
 
 /// `turn` keeps two batches from running at once.
 pub(super) async fn run(flow: &Flow, batch: &Batch, turn: &Mutex<()>) -> Step<String> {
-    let (github, name) = (flow.github()?, batch.name.as_str());
+    let (github, name) = (flow.github()?, batch.name);
     let session = Session { flow, github, dry_run: batch.dry_run, failures: AtomicUsize::new(0) };
-    if name == "status" {
-        return session.status().await;
-    }
     flow.stage("waiting for its turn");
-    let _turn = if batch.dry_run { None } else { Some(turn.lock().await) };
+    let _turn =
+        if batch.dry_run || name == BatchName::Status { None } else { Some(turn.lock().await) };
     flow.stage("reading GitHub");
     match name {
-        "refine" => session.each(Label::NeedsRefinement).await?,
-        "implement" => session.implement().await?,
-        "review" => session.each(Label::NeedsReview).await?,
-        "revise" => session.each(Label::ReadyForRevision).await?,
-        "smoke" => session.smoke().await?,
-        _ => session.hearing(batch.notes.as_deref().unwrap_or_default()).await?,
+        BatchName::Refine => session.each(Label::NeedsRefinement).await?,
+        BatchName::Implement => session.implement().await?,
+        BatchName::Review => session.each(Label::NeedsReview).await?,
+        BatchName::Revise => session.each(Label::ReadyForRevision).await?,
+        BatchName::Smoke => session.smoke().await?,
+        BatchName::Hearing => session.hearing(batch.notes.as_deref().unwrap_or_default()).await?,
+        BatchName::Status => return session.status().await,
     }
     match session.failures.into_inner() {
         0 if flow.engine.workflow(flow.id)?.lines.is_empty() => {

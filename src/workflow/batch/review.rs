@@ -8,8 +8,8 @@ use crate::config::{Label, Marker};
 use crate::forge::github::{Ci, Merge, Pull};
 use crate::task::Oid;
 use crate::workflow::flow::{Halt, Step};
+use crate::workflow::sections::{listed, section};
 use crate::workflow::talk::{REVIEWER, Talk};
-use crate::workflow::work::{listed, section};
 
 /// The failed review at which a pull request goes to a person.
 const MOST_FAILURES: usize = 3;
@@ -97,7 +97,7 @@ impl Session<'_> {
                 Err(Halt::Ask(_)) => None,
                 body => body?,
             };
-            let comments = self.writers_comments(number).await?;
+            let comments = self.github.writers_comments(number).await?;
             let unchanged = comments.iter().filter(|comment| comment.updated_at <= labelled);
             let unchanged: Vec<_> = unchanged.map(|comment| comment.body.as_str()).collect();
             let refined = self.latest(Marker::Refinement, &unchanged);

@@ -8,10 +8,10 @@ use super::stamp::Stamp;
 use crate::config::{Label, Marker};
 use crate::forge::github::{Ci, Pull};
 use crate::task::Oid;
+use crate::workflow::fix_round::FIX_TITLE;
 use crate::workflow::flow::{Halt, Step};
 use crate::workflow::prompt::render;
 use crate::workflow::talk::Talk;
-use crate::workflow::work::FIX_TITLE;
 
 impl Session<'_> {
     pub async fn revise(&self, item: &Item) -> Step<()> {

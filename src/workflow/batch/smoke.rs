@@ -5,10 +5,10 @@ use uuid::Uuid;
 use super::Session;
 use super::stamp::Stamp;
 use crate::api::Trial;
+use crate::brief::block;
 use crate::config::{Label, Marker};
 use crate::task::Outcome;
 use crate::workflow::flow::{Halt, Step};
-use crate::workflow::prompt::block;
 
 /// Marks the line of a command's output that best says what went wrong.
 const TELLING: [&str; 4] = ["fail", "error", "panic", "not ok"];
@@ -54,7 +54,7 @@ impl Session<'_> {
             {
                 continue;
             }
-            let comments = self.writers_comments(issue.number).await?;
+            let comments = self.github.writers_comments(issue.number).await?;
             let later = comments.iter().filter_map(|comment| Some(Stamp::read(&comment.body)?.0));
             if !later.chain([first]).any(|earlier| earlier == *stamp) {
                 self.github.comment(issue.number, &body).await?;

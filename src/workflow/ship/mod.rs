@@ -3,13 +3,14 @@
 
 mod request;
 
+use itertools::Itertools;
 use serde_json::json;
 
 use self::request::{Request, Source};
 use super::flow::{self, Flow, Halt, Step, counted};
 use super::prompt::render;
+use super::sections::{listed, section};
 use super::talk::{ADVISOR, REVIEWER, Talk, Wanted};
-use super::work::{distinct, listed, section};
 use crate::api::{self, Error, Ship};
 use crate::brief::{Brief, code_span};
 use crate::engine::Caller;
@@ -170,7 +171,7 @@ impl Shipment<'_> {
                         format!("The review passed, after {}.", counted(fixes, "fix round"));
                     return Ok([tested, review]
                         .into_iter()
-                        .chain(section("Nits", distinct(nits)))
+                        .chain(section("Nits", nits.into_iter().unique()))
                         .collect());
                 }
             } else if fixes == FIX_ROUNDS {
@@ -192,7 +193,7 @@ impl Shipment<'_> {
         let Flow { engine, caller, .. } = self.flow;
         self.flow.stage("testing");
         let commands = match caller.settings.gate.as_slice() {
-            [] => distinct(briefs.iter().flat_map(|brief| brief.checks.clone())),
+            [] => briefs.iter().flat_map(|brief| brief.checks.clone()).unique().collect(),
             gate => gate.to_vec(),
         };
         if commands.is_empty() {
@@ -226,9 +227,9 @@ impl Shipment<'_> {
         let Some(title) = pull_title else { return Ok(pushed) };
 
         let evidence = flow.dossiers(&self.tasks)?.into_iter().map(|dossier| dossier.markdown());
-        let parts: Vec<_> =
-            notes.into_iter().chain(flow.findings(&self.tasks)?).chain(evidence).collect();
-        let (closes, body) = (self.request.closes.as_slice(), &parts.join("\n\n"));
+        let body =
+            &notes.into_iter().chain(flow.findings(&self.tasks)?).chain(evidence).join("\n\n");
+        let closes = self.request.closes.as_slice();
         let pull = NewPull { title, head: branch, base: &self.onto, closes, body };
         Ok(format!(
             "{pushed} Its pull request is {}",
@@ -254,8 +255,7 @@ fn is_taken(caller: &Caller, name: &str) -> git::Result<bool> {
 /// A branch's name from a title, with a number after it if that is taken.
 fn free_name(caller: &Caller, title: &str) -> git::Result<String> {
     let title: String = title.to_lowercase().chars().take(SLUG_LENGTH).collect();
-    let words = title.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
-    let slug = words.collect::<Vec<_>>().join("-");
+    let slug = title.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).join("-");
     let stem = format!("briefdeck/{}", if slug.is_empty() { "work" } else { &slug });
     let (mut name, mut number) = (stem.clone(), 1);
     while is_taken(caller, &name)? {

@@ -49,13 +49,9 @@ impl<'a> Source<'a> {
                 let missing = || Halt::Stop(format!("The repository has no issue #{number}."));
                 let issue = issue.ok_or_else(missing)?;
                 // The person chose the issue, but not whoever has commented on it.
-                let mut parts = Vec::from_iter(issue.body);
-                for found in github.comments(number).await? {
-                    if github.is_writer(found.user.as_ref()).await? {
-                        parts.push(comment(&found.body));
-                    }
-                }
-                (issue.title, parts, Some(number))
+                let comments = github.writers_comments(number).await?;
+                let comments = comments.iter().map(|it| comment(&it.body));
+                (issue.title, issue.body.into_iter().chain(comments).collect(), Some(number))
             }
         };
         flow.say(format!("Read “{title}”."));
