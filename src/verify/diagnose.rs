@@ -50,7 +50,7 @@ fn failing_check(all: &str, check: &Check, evidence: &[&Evidence]) -> Option<Str
     let same: Vec<_> = same.collect::<Option<_>>()?;
     if check.held_out {
         return Some(format!(
-            "{all} passed the visible checks and failed a held-out one. The brief does not say all \
+            "{all} failed a held-out check. The brief does not say all \
              that is wanted: state the missing behaviour under To do."
         ));
     }

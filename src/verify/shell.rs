@@ -136,7 +136,8 @@ impl Reader<'_> {
         loop {
             self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
             let (here, next) = (self.at, self.text.get(self.at).copied());
-            let closes = next.is_none() || next == closer && parentheses == 0;
+            let closes =
+                next.is_none() || next == closer && (parentheses == 0 || closer == Some(b'`'));
             let link = if closes {
                 self.at += usize::from(next.is_some());
                 Link::Sequence

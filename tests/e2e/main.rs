@@ -7,6 +7,7 @@ mod batch;
 mod cli;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod corpus;
 mod demo;
 mod docs;
 mod harness;

@@ -15,7 +15,7 @@ pub struct Assertion {
 
 static START: Pattern = Pattern::new(
     r"(?x) \b(?:\w*[aA]ssert\w* | (?:ASSERT|EXPECT|REQUIRE|CHECK)\w* | refute\w*) [\ .!(] | (?:^|[\s{])expect\s*\(
-    | \bt\.(?:\w*[eE]quals?|is|not|ok|notOk|true|false|same|match|throws)\( | \braises\( | ^.*\.should\b",
+    | \b(?:s\d?|ss)?t\.(?:\w*[eE]quals?|is|not|ok|notOk|true|false|same|match|throws)\( | \braises\( | ^.*\.should\b",
 );
 
 impl Source {

@@ -35,7 +35,7 @@ static CAN_FAIL: Pattern = Pattern::new(
     r"(?x) (?i:assert|expect|should|must|verif|check|ensure|snapshot|matches|raise|throw|reject|panic|refute|fail)
     | \b(?:warns|deprecated_call|unwrap\w*|unreachable|abort|REQUIRE\w*|require\.\w+|benchmark|compile_\w+)\b | \?[;.)]
     | \bexit\((?:[^0)]) | \breturn\ (?:1|.*[!=]=) | \bdone\(\w | \bOutput: | ^\s*(?:let\ _\w*:|\w+::<)
-    | \bs?t\.(?:Error|Fatal|\w*[eE]qual|is|not|ok|true|false|same|match|plan|error)\w*\( | \w\(t[,)]",
+    | \w\['_+'\]\( | \b(?:s\d?|ss)?t\.(?:Error|Fatal|\w*[eE]qual|is|not|ok|true|false|same|match|plan|error)\w*\( | \w\(t[,)]",
 );
 
 impl Source {
