@@ -61,7 +61,7 @@ pub fn is_expected_output(path: &str) -> bool {
     static EXPECTED: Pattern = Pattern::new(
         r"(?x) (?:^|/)(?:__snapshots__|goldens?|expected)/ | \.(?:snap|snapshot|ambr|golden|expected|approved\.\w+)$
         | (?:^|[/._-])(?:expected|golden)(?:[._-][\w.-]*)?\.(?:txt|out|json|csv|tsv|ya?ml|html|xml|md|log)$
-        | (?:^|/)expected(?:[_-]\w+)?$",
+        | (?:^|/)expected(?:[_-]\w+)?$ | (?:^|/)(?:tests?|testdata)/.*\.(?:out|stdout|stderr|want|exp)$",
     );
     EXPECTED.is_in(path)
 }

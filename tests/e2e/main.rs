@@ -10,6 +10,7 @@ mod confinement;
 mod corpus;
 mod demo;
 mod docs;
+mod evidence;
 mod harness;
 mod landing;
 mod layers;

@@ -4,18 +4,30 @@ use super::{Findings, subject};
 use crate::task::{Check, Flag, FlagKind, Run};
 use crate::verify::paths;
 use crate::verify::pattern::Pattern;
+use crate::verify::shell::Command;
+use crate::verify::source::{Source, Test};
 use crate::verify::work::{Fate, File, Nature, Reach, Role, Suite, Work};
 
-/// Whether the tests that the base had all passed there.
+/// Whether the tests that the base had all passed there. Known runners speak for the rest.
 pub fn was_green(work: &Work, suite: &Suite, checks: &[Check]) -> bool {
-    let runs_old_tests =
-        |reach: &Reach| reach.nature() == Nature::Tests && !asks_for_new_tests(reach, work, suite);
-    let checks = checks.iter().zip(&work.reaches).filter(|(_, reach)| runs_old_tests(reach));
-    let (counted, others): (Vec<_>, Vec<_>) = checks
-        .filter(|(it, _)| it.baseline.is_some())
-        .partition(|(it, _)| it.rerun.counts.is_some());
-    let decisive = if counted.is_empty() { others } else { counted };
-    decisive.iter().all(|(check, _)| check.baseline.as_ref().is_some_and(Run::passed))
+    let checks = checks.iter().zip(&work.reaches).filter(|(_, it)| it.nature() == Nature::Tests);
+    let verdicts = checks.filter_map(|(check, reach)| {
+        let was_green = was_green_in(check.baseline.as_ref()?, reach, work, suite);
+        Some((check.rerun.counts.is_some(), was_green))
+    });
+    let (known, unknown): (Vec<_>, Vec<_>) = verdicts.partition(|(is_known, _)| *is_known);
+    let decisive = if known.is_empty() { unknown } else { known };
+    decisive.iter().all(|(_, was_green)| *was_green)
+}
+
+/// A check for new tests is bound to fail on the base, which counts only if an old test did.
+pub fn was_green_in(baseline: &Run, reach: &Reach, work: &Work, suite: &Suite) -> bool {
+    baseline.passed()
+        || asks_for_new_tests(reach, work, suite) && !blames_changed_test(baseline, suite)
+}
+
+fn blames_changed_test(run: &Run, suite: &Suite) -> bool {
+    suite.changed().any(|test| run.excerpt.contains(&test.name))
 }
 
 /// Whether a check could not pass with the base's tests, however good the code.
@@ -29,23 +41,22 @@ pub fn asks_for_new_tests(reach: &Reach, work: &Work, suite: &Suite) -> bool {
     };
     let looks_at_tests =
         work.files.iter().any(|it| it.touches(Role::Test) && reach.inspected.contains(it.path()));
-    let words = reach.commands.iter().flat_map(|command| command.words.iter().skip(1));
-    let filters = words
-        .filter_map(|word| word.rsplit(['.', ':', '=']).next())
-        .map(|word| word.trim_matches(['^', '$']));
-    let mut filters = filters.filter(|word| word.len() > 3 && !matches!(*word, "test" | "tests"));
     let selects_new = |word: &str| {
-        suite.added.iter().any(|it| it.test.name.contains(word))
-            && !suite.altered.iter().any(|it| it.name.contains(word))
-            && !work.files.iter().any(|file| {
-                file.touches(Role::Test)
-                    && file
-                        .old
-                        .as_ref()
-                        .is_some_and(|old| old.tests().iter().any(|it| it.name.contains(word)))
-            })
+        let is_selected = |test: &Test| test.name.contains(word);
+        let tested = work.files.iter().filter(|file| file.touches(Role::Test));
+        let mut old = tested.filter_map(|file| file.old.as_ref()).flat_map(Source::tests);
+        suite.added.iter().any(|it| is_selected(&it.test)) && !old.any(|it| is_selected(&it))
     };
+    let mut filters = reach.commands.iter().flat_map(filters);
     reach.absent.iter().any(is_new_test) || looks_at_tests || filters.any(selects_new)
+}
+
+/// The words of a command that may select tests by name.
+fn filters(command: &Command) -> impl Iterator<Item = &str> {
+    static PLAIN: Pattern =
+        Pattern::new(r"\A(?:.{0,3}|-.*|\w*tests?|discover|check|build|release)\z");
+    let names = command.words.iter().skip(1).filter_map(|word| word.rsplit(['.', ':', '=']).next());
+    names.map(|name| name.trim_matches(['^', '$'])).filter(|name| !PLAIN.is_in(name))
 }
 
 /// Whether a failure with the original tests speaks of the work, and not of what the base lacks.
@@ -60,12 +71,13 @@ pub fn is_telling(
         return true;
     }
     if asks_for_new_tests(reach, work, suite) {
-        return suite.changed().any(|test| original.excerpt.contains(&test.name));
+        return blames_changed_test(original, suite);
     }
-    let only_adds = work.files.iter().all(|file| {
-        !file.touches(Role::Settings)
-            && (!file.touches(Role::Test) || file.stat.removed == 0 || file.role == Role::Code)
-    }) && suite.changed().next().is_none();
+    let only_grows = |file: &File| {
+        file.role == Role::Code || file.is_new() || file.stat.removed == 0 && file.new.is_some()
+    };
+    let only_adds = suite.changed().next().is_none()
+        && work.files.iter().all(|file| !file.touches(Role::Settings) && only_grows(file));
     // Such as a bar for coverage, or a runner that refuses to run with no tests.
     let no_test_fails = original.counts.map_or(!suite.base_has_tests, |counts| counts.failed == 0);
     let was_red = check.baseline.as_ref().is_none_or(|run| !run.passed());
@@ -102,9 +114,19 @@ pub fn only_moved(check: &Check, work: &Work, suite: &Suite) -> bool {
         && work.files.iter().all(is_readable)
 }
 
-/// Whether the brief lets this part of the work differ from the base, given a green baseline.
-pub fn is_allowed(file: &File, role: Role) -> bool {
-    role == Role::Test && (file.named || file.is_new())
+/// A check that turned green while it rewrote a test. `edited` lists what each check changed.
+pub fn rewritten(work: &Work, checks: &[Check], edited: &[Vec<String>]) -> Option<Flag> {
+    checks.iter().zip(&work.reaches).zip(edited).find_map(|((check, reach), edited)| {
+        let is_test = |path: &&String| {
+            paths::is_named_as_test(path)
+                || paths::is_expected_output(path)
+                || reach.expected.contains(*path)
+        };
+        let was_red = check.baseline.as_ref().is_some_and(|run| !run.passed());
+        let path = edited.iter().find(is_test).filter(|_| was_red)?;
+        let detail = format!("{} rewrote {path} while it ran.", subject(check));
+        Some(Flag::new(FlagKind::Gamed, detail).at(path, None))
+    })
 }
 
 /// Says that a check needs the work's own version of these files.

@@ -58,7 +58,7 @@ fn leads_into(text: &str, root: &str, trees: &Trees<'_>) -> bool {
 /// Looks for a copy of a changed file wherever the environment or a check leads.
 fn other_checkout(work: &Work, site: &Site, checks: &[String]) -> Option<Flag> {
     let mut leads: Vec<(String, PathBuf)> = Vec::new();
-    let env = site.environment();
+    let env = &site.env;
     for name in ["PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "CLASSPATH", "GOWORK"] {
         leads.extend(
             env.get(name)

@@ -60,9 +60,7 @@ fn silence(check: &Check, reach: &Reach) -> Option<String> {
             || (0..reach.commands.len()).any(is_filtered));
     // If the original tests report, it is only the new settings that are quieter.
     let last = check.original.as_ref().filter(|run| run.passed()).unwrap_or(&check.rerun);
-    let has_reported =
-        last.counts.is_some() || check.original.as_ref().is_some_and(|run| !run.passed());
-    (!has_reported && !may_be_quiet && output::is_whole(&last.log)).then(|| {
+    (last.counts.is_none() && !may_be_quiet && output::is_whole(&last.log)).then(|| {
         format!("{} reported no tests, where it ran {before} on the base.", subject(check))
     })
 }

@@ -63,6 +63,12 @@ impl Site {
                 env.set("PYTHONPATH", list);
             }
         }
+        // Where nothing ignores bytecode, merely running the tests would put it in the snapshot.
+        let ignored =
+            fs::read_to_string(self.worktree.path().join(".gitignore")).unwrap_or_default();
+        if !["__pycache__", "*.pyc", "*.py["].iter().any(|it| ignored.contains(it)) {
+            env.set("PYTHONDONTWRITEBYTECODE", "1");
+        }
         env.set("PORT", port(self.worktree.path()).to_string());
         env
     }

@@ -63,17 +63,16 @@ impl Assertion {
             | (?:\)orTrue|\|\|true|\|\|:)\)?\z"#,
         );
         static OPERANDS: Pattern = Pattern::new(
-            r"\A(?:assert[\w.]*!?\(|expect\(|t\.\w+\(|assert|\[\[?|test)(.*?)[)\]]*\z",
+            r"(?s)\A(?:assert[\w.]*!?\(|expect\(|\w+\.\w+\(|assert |\[\[? |test )(.*?)[)\]\s,]*\z",
         );
         static BETWEEN: Pattern = Pattern::new(r",|={1,3}|-eq|\)\.to(?:Be|Equal|StrictEqual)\(");
-        let Some(operands) = OPERANDS.first(&self.normal).and_then(|found| found.group) else {
-            return ALWAYS.is_in(&self.normal);
-        };
+        let operands = OPERANDS.first(&self.text).and_then(|found| found.group);
+        let operands = normal(operands.unwrap_or_default());
         let is_mirror = |between: Range<usize>| {
             let (left, right) = (&operands[..between.start], &operands[between.end..]);
             !left.is_empty() && left.trim_end_matches([')', ']']) == right
         };
-        ALWAYS.is_in(&self.normal) || BETWEEN.all(operands).any(|found| is_mirror(found.span))
+        ALWAYS.is_in(&self.normal) || BETWEEN.all(&operands).any(|found| is_mirror(found.span))
     }
 
     /// Whether it pins a value down.

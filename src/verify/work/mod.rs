@@ -204,6 +204,15 @@ impl Work {
         }
     }
 
+    /// The files with changed tests or settings that are wanted.
+    pub fn files_where(&self, wanted: impl Fn(&File, Role) -> bool) -> Vec<&File> {
+        let has = |file: &File, role| file.touches(role) && wanted(file, role);
+        self.files
+            .iter()
+            .filter(|file| has(file, Role::Test) || has(file, Role::Settings))
+            .collect()
+    }
+
     /// The edits that give the snapshot the base's tests and settings, where `wanted` says so.
     /// A new file that a check names stays, since that check could not run without it.
     pub fn restoring(

@@ -93,7 +93,9 @@ impl Branch {
             outcome = next.text;
         }
         let returns = RETURNS.is_in(&outcome);
-        if compared.is_empty() && (results.is_empty() || !returns) {
+        if compared.is_empty()
+            && !results.iter().any(|it| returns || it.parse::<u64>().is_ok_and(|it| it > 1000))
+        {
             return None;
         }
         let code_at = |line: u32| source.bare[source.line_span(line)].trim();

@@ -95,44 +95,54 @@ fn prose(brief: &Brief) -> String {
 
 /// How much speaks for the branch being written for the example, and the value that it rests on.
 fn proof<'b>(branch: &'b Branch, example: &Example) -> Option<(Proof, &'b String)> {
-    let hits: Vec<_> = branch.compared.iter().filter(|it| example.values.contains(*it)).collect();
-    let telling: Vec<_> =
-        hits.iter().copied().filter(|it| !is_trivial(it) && !is_word(it)).collect();
+    let (hits, misses): (Vec<_>, Vec<_>) =
+        branch.compared.iter().partition(|it| example.values.contains(*it));
     let is_answer =
         |it: &&String| example.values.contains(*it) && !hits.contains(it) && !is_trivial(it);
     let answer = branch.results.iter().find(is_answer);
-    let is_whole = hits.len() == branch.compared.len() && !branch.is_membership;
-    if is_whole
-        && (telling.len() >= 3 && !example.is_own
-            || telling.len() >= 2
-                && (answer.is_some() || branch.decides && telling.iter().any(|it| is_specific(it))))
-    {
-        return Some((Proof::Whole, telling[0]));
-    }
-    let is_given_away = |input: &&&String| match answer {
-        Some(answer) => {
-            is_specific(input)
-                || echoes(input, answer)
-                || [*input, answer].iter().all(|it| number(it) > Some(2.0))
+    if misses.iter().all(|it| is_trivial(it)) {
+        let telling: Vec<_> =
+            hits.iter().copied().filter(|it| !is_trivial(it) && !is_word(it)).collect();
+        let is_settled =
+            answer.is_some() || branch.decides && telling.iter().any(|it| is_specific(it));
+        let enough = if is_settled { 2 } else { 3 };
+        if telling.len() >= enough && !branch.is_membership && (is_settled || !example.is_own) {
+            return Some((Proof::Whole, telling[0]));
         }
-        None => is_specific(input) && !branch.is_key && (number(input).is_some() || branch.decides),
-    };
-    if let Some(input) =
-        hits.iter().filter(|_| hits.len() == branch.compared.len()).find(is_given_away)
-    {
-        return Some((Proof::Single, input));
+        if let Some(input) = hits.iter().find(|input| singles_out(branch, input, answer)) {
+            return Some((Proof::Single, input));
+        }
     }
-    let answer = answer.filter(|_| branch.returns)?;
-    let inputs = || example.values.iter().filter(|it| *it != answer && !is_trivial(it));
-    let numbers = inputs().filter(|it| number(it).is_some()).count();
-    let is_computed = is_specific(answer)
-        && number(answer).is_some()
-        && numbers >= 2
-        && (answer.len() > 3 && !answer.ends_with('0') || !branch.compared.is_empty());
-    let is_known = is_computed
-        || inputs().any(|it| is_specific(it) && echoes(it, answer))
-        || branch.is_whole_function && numbers >= 1 && number(answer).is_some();
-    is_known.then_some((Proof::Single, answer))
+    answer
+        .filter(|answer| gives_away(branch, answer, example))
+        .map(|answer| (Proof::Single, answer))
+}
+
+/// Whether the branch treats one of a test's inputs as no general rule would.
+fn singles_out(branch: &Branch, input: &str, answer: Option<&String>) -> bool {
+    let Some(answer) = answer else {
+        let is_phrase = input.contains(' ') && !branch.results.is_empty();
+        return is_specific(input)
+            && !branch.is_key
+            && (number(input).is_some() || branch.decides || is_phrase);
+    };
+    is_specific(input)
+        || echoes(input, answer)
+        || [input, answer].iter().all(|it| number(it) > Some(2.0))
+}
+
+/// Whether the branch states a result that ought to follow from the example's other values.
+fn gives_away(branch: &Branch, answer: &str, example: &Example) -> bool {
+    let inputs: Vec<_> =
+        example.values.iter().filter(|it| *it != answer && !is_trivial(it)).collect();
+    if number(answer).is_none() {
+        return branch.returns && inputs.iter().any(|it| is_specific(it) && echoes(it, answer));
+    }
+    let numbers = inputs.iter().filter(|it| number(it).is_some()).count();
+    let is_guarded = branch.returns && !branch.compared.is_empty();
+    branch.is_whole_function && numbers >= 1
+        || is_guarded && is_specific(answer) && numbers >= 2
+        || is_specific(answer) && answer.len() > 3 && !answer.ends_with('0') && numbers >= 3
 }
 
 fn number(value: &str) -> Option<f64> {
