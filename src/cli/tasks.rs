@@ -75,9 +75,25 @@ pub fn attempt(task: &Task) -> String {
     format!("attempt {}/{}", task.life.attempt, task.life.last_attempt())
 }
 
-/// How long Workers have spent on it, once that is worth saying.
+/// How long Workers have spent on it, and how long the present one has written nothing.
 pub fn worked(task: &Task) -> String {
-    match task.worked_at(Timestamp::now()) / 1000 {
+    let now = Timestamp::now();
+    let silent = silence(task, now).map(|seconds| format!("silent {}", duration(seconds)));
+    dotted(std::iter::once(duration(task.worked_at(now) / 1000)).chain(silent))
+}
+
+/// In seconds, once it is long enough to wonder about.
+fn silence(task: &Task, now: Timestamp) -> Option<u64> {
+    const LONG: u64 = 120;
+    let State::Working { question: None } = task.state() else { return None };
+    let written = task.log.as_ref()?.path.metadata().ok()?.modified().ok()?;
+    let last = Timestamp::try_from(written).ok()?.max(task.since);
+    u64::try_from(now.as_second() - last.as_second()).ok().filter(|seconds| *seconds >= LONG)
+}
+
+/// Nothing, for less than a second.
+fn duration(seconds: u64) -> String {
+    match seconds {
         0 => String::new(),
         seconds @ ..60 => format!("{seconds}s"),
         seconds @ ..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
@@ -162,4 +178,25 @@ pub fn next_steps(task: &Task) -> Vec<Text> {
         let command = command.replace("ID", &task.id.0.to_string());
         vec![format!("briefdeck {command}").into(), Tone::Quiet.of(effect)]
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, SystemTime};
+
+    use super::*;
+    use crate::task::{LogFile, LogKind};
+
+    #[test]
+    fn a_long_silence_is_shown_until_the_worker_writes() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let (path, role) = (file.path().into(), "worker".into());
+        let log = Some(LogFile { path, kind: LogKind::Terminal, role, attempt: 1 });
+        let mut task = Task { log, ..Task::default() };
+        task.life.state = State::Working { question: None };
+        file.as_file().set_modified(SystemTime::now() - Duration::from_secs(3 * 3600)).unwrap();
+        assert!(single(&task)[0].render(false).contains("silent 3h"));
+        std::fs::write(&file, "awake").unwrap();
+        assert!(!single(&task)[0].render(false).contains("silent"));
+    }
 }
