@@ -10,7 +10,7 @@ use super::text::{self, Text, Tone};
 use super::{input, tasks, wait};
 use crate::api::{Client, Error, Options, Reading, Result, ScopeEntry, Source};
 use crate::brief::{self, Problem, Severity};
-use crate::task::Outcome;
+use crate::task::{Outcome, count, dotted};
 
 /// Briefs, and the choices that win over their front matter.
 #[derive(Args)]
@@ -82,7 +82,7 @@ impl Check {
             0 => Ok(()),
             refused => Err(Error::input(format!(
                 "{} cannot be delegated yet. Mend the errors, and check again.",
-                text::count(refused, "brief")
+                count(refused, "brief")
             ))),
         }
     }
@@ -124,7 +124,7 @@ fn describe_one(reading: &Reading) -> Vec<Text> {
     let brief = &reading.brief;
     let path = reading.path.as_deref().map(input::near);
     let runs_as = [&brief.role, &brief.tier, &brief.agent, &brief.model];
-    let runs_as = tasks::dotted(runs_as.into_iter().flatten().cloned());
+    let runs_as = dotted(runs_as.into_iter().flatten().cloned());
     let each = |items: &[String]| items.iter().map(Text::from).collect::<Vec<_>>();
     let scope = brief.scope.iter().enumerate();
     let fields = [

@@ -12,6 +12,7 @@ use crate::api::{Client, Error, Home, Result};
 use crate::config::{self, Choice, Launch, Settings};
 use crate::process::{self, Env, Sandbox};
 use crate::role::Roles;
+use crate::task::{count, dotted};
 
 const OLDEST_GIT: [u32; 2] = [2, 40];
 
@@ -38,7 +39,7 @@ pub async fn run(client: Result<Client>, out: &mut Out) -> Result<()> {
     out.result(&items, || text::table(items.iter().map(row)));
     match items.iter().filter(|item| item.health == Health::Broken).count() {
         0 => Ok(()),
-        broken => Err(Error::refused(format!("{} to mend.", text::count(broken, "thing")))),
+        broken => Err(Error::refused(format!("{} to mend.", count(broken, "thing")))),
     }
 }
 
@@ -122,10 +123,7 @@ fn tier(launch: &std::result::Result<Launch, config::Error>) -> Item {
     match launch {
         Ok(Launch { tier, agent_name, model, effort, .. }) => {
             let parts = [Some(agent_name), model.as_ref(), effort.as_ref()];
-            good(
-                &format!("tier {tier}"),
-                super::tasks::dotted(parts.into_iter().flatten().cloned()),
-            )
+            good(&format!("tier {tier}"), dotted(parts.into_iter().flatten().cloned()))
         }
         Err(error) => Item { health: Health::Broken, ..good("agent", error) },
     }

@@ -8,7 +8,7 @@ use super::out::Out;
 use super::tasks;
 use super::text::{self, Text, Tone};
 use crate::api::{Client, Result, Shown};
-use crate::task::{Claim, Dossier, Entry, Evidence, FileStat, Task};
+use crate::task::{Claim, Dossier, Entry, Evidence, FileStat, Task, dotted};
 
 #[derive(Args)]
 pub struct Show {
@@ -84,7 +84,7 @@ fn describe(shown: &Shown) -> Vec<Text> {
 fn heading(task: &Task) -> Vec<Text> {
     let verdict = task.life.verdict.map(|verdict| Text::from("  ") + tasks::verdict(verdict));
     let facts = [
-        tasks::attempt(task),
+        task.attempts(),
         task.role.clone(),
         task.tier.clone(),
         task.agent.clone(),
@@ -102,11 +102,8 @@ fn heading(task: &Task) -> Vec<Text> {
     ];
     vec![
         Tone::Strong.of(format!("{} {}", task.id, task.title)),
-        tasks::state(task)
-            + verdict.unwrap_or_default()
-            + "  "
-            + Tone::Quiet.of(tasks::dotted(facts)),
-        Tone::Quiet.of(tasks::dotted(places.into_iter().flatten())),
+        tasks::state(task) + verdict.unwrap_or_default() + "  " + Tone::Quiet.of(dotted(facts)),
+        Tone::Quiet.of(dotted(places.into_iter().flatten())),
     ]
 }
 

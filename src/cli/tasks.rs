@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::out::Out;
 use super::text::{self, Text, Tone};
-use crate::task::{Obstacle, Outcome, PauseKind, Run, State, Task, Verdict};
+use crate::task::{Obstacle, Outcome, PauseKind, Run, State, Task, Verdict, dotted};
 
 /// Prints the tasks that a command has just acted on.
 pub fn print(tasks: &[Task], out: &mut Out) {
@@ -46,7 +46,7 @@ pub fn list(tasks: &[Task]) -> Vec<Text> {
 fn details(task: &Task) -> Vec<String> {
     let mut details = Vec::new();
     if task.life.attempt > 1 && !task.state().is_finished() {
-        details.push(attempt(task));
+        details.push(task.attempts());
     }
     match task.state() {
         State::Working { .. } => details.push(worked(task)),
@@ -66,29 +66,13 @@ fn details(task: &Task) -> Vec<String> {
     details
 }
 
-/// The parts that say something, between middle dots.
-pub fn dotted(parts: impl IntoIterator<Item = String>) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
-}
-
-pub fn attempt(task: &Task) -> String {
-    format!("attempt {}/{}", task.life.attempt, task.life.last_attempt())
-}
-
 /// How long Workers have spent on it, and how long the present one has written nothing.
 pub fn worked(task: &Task) -> String {
     let now = Timestamp::now();
-    let silent = silence(task, now).map(|seconds| format!("silent {}", duration(seconds)));
+    let written = task.log.as_ref().and_then(|log| log.path.metadata().ok()?.modified().ok());
+    let silence = written.and_then(|written| task.silence(written.try_into().ok()?, now));
+    let silent = silence.map(|millis| format!("silent {}", duration(millis / 1000)));
     dotted(std::iter::once(duration(task.worked_at(now) / 1000)).chain(silent))
-}
-
-/// In seconds, once it is long enough to wonder about.
-fn silence(task: &Task, now: Timestamp) -> Option<u64> {
-    const LONG: u64 = 120;
-    let State::Working { question: None } = task.state() else { return None };
-    let written = task.log.as_ref()?.path.metadata().ok()?.modified().ok()?;
-    let last = Timestamp::try_from(written).ok()?.max(task.since);
-    u64::try_from(now.as_second() - last.as_second()).ok().filter(|seconds| *seconds >= LONG)
 }
 
 /// Nothing, for less than a second.
@@ -102,19 +86,16 @@ fn duration(seconds: u64) -> String {
 }
 
 pub fn state(task: &Task) -> Text {
-    let (tone, symbol) = match task.state() {
+    let tone = match task.state() {
         State::Working { question: Some(_) } => return Tone::Doubt.of("◐ asks you"),
-        State::Queued { .. } => (Tone::Quiet, "○"),
-        State::Working { .. } => (Tone::Busy, "●"),
-        State::Verifying => (Tone::Busy, "◇"),
-        State::Landing => (Tone::Busy, "↓"),
-        State::Paused { .. } => (Tone::Doubt, "‖"),
-        State::Review { .. } => (Tone::Strong, "◆"),
-        State::Escalated => (Tone::Bad, "↑"),
-        State::Landed { .. } => (Tone::Good, "✓"),
-        State::Cancelled => (Tone::Quiet, "–"),
+        State::Queued { .. } | State::Cancelled => Tone::Quiet,
+        State::Working { .. } | State::Verifying | State::Landing => Tone::Busy,
+        State::Paused { .. } => Tone::Doubt,
+        State::Review { .. } => Tone::Strong,
+        State::Escalated => Tone::Bad,
+        State::Landed { .. } => Tone::Good,
     };
-    tone.of(format!("{symbol} {}", task.state().name()))
+    tone.of(format!("{} {}", task.state().symbol(), task.state().name()))
 }
 
 pub fn verdict(verdict: Verdict) -> Text {

@@ -22,6 +22,7 @@ pub use evidence::{
 };
 pub use id::{Oid, TaskId, WorkflowId};
 pub use life::{Event, Life, Refusal};
+pub use report::{count, dotted};
 pub use review::{Comment, Remark, Ruling};
 pub use state::{Obstacle, Pause, PauseKind, State, Wait};
 pub use workflow::{Line, Speaker, Workflow, WorkflowKind, WorkflowStatus};

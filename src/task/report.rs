@@ -1,8 +1,55 @@
-//! A task's evidence in words: for a pull request, and for every face that shows it.
+//! A task and its evidence in words: for a pull request, and for every face that shows it.
 
-use super::{Check, Claim, Dossier, Evidence, Remark, Ruling, Run, Task};
+use jiff::Timestamp;
+
+use super::{Check, Claim, Dossier, Evidence, PauseKind, Remark, Ruling, Run, State, Task};
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The parts that say something, between middle dots.
+pub fn dotted(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+}
+
+impl State {
+    pub fn symbol(&self) -> &'static str {
+        match self {
+            Self::Queued { .. } => "○",
+            Self::Working { .. } => "●",
+            Self::Paused { .. } => "‖",
+            Self::Verifying => "◇",
+            Self::Review { .. } => "◆",
+            Self::Escalated => "↑",
+            Self::Landing => "↓",
+            Self::Landed { .. } => "✓",
+            Self::Cancelled => "–",
+        }
+    }
+
+    /// The Worker has put a question, or asks for permission.
+    pub fn asks(&self) -> bool {
+        matches!(self, Self::Working { question: Some(_) })
+            || matches!(self, Self::Paused { pause } if pause.kind == PauseKind::Question)
+    }
+}
 
 impl Task {
+    /// `attempt 1/2`.
+    pub fn attempts(&self) -> String {
+        format!("attempt {}/{}", self.life.attempt, self.life.last_attempt())
+    }
+
+    /// For how many milliseconds its Worker has `written` nothing, once that is worth saying.
+    pub fn silence(&self, written: Timestamp, now: Timestamp) -> Option<u64> {
+        const LONG: u64 = 120_000;
+        let State::Working { question: None } = self.state() else { return None };
+        let millis = now.as_millisecond() - written.max(self.since).as_millisecond();
+        u64::try_from(millis).ok().filter(|millis| *millis >= LONG)
+    }
+
     /// By number, but with the runners of a race together and the best of them first.
     pub fn ranked(tasks: &[Self]) -> Vec<&Self> {
         let mut tasks: Vec<_> = tasks.iter().collect();

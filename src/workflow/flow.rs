@@ -166,8 +166,3 @@ pub(super) fn github(
     Github::new(&client.settings.github, remote.as_deref(), &client.env, Box::new(notice))
         .map_err(Error::input)
 }
-
-/// `1 brief`, `3 briefs`.
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

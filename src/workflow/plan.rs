@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::fix_round::with_held_out;
-use super::flow::{Flow, Halt, Step, counted};
+use super::flow::{Flow, Halt, Step};
 use super::prompt::render;
 use super::talk::{ADVISOR, Drafted, Talk, Wanted};
 use crate::api;
 use crate::brief;
-use crate::task::{Attempt, Dossier, Oid, Remark, TaskId};
+use crate::task::{Attempt, Dossier, Oid, Remark, TaskId, count};
 
 /// How many finished tasks are searched for those that came of a plan.
 const RECENT_TASKS: u32 = 50;
@@ -116,7 +116,7 @@ impl Errand<'_> {
             Self::Plan(_) | Self::DraftFix(_) => String::new(),
         };
         let errors: String = drafted.errors.iter().map(|it| format!("\nTo mend: {it}")).collect();
-        format!("The Advisor drafted {}.{advice}{errors}", counted(drafted.briefs.len(), "brief"))
+        format!("The Advisor drafted {}.{advice}{errors}", count(drafted.briefs.len(), "brief"))
     }
 }
 

@@ -19,12 +19,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tokio::sync::Mutex;
 
 use self::item::Item;
-use super::flow::{self, Flow, Halt, Step, counted};
+use super::flow::{self, Flow, Halt, Step};
 use crate::api::{self, Batch, BatchName, Error};
 use crate::config::{self, Label};
 use crate::engine::Caller;
 use crate::forge::github::{Github, Issue};
-use crate::task::Oid;
+use crate::task::{Oid, count};
 
 /// The labels that batches put on and take off, in the pipeline's order.
 const STAGES: [Label; 5] = [
@@ -92,7 +92,7 @@ pub(super) async fn run(flow: &Flow, batch: &Batch, turn: &Mutex<()>) -> Step<St
         0 if batch.dry_run => Ok("Nothing was changed.".to_owned()),
         0 => Ok(format!("The {name} batch is done.")),
         failures => {
-            Err(Halt::Stop(format!("The next batch tries {} again.", counted(failures, "item"))))
+            Err(Halt::Stop(format!("The next batch tries {} again.", count(failures, "item"))))
         }
     }
 }
@@ -148,8 +148,8 @@ impl Session<'_> {
         let outside = open.iter().filter(|item| !names.iter().any(|name| item.has_label(name)));
         Ok(format!(
             "Open: {} and {}, {} of them outside the pipeline.",
-            counted(open.len() - pulls, "issue"),
-            counted(pulls, "pull request"),
+            count(open.len() - pulls, "issue"),
+            count(pulls, "pull request"),
             outside.count()
         ))
     }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use self::request::{Request, Source};
-use super::flow::{self, Flow, Halt, Step, counted};
+use super::flow::{self, Flow, Halt, Step};
 use super::prompt::render;
 use super::sections::{listed, section};
 use super::talk::{ADVISOR, REVIEWER, Talk, Wanted};
@@ -17,7 +17,7 @@ use crate::engine::Caller;
 use crate::forge::github::NewPull;
 use crate::forge::jira::Jira;
 use crate::git;
-use crate::task::{Dossier, Oid, PauseKind, State, Task, TaskId};
+use crate::task::{Dossier, Oid, PauseKind, State, Task, TaskId, count};
 
 const FIX_ROUNDS: usize = 2;
 /// The most characters of a title that go into a branch's name.
@@ -167,8 +167,7 @@ impl Shipment<'_> {
                 }
                 let tested = flow.once(&format!("test.{round}"), self.test(&head, &briefs)).await?;
                 if self.tip()? == head {
-                    let review =
-                        format!("The review passed, after {}.", counted(fixes, "fix round"));
+                    let review = format!("The review passed, after {}.", count(fixes, "fix round"));
                     return Ok([tested, review]
                         .into_iter()
                         .chain(section("Nits", nits.into_iter().unique()))
@@ -223,7 +222,7 @@ impl Shipment<'_> {
         flow.stage("pushing");
         flow.client.repo.push(branch).await?;
         let commits = flow.caller.repo.commits_between(&self.base, &self.tip()?)?;
-        let pushed = format!("Pushed `{branch}` with {}.", counted(commits.len(), "commit"));
+        let pushed = format!("Pushed `{branch}` with {}.", count(commits.len(), "commit"));
         let Some(title) = pull_title else { return Ok(pushed) };
 
         let evidence = flow.dossiers(&self.tasks)?.into_iter().map(|dossier| dossier.markdown());
