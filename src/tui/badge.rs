@@ -1,31 +1,37 @@
 //! States as a symbol and a word, so that colour is never the only sign.
 
+use ratatui::style::Style;
+
 use super::text::{Row, row};
 use super::theme::Theme;
-use crate::task::{PauseKind, State, Task, Workflow, WorkflowStatus};
+use crate::task::{State, Task, Workflow, WorkflowStatus};
 
 pub fn task(task: &Task, theme: &Theme) -> Row {
-    let (text, style) = match (task.state(), task.life.verdict) {
-        (State::Queued { .. }, _) => ("○ queued", theme.muted),
-        (State::Working { question: None }, _) => ("● working", theme.accent),
-        (State::Working { .. }, _) => ("◐ asks you", theme.warning),
-        (State::Paused { pause }, _) if pause.kind == PauseKind::Question => {
-            ("◐ asks you", theme.warning)
-        }
-        (State::Paused { .. }, _) => ("‖ paused", theme.warning),
-        (State::Verifying, _) => ("◇ verifying", theme.accent),
-        (State::Review { obstacle: Some(_) }, _) => ("✗ did not land", theme.bad),
-        (State::Review { .. }, Some(verdict)) => {
-            return row![format!("{} {verdict}", verdict.symbol()) => theme.verdict(verdict)];
-        }
-        (State::Review { .. }, None) => ("◆ review", theme.warning),
-        (State::Escalated, _) => ("↑ escalated", theme.bad),
-        (State::Landing, _) => ("↓ landing", theme.accent),
-        (State::Landed { undone_by: None, .. }, _) => ("✓ landed", theme.good),
-        (State::Landed { .. }, _) => ("↺ undone", theme.muted),
-        (State::Cancelled, _) => ("– cancelled", theme.muted),
-    };
-    row![text => style]
+    let (symbol, word, style) = parts(task, theme);
+    row![format!("{symbol} {word}") => style]
+}
+
+/// In capitals, where the state is the headline.
+pub fn loud(task: &Task, theme: &Theme) -> Row {
+    let (symbol, word, style) = parts(task, theme);
+    row![format!("{symbol} {}", word.to_uppercase()) => style.patch(theme.heading)]
+}
+
+/// A task's symbol, its word and their style.
+pub fn parts(task: &Task, theme: &Theme) -> (&'static str, String, Style) {
+    let state = task.state();
+    let plain = |style| (state.symbol(), state.name().into(), style);
+    match (state, task.life.verdict) {
+        _ if state.asks() => ("◐", "asks you".into(), theme.warning),
+        (State::Review { obstacle: Some(_) }, _) => ("✗", "did not land".into(), theme.bad),
+        (State::Review { .. }, Some(it)) => (it.symbol(), it.to_string(), theme.verdict(it)),
+        (State::Landed { undone_by: Some(_), .. }, _) => ("↺", "undone".into(), theme.muted),
+        (State::Queued { .. } | State::Cancelled, _) => plain(theme.muted),
+        (State::Working { .. } | State::Verifying | State::Landing, _) => plain(theme.accent),
+        (State::Paused { .. } | State::Review { .. }, _) => plain(theme.warning),
+        (State::Escalated, _) => plain(theme.bad),
+        (State::Landed { .. }, _) => plain(theme.good),
+    }
 }
 
 pub fn workflow(workflow: &Workflow, theme: &Theme) -> Row {
@@ -39,10 +45,6 @@ pub fn workflow(workflow: &Workflow, theme: &Theme) -> Row {
 
 pub fn name(task: &Task) -> String {
     format!("{} {}", task.id, task.title)
-}
-
-pub fn attempt(task: &Task) -> String {
-    format!("attempt {}/{}", task.life.attempt, task.life.last_attempt())
 }
 
 /// The model, or the agent when it names none.

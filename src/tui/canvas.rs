@@ -2,9 +2,12 @@
 
 use jiff::Timestamp;
 use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::Length;
 use ratatui::layout::{Margin, Position, Rect};
 use ratatui::style::Style;
-use ratatui::widgets::{Block, BorderType, Clear, Widget};
+use ratatui::widgets::{
+    Block, BorderType, Clear, Scrollbar, ScrollbarState, StatefulWidget, Widget,
+};
 use unicode_width::UnicodeWidthStr;
 
 use super::command::{Command, Keymap};
@@ -42,6 +45,8 @@ pub struct Canvas<'a> {
     pub theme: Theme,
     pub keys: &'a Keymap,
     pub now: Timestamp,
+    /// A window will lie over what is being drawn, and has the focus.
+    pub covered: bool,
     pub traces: Traces,
 }
 
@@ -51,6 +56,8 @@ pub struct Panel {
     pub title: Row,
     pub status: Row,
     pub footer: Row,
+    /// At the right of the footer.
+    pub corner: Row,
     pub focused: bool,
 }
 
@@ -65,6 +72,11 @@ impl Panel {
 
     pub fn footer(self, footer: Row) -> Self {
         Self { footer, ..self }
+    }
+
+    /// The room inside a panel, less a cell on either side.
+    pub fn inside(area: Rect) -> Rect {
+        area.inner(Margin::new(2, 1))
     }
 }
 
@@ -81,38 +93,34 @@ impl From<Row> for Listed {
 }
 
 impl Canvas<'_> {
-    /// Draws a panel and returns the room inside it, less a cell on either side.
+    /// Draws a panel's border, and returns the room inside it.
     pub fn panel(&mut self, area: Rect, panel: Panel) -> Rect {
-        let style = if panel.focused { self.theme.focus } else { self.theme.border };
+        let (theme, inside) = (self.theme, Panel::inside(area));
+        let focused = panel.focused && !self.covered;
+        let style = if focused { theme.focus } else { theme.border };
+        let emphasis = if focused { theme.heading.patch(style) } else { Style::new() };
+        let label = |mut label: Row| {
+            if label.width() > 0 {
+                label.spans.insert(0, " ".into());
+                label.push_span(" ");
+            }
+            // Or it would take on the border's style.
+            let style = Style::reset().patch(theme.text).patch(label.style);
+            label.style(style)
+        };
+        let ends = |left: Row, right: Row| {
+            let room = usize::from(inside.width);
+            let right = text::cut(right, room * 2 / 3);
+            let taken = if right.width() > 0 { right.width() + 3 } else { 0 };
+            (label(text::cut(left, room.saturating_sub(taken))), label(right).right_aligned())
+        };
+        let (title, status) = ends(panel.title.style(emphasis), panel.status);
+        let (footer, corner) = ends(panel.footer, panel.corner);
         let border = Block::bordered().border_type(BorderType::Rounded).border_style(style);
+        let border = border.title(title).title(status).title_bottom(footer).title_bottom(corner);
         border.render(area, self.buffer);
-        let room = usize::from(area.width).saturating_sub(4);
-        let status = text::cut(panel.status, room * 2 / 3);
-        let taken = if status.width() > 0 { status.width() + 3 } else { 0 };
-        let emphasis = if panel.focused { self.theme.heading.patch(style) } else { Style::new() };
-        let title = text::cut(panel.title, room.saturating_sub(taken)).style(emphasis);
-        let right = area.right().saturating_sub(status.width() as u16 + 3);
-        self.label(area, area.x + 1, area.y, title);
-        self.label(area, right, area.y, status);
-        self.label(
-            area,
-            area.x + 1,
-            area.bottom().saturating_sub(1),
-            text::cut(panel.footer, room),
-        );
-        let inside = area.inner(Margin::new(2, 1));
         self.traces.panels.push(inside);
         inside
-    }
-
-    fn label(&mut self, within: Rect, x: u16, y: u16, mut label: Row) {
-        if label.width() > 0 {
-            label.spans.insert(0, " ".into());
-            label.push_span(" ");
-            let area = Rect::new(x, y, label.width() as u16, 1).intersection(within);
-            self.clear(area);
-            self.row(area, &label);
-        }
     }
 
     /// Blanks an area, so that something can be drawn over what was there.
@@ -174,15 +182,13 @@ impl Canvas<'_> {
 
     /// Thickens the part of a panel's right border that stands for what is in view.
     fn scrollbar(&mut self, inside: Rect, top: usize, total: usize) {
-        let height = usize::from(inside.height);
-        if total > height && height > 0 {
-            let length = (height * height / total).max(1);
-            let start = (top * (height - length)).div_ceil(total - height);
-            for y in (inside.y..).skip(start).take(length) {
-                if let Some(cell) = self.buffer.cell_mut((inside.right() + 1, y)) {
-                    cell.set_symbol("┃");
-                }
-            }
+        let hidden = total.saturating_sub(inside.height.into());
+        let edge =
+            Rect { x: inside.right() + 1, width: 1, ..inside }.intersection(self.buffer.area);
+        if hidden > 0 && !edge.is_empty() {
+            let bar = Scrollbar::default().begin_symbol(None).end_symbol(None).track_symbol(None);
+            let mut state = ScrollbarState::new(hidden + 1).position(top);
+            bar.thumb_symbol("┃").render(edge, self.buffer, &mut state);
         }
     }
 
@@ -195,10 +201,7 @@ impl Canvas<'_> {
             ways.iter().flat_map(|command| self.way(*command, command.entry().about, width)),
         );
         let widest = rows.iter().map(Row::width).max().unwrap_or(0) as u16;
-        let spare = area.height.saturating_sub(rows.len() as u16);
-        let margin = area.width.saturating_sub(widest) / 2;
-        let block = Rect::new(area.x + margin, area.y + spare * 2 / 5, widest, rows.len() as u16);
-        self.rows(block.intersection(area), &rows);
+        self.rows(area.centered(Length(widest), Length(rows.len() as u16)), &rows);
     }
 
     /// A key and what it does.
@@ -228,7 +231,7 @@ impl Canvas<'_> {
         text::duration(millis)
     }
 
-    pub fn millis_since(&self, then: Timestamp) -> u64 {
+    fn millis_since(&self, then: Timestamp) -> u64 {
         u64::try_from(self.now.as_millisecond() - then.as_millisecond()).unwrap_or(0)
     }
 

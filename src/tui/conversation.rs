@@ -28,6 +28,11 @@ pub fn can_talk(workflow: &Workflow) -> Availability {
     }
 }
 
+/// A conversation is scrolled back from its end, so on one a scroll counts the other way.
+pub fn direction(shown: Option<WorkflowId>, by: isize) -> isize {
+    if shown.is_some() { -by } else { by }
+}
+
 /// Draws the conversation from its end. `back` is how many rows it is scrolled up.
 pub fn draw(canvas: &mut Canvas, area: Rect, id: WorkflowId, back: &mut usize, deck: &mut Deck) {
     let Some(workflow) = deck.workflows.get(&id) else { return };

@@ -1,11 +1,12 @@
 //! What the screens share: the supervisor's state as last heard, and the means to ask for things.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::log::Logs;
-use super::message::{Call, Effect, Read, Survey};
+use super::message::{Call, Effect, Message, Read, Survey};
 use super::overlay::{Overlay, Purpose, TextBox, Unsent};
-use super::text::Query;
+use super::text::{Query, count};
 use crate::api::Decision;
 use crate::task::{Task, TaskId, Usage, Workflow, WorkflowId};
 
@@ -67,12 +68,10 @@ impl Deck {
         self.notice = Some(Notice { tone, text: text.into(), shown: None });
     }
 
+    /// The notice comes as a message, because a frame may be half drawn.
     pub fn copy(&mut self, text: String) {
-        self.say(
-            Tone::Good,
-            format!("Copied {}", super::text::count(text.lines().count(), "line")),
-        );
-        self.effects.push(Effect::Copy(text));
+        let note = Message::Note(format!("Copied {}", count(text.lines().count(), "line")));
+        self.effects.extend([Effect::Copy(text), Effect::After(Duration::ZERO, note)]);
     }
 
     pub fn no_match(&mut self) {

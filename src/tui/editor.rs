@@ -8,7 +8,7 @@ use ratatui_textarea::{CursorMove, DataCursor, TextArea, WrapMode};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::canvas::{Canvas, Target};
-use super::command::Command;
+use super::command::{Availability, Command, require};
 use super::markdown::line_style;
 use super::message::Effect;
 
@@ -110,10 +110,19 @@ impl Editor {
         });
     }
 
+    pub fn select_all(&mut self) {
+        self.area.select_all();
+    }
+
     pub fn replace_all(&mut self, text: &str) {
         let cursor = self.cursor();
         self.change(false, |area| fill(area, &typed(text)));
         self.jump(cursor.0, cursor.1);
+    }
+
+    pub fn check(&self, command: Command) -> Availability {
+        let needs_selection = matches!(command, Command::Copy | Command::Cut);
+        require(!needs_selection || self.area.is_selecting(), "Nothing is selected.")
     }
 
     /// Runs a command of any text box.
@@ -121,9 +130,9 @@ impl Editor {
         match command {
             Command::Undo => self.restore(true),
             Command::Redo => self.restore(false),
-            Command::SelectAll => self.area.select_all(),
+            Command::SelectAll => self.select_all(),
             Command::Paste => self.change(false, |area| _ = area.paste()),
-            Command::Copy | Command::Cut if self.area.is_selecting() => {
+            Command::Copy | Command::Cut => {
                 self.change(false, |area| match command {
                     Command::Cut => _ = area.cut(),
                     _ => area.copy(),
@@ -187,7 +196,7 @@ impl Editor {
         self.area.set_placeholder_style(style);
     }
 
-    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, focused: bool) {
+    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect) {
         if area.width < 2 || area.height == 0 {
             return;
         }
@@ -195,12 +204,10 @@ impl Editor {
         self.area.set_selection_style(canvas.theme.marked);
         self.area.render(area, canvas.buffer);
         canvas.target(area, Target::Editor);
-        if focused {
-            let cursor = self.area.screen_cursor();
-            let row = (cursor.row as u16).saturating_sub(self.area.scroll_offset().0);
-            let column = (cursor.col as u16).min(area.width);
-            canvas.traces.cursor = Some(Position::new(area.x + column, area.y + row));
-        }
+        let cursor = self.area.screen_cursor();
+        let row = (cursor.row as u16).saturating_sub(self.area.scroll_offset().0);
+        let column = (cursor.col as u16).min(area.width);
+        canvas.traces.cursor = Some(Position::new(area.x + column, area.y + row));
     }
 
     /// Sets headings, comments and code apart in what was just drawn.
@@ -225,6 +232,7 @@ impl Editor {
 }
 
 fn fill(area: &mut TextArea<'static>, text: &str) {
+    // Selecting everything would stop at line 65,535.
     area.cancel_selection();
     area.move_cursor(CursorMove::Top);
     area.move_cursor(CursorMove::Head);

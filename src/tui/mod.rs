@@ -19,6 +19,7 @@ mod markdown;
 mod message;
 mod overlay;
 mod runtime;
+mod selection;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -27,14 +28,5 @@ mod verify;
 mod view;
 mod workers;
 
-use crate::api::Client;
-
-/// Runs the interface until the person quits or the terminal goes. `banner` shows in the top line.
-pub async fn run(client: Client, banner: Option<String>) -> anyhow::Result<()> {
-    runtime::run(client, banner).await
-}
-
-/// Every command with its default keys, as Markdown.
-pub fn key_reference() -> String {
-    command::reference()
-}
+pub use command::reference as key_reference;
+pub use runtime::run;

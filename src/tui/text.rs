@@ -11,6 +11,8 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
+pub use crate::task::{count, dotted};
+
 pub type Row = Line<'static>;
 
 /// A row from texts, each with an optional `=> style`.
@@ -156,16 +158,6 @@ pub fn duration(millis: u64) -> String {
     }
 }
 
-/// `1 file`, `2 files`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// The parts that are not empty, with dots between them.
-pub fn dotted(parts: impl IntoIterator<Item = String>) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
-}
-
 /// The positions of the candidates that match, best first.
 pub fn fuzzy(query: &str, candidates: impl Iterator<Item = impl AsRef<str>>) -> Vec<usize> {
     let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
@@ -199,17 +191,6 @@ impl Query {
 
     pub fn matches(&self, text: &str) -> bool {
         self.pattern.is_match(text)
-    }
-
-    /// The next of `count` items after `from` whose text matches, going round the end.
-    pub fn next(
-        &self,
-        from: usize,
-        count: usize,
-        forward: bool,
-        text: impl Fn(usize) -> String,
-    ) -> Option<usize> {
-        around(from, count, forward).find(|at| self.matches(&text(*at)))
     }
 }
 

@@ -15,6 +15,11 @@ pub trait View {
     /// What the bottom line offers, the most useful first. It leaves out what is unavailable.
     fn hints(&self, deck: &Deck) -> Vec<Command>;
 
+    /// A command's words in the bottom line.
+    fn hint(&self, command: Command) -> &'static str {
+        command.entry().hint
+    }
+
     fn check(&self, command: Command, deck: &Deck) -> Availability;
 
     fn run(&mut self, command: Command, deck: &mut Deck);

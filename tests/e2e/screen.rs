@@ -3,6 +3,7 @@
 use std::fs;
 
 use crate::harness::{CHECK, HOLD, RIGHT, SOURCE, Terminal, WRONG, World, until};
+use crate::scheduling::{delegate_to_model, with_model};
 
 pub fn open(world: &World) -> Terminal {
     let terminal = world.terminal(&[]);
@@ -55,6 +56,64 @@ fn a_comment_reaches_the_worker_and_an_escalated_brief_is_revised() {
     terminal.step("B", &["Revise the brief of #1", "## Done when"]);
     terminal.step("\x05, multiplying\x13\r", &["VERIFIED"]);
     assert_eq!(world.show(&task)["title"], "Job «area», multiplying");
+}
+
+#[test]
+fn the_advisor_s_fix_brief_is_what_the_worker_gets() {
+    let world = World::new();
+    world.attempt(&world.area_brief(WRONG));
+    world.role("advisor", "echo '# Job «area»: use the product'; echo 'PLAN_WRITTEN: 1'");
+    let terminal = open(&world);
+    terminal.step("3F", &["The Advisor drafted a fix brief"]);
+    terminal.step("r", &["Fix brief for #1", "use the product"]);
+    terminal.step("\x13", &["ESCALATED"]);
+    assert!(world.note("area.worker.2").contains("use the product"));
+}
+
+#[test]
+fn a_conflict_is_updated_and_a_landing_is_undone() {
+    let world = World::new();
+    world.attempt(&world.area_brief(RIGHT));
+    world.sh(&format!("{WRONG}; git commit -qam Meanwhile"));
+    let terminal = open(&world);
+    terminal.step("3", &["$1 * $2"]);
+    terminal.step("ay", &["DID NOT LAND", "U update", "✗ Task #1 did not land. It conflicts"]);
+    terminal.step("Uy", &["VERIFIED", "attempt 1/2", "$1 - $2"]);
+    terminal.step("ay", &["Nothing is waiting"]);
+    assert!(world.read(SOURCE).contains("$1 * $2"));
+    terminal.step("4", &["u undo"]);
+    terminal.step("uy", &["↺ undone"]);
+    assert!(world.read(SOURCE).contains("$1 - $2"));
+}
+
+#[test]
+fn a_running_model_gets_an_answer_to_each_request_and_a_message() {
+    let script = r#"for tool in first second; do
+            echo '{"type":"control_request","request_id":"'$tool'","request":{"subtype":"can_use_tool","tool_name":"Bash","input":{"command":"install '$tool'"}}}'
+            read -r answer; printf '%s\n' "$answer" > "$NOTES/$tool"
+        done
+        read -r message; printf '%s\n' "$message" > "$NOTES/message""#;
+    let world = with_model("", script);
+    delegate_to_model(&world);
+    let terminal = open(&world);
+    terminal.shows(&["asks you", "install first", "y allow"]);
+    terminal.step("y", &["asks you", "install second"]);
+    terminal.step("N", &["● working"]);
+    terminal.step("m짧게 써 주세요\x13", &["you   짧게 써 주세요"]);
+    until("the message arrives", || world.note("message").contains("짧게 써 주세요"));
+    assert!(world.note("first").contains(r#""behavior":"allow""#));
+    assert!(world.note("second").contains(r#""behavior":"deny""#));
+}
+
+#[test]
+fn a_drag_puts_text_on_the_terminal_s_clipboard() {
+    let world = World::new();
+    world.attempt(&world.area_brief("echo copy-me"));
+    let terminal = open(&world);
+    let screen = terminal.shows(&["│ copy-me"]);
+    let row = 1 + screen.lines().position(|line| line.starts_with("│ copy-me")).unwrap();
+    terminal.step(&format!("\x1b[<0;3;{row}M\x1b[<32;9;{row}M\x1b[<0;9;{row}m"), &["Copied"]);
+    until("it is sent", || terminal.written().contains("\x1b]52;c;Y29weS1tZQ=="));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use ratatui::layout::{Layout, Rect, Size};
 use ratatui::style::Style;
 
 use super::App;
+use super::mouse::draw_drag;
 use crate::task::{State, WorkflowStatus};
 use crate::tui::canvas::{Canvas, Target, Traces};
 use crate::tui::command::{Command, Scope};
@@ -46,6 +47,7 @@ impl App {
             theme: self.theme,
             keys: &self.keys,
             now,
+            covered: !self.deck.overlays.is_empty(),
             traces: Traces { stale_in: expires_in, ..Traces::default() },
         };
         let deck = &mut self.deck;
@@ -64,6 +66,7 @@ impl App {
                 _ => body.union(said),
             };
             self.screens.get_mut(deck.screen).draw(&mut canvas, room, deck);
+            canvas.covered = false;
             buttons(&mut canvas, top, tabs);
             let [_, corner] =
                 Layout::horizontal([Fill(1), Length(status.width() as u16 + 1)]).areas(top);
@@ -75,7 +78,7 @@ impl App {
             canvas.clear(said);
             canvas.rows(said, &notice);
             buttons(&mut canvas, bottom, hints);
-            self.drag.iter_mut().for_each(|drag| drag.draw(&mut canvas));
+            draw_drag(&mut self.drag, &mut canvas, deck);
         }
         self.traces = canvas.traces;
         &self.traces
@@ -177,7 +180,7 @@ impl App {
         commands.retain(|it| bound(it) && (*it == Command::Submit || self.check(*it).is_ok()));
         let button = |group: &[Command]| {
             let keys: Vec<_> = group.iter().map(|command| self.keys.label(*command)).collect();
-            let hint = format!(" {}  ", group[0].entry().hint);
+            let hint = format!(" {}  ", self.view().hint(group[0]));
             (
                 row![" ", keys.join(" ") => self.theme.accent, hint => self.theme.muted],
                 group.last().copied(),

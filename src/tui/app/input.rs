@@ -45,7 +45,7 @@ impl App {
         let overlay = self.deck.overlays.last();
         let mut scopes = overlay.map_or_else(|| self.view().scopes(), Overlay::scopes).to_vec();
         if overlay.is_none() && !self.is_typing() {
-            scopes.extend([Scope::Moving, Scope::Everywhere]);
+            scopes.extend([Scope::Everywhere, Scope::Moving]);
         }
         if self.deck.search.is_some() && scopes.contains(&Scope::Moving) {
             scopes.insert(0, Scope::Search);

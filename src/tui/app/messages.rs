@@ -206,7 +206,7 @@ impl App {
     fn seed(&mut self, purpose: &Purpose, seed: Result<String>) {
         let Some(Overlay::Text(text_box)) = self.deck.overlays.last_mut() else { return };
         match seed {
-            _ if text_box.purpose != *purpose || text_box.editor.is_some() => {}
+            _ if text_box.purpose != *purpose || !text_box.is_waiting() => {}
             Ok(seed) => text_box.seed(&seed, &self.deck.unsent),
             Err(error) => {
                 self.deck.overlays.pop();
@@ -217,6 +217,7 @@ impl App {
 
     fn approved(&mut self, Approval { task, refused }: Approval) {
         match (refused, task.state()) {
+            (Some(why), _) if why.starts_with(&format!("Task {}", task.id)) => self.fail(why),
             (Some(why), _) => self.fail(format!("{} did not land. {why}", task.id)),
             (None, State::Landed { commit, .. }) => {
                 let text = format!(
@@ -235,7 +236,7 @@ impl App {
 fn decided(decision: &Decision, task: &Task) -> String {
     let outcome = match decision {
         _ if *task.state() == State::Escalated => "is escalated".into(),
-        Decision::Redelegate { .. } => format!("is sent back for {}", badge::attempt(task)),
+        Decision::Redelegate { .. } => format!("is sent back for {}", task.attempts()),
         Decision::Rerun => "is being verified again".into(),
         Decision::Update => format!("is being updated from {}", task.target),
         Decision::Revise { .. } => "starts again with the revised brief".into(),

@@ -6,6 +6,7 @@ use ratatui::layout::{Position, Rect};
 use super::App;
 use crate::tui::canvas::{Canvas, Target};
 use crate::tui::command::Command;
+use crate::tui::deck::Deck;
 use crate::tui::editor::Editor;
 use crate::tui::overlay::Overlay;
 
@@ -15,12 +16,12 @@ const WHEEL_ROWS: isize = 3;
 pub enum Drag {
     Editor,
     Diff,
-    /// Whatever is drawn in a panel. `text` is filled in as it is drawn.
+    /// Whatever is drawn in a panel. The frame after its release copies it.
     Cells {
         panel: Rect,
         from: Position,
         to: Position,
-        text: String,
+        released: bool,
     },
 }
 
@@ -31,9 +32,9 @@ impl App {
         match event.kind {
             MouseEventKind::Down(MouseButton::Left) => self.click(at),
             MouseEventKind::Drag(MouseButton::Left) => self.drag_to(at),
-            MouseEventKind::Up(MouseButton::Left) => match self.drag.take() {
-                Some(Drag::Cells { text, .. }) if !text.trim().is_empty() => self.deck.copy(text),
-                _ => return false,
+            MouseEventKind::Up(MouseButton::Left) => match &mut self.drag {
+                Some(Drag::Cells { released, .. }) => *released = true,
+                _ => self.drag = None,
             },
             MouseEventKind::ScrollUp => self.wheel(at, -WHEEL_ROWS),
             MouseEventKind::ScrollDown => self.wheel(at, WHEEL_ROWS),
@@ -59,8 +60,7 @@ impl App {
     fn click(&mut self, at: Position) {
         self.deck.notice = None;
         let panel = self.traces.panels.iter().rfind(|panel| panel.contains(at));
-        self.drag =
-            panel.map(|&panel| Drag::Cells { panel, from: at, to: at, text: String::new() });
+        self.drag = panel.map(|&panel| Drag::Cells { panel, from: at, to: at, released: false });
         for target in self.targets(at) {
             match (target, self.deck.overlays.last_mut()) {
                 (Target::Command(command), _) => self.attempt(command),
@@ -106,23 +106,20 @@ impl App {
     }
 }
 
-impl Drag {
-    /// Marks the selected cells, and takes their text.
-    pub fn draw(&mut self, canvas: &mut Canvas) {
-        let Self::Cells { panel, from, to, text } = self else { return };
-        let (from, to) = ((from.y, from.x), (to.y, to.x));
-        let selected = from.min(to)..=from.max(to);
-        let mut lines = Vec::new();
-        for line in panel
-            .rows()
-            .filter(|line| from != to && (selected.start().0..=selected.end().0).contains(&line.y))
-        {
-            let mut cells = canvas.cells(line);
-            cells.retain(|(at, _)| selected.contains(&(at.y, at.x)));
-            cells.iter().for_each(|(at, _)| _ = canvas.buffer[*at].set_style(canvas.theme.marked));
-            let line: String = cells.into_iter().map(|(_, symbol)| symbol).collect();
-            lines.push(line.trim_end().to_owned());
-        }
-        *text = lines.join("\n");
+/// Marks the selected cells, whose text only the frame has.
+pub fn draw_drag(drag: &mut Option<Drag>, canvas: &mut Canvas, deck: &mut Deck) {
+    let Some(Drag::Cells { panel, from, to, released }) = *drag else { return };
+    let (from, to) = ((from.y, from.x), (to.y, to.x));
+    let (first, last) = (from.min(to), from.max(to));
+    let mut lines = Vec::new();
+    for line in panel.rows().filter(|line| from != to && (first.0..=last.0).contains(&line.y)) {
+        let mut cells = canvas.cells(line);
+        cells.retain(|(at, _)| (first..=last).contains(&(at.y, at.x)));
+        cells.iter().for_each(|(at, _)| _ = canvas.buffer[*at].set_style(canvas.theme.marked));
+        let line: String = cells.into_iter().map(|(_, symbol)| symbol).collect();
+        lines.push(line.trim_end().to_owned());
+    }
+    if drag.take_if(|_| released).is_some() && lines.iter().any(|line| !line.is_empty()) {
+        deck.copy(lines.join("\n"));
     }
 }

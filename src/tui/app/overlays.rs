@@ -15,17 +15,16 @@ pub fn check(overlay: &Overlay, command: Command) -> Availability {
         (Overlay::Confirm(confirm), Command::Reword) => {
             require(matches!(confirm.call, Call::Approve(_)), "This makes no commit.")
         }
-        (Overlay::Text(text_box), Command::Submit) => match text_box.text() {
-            Some(text) => require(
-                text_box.purpose.may_be_empty() || !text.trim().is_empty(),
-                "Write something first.",
-            ),
-            // The drafted fix brief can go unread; the supervisor has it.
-            None => require(
-                matches!(text_box.purpose, Purpose::FixBrief(_)),
-                "The text is still on its way.",
-            ),
-        },
+        // The drafted fix brief can go unread; the supervisor has it.
+        (Overlay::Text(text_box), Command::Submit) if text_box.is_waiting() => require(
+            matches!(text_box.purpose, Purpose::FixBrief(_)),
+            "The text is still on its way.",
+        ),
+        (Overlay::Text(text_box), Command::Submit) => require(
+            text_box.purpose.may_be_empty() || !text_box.editor.text().trim().is_empty(),
+            "Write something first.",
+        ),
+        (Overlay::Text(text_box), _) => text_box.editor.check(command),
         (Overlay::Picker(picker), Command::Choose) => {
             picker.chosen().ok_or("Nothing matches.")?.refusal.clone().map_or(Ok(()), Err)
         }
@@ -39,7 +38,7 @@ impl App {
         match (overlay, command) {
             (Overlay::Text(text_box), Command::Submit) => self.submit(*text_box),
             (Overlay::Text(text_box), Command::Leave) => {
-                if text_box.purpose != Purpose::Search && text_box.editor.is_some() {
+                if text_box.purpose != Purpose::Search && !text_box.is_waiting() {
                     self.deck.unsent.keep(*text_box);
                 }
             }
@@ -95,8 +94,8 @@ impl App {
     }
 
     fn submit(&mut self, text_box: TextBox) {
-        let whole = text_box.text();
-        let text = whole.as_deref().unwrap_or_default().trim().to_owned();
+        let (whole, unseeded) = (text_box.editor.text(), text_box.is_waiting());
+        let text = whole.trim().to_owned();
         let purpose = text_box.purpose.clone();
         // These two have another step, which the person may back out of.
         match purpose {
@@ -105,7 +104,7 @@ impl App {
         }
         let call = match purpose {
             Purpose::Search => {
-                self.deck.search = whole.as_deref().and_then(Query::new);
+                self.deck.search = Query::new(&whole);
                 return self.seek(true, true);
             }
             Purpose::Quick => {
@@ -130,8 +129,12 @@ impl App {
             Purpose::Answer(task) => Call::Decide(task, Decision::Resume { note: Some(text) }),
             Purpose::Reason(it) => Call::Approve(Approving { reason: Some(text), ..it }),
             Purpose::CommitMessage(it) => Call::Approve(Approving { message: Some(text), ..it }),
+            Purpose::FixBrief(task) if unseeded => {
+                let note = Some(text).filter(|text| !text.is_empty());
+                Call::Decide(task, Decision::Redelegate { note, brief: None })
+            }
             Purpose::FixBrief(task) => {
-                Call::Decide(task, Decision::Redelegate { note: None, brief: whole })
+                Call::Decide(task, Decision::Redelegate { note: None, brief: Some(whole) })
             }
             Purpose::Comment(task, it) => {
                 Call::Annotate(task, Annotation::Comment(Comment { text, ..it }))

@@ -19,7 +19,7 @@ impl Briefs {
         let offered = proposes(deck) && self.editing.is_none();
         let area = if offered { draw_proposal(canvas, area, deck) } else { area };
         self.height = area.height;
-        let Some(selected) = self.selected else {
+        let Some(selected) = self.list.get() else {
             let inside = canvas.panel(area, Panel::new("Drafts", false));
             let message =
                 "A brief tells a Worker what to do, and names the commands that prove it done.";
@@ -34,14 +34,15 @@ impl Briefs {
                 let [list, page] = Layout::horizontal([side, Fill(1)]).areas(area);
                 self.draw_list(canvas, list, deck);
                 canvas.target(page, Target::Panel(PAGE));
-                return conversation::draw(canvas, page, id, &mut self.tops[PAGE], deck);
+                return conversation::draw(canvas, page, id, &mut self.list.scrolled.page, deck);
             }
         };
         let [list, page, reading] = if area.width >= THREE_COLUMNS {
             Layout::horizontal([side, Fill(1), Percentage(30)]).areas(area)
         } else {
             let [side, page] = Layout::horizontal([Percentage(38), Fill(1)]).areas(area);
-            let rows = if self.editing.is_some() { 0 } else { self.items.len().min(99) as u16 + 4 };
+            let rows =
+                if self.editing.is_some() { 0 } else { self.list.items().len().min(99) as u16 + 4 };
             let [list, reading] =
                 Layout::vertical([Length(rows.min(area.height / 2)), Fill(1)]).areas(side);
             [list, page, reading]
@@ -54,7 +55,7 @@ impl Briefs {
             canvas.scrolled(
                 inside,
                 &reading::rows(sheet, canvas, inside.width.into()),
-                &mut self.tops[READING],
+                &mut self.list.scrolled.reading,
             );
         }
         let completion = self.editing.as_ref().and_then(|editing| editing.completion.as_ref());
@@ -68,7 +69,7 @@ impl Briefs {
         canvas.target(area, Target::Panel(LIST));
         let inside = canvas.panel(area, Panel::new("Drafts", self.editing.is_none()));
         let mut rows: Vec<Listed> = Vec::new();
-        for (at, item) in self.items.iter().enumerate() {
+        for (at, item) in self.list.items().iter().enumerate() {
             let title = self.title(*item, deck);
             let (left, right) = match item {
                 Item::Sheet(key) => {
@@ -87,7 +88,7 @@ impl Briefs {
                     )
                 }
                 Item::Plan(id) => {
-                    if at == 0 || matches!(self.items[at - 1], Item::Sheet(_)) {
+                    if at == 0 || matches!(self.list.items()[at - 1], Item::Sheet(_)) {
                         rows.extend((at > 0).then(|| Row::default().into()));
                         rows.push(row!["Advisor" => theme.muted].into());
                     }
@@ -100,7 +101,7 @@ impl Briefs {
                 item: Some(at),
             });
         }
-        canvas.list(inside, &rows, self.position(), &mut self.tops[LIST]);
+        canvas.list(inside, &rows, Some(self.list.position()), &mut self.list.top);
         canvas.highlight(inside, deck.search.as_ref());
     }
 
@@ -112,7 +113,7 @@ impl Briefs {
         let Some(editing) = &mut self.editing else {
             let inside = canvas.panel(area, panel);
             let rows = markdown::rows(&sheet.text, inside.width.into(), &theme);
-            canvas.scrolled(inside, &rows, &mut self.tops[PAGE]);
+            canvas.scrolled(inside, &rows, &mut self.list.scrolled.page);
             return canvas.highlight(inside, deck.search.as_ref());
         };
         let saved = if sheet.is_saved() && !sheet.untouched { "saved" } else { "" };
@@ -121,7 +122,7 @@ impl Briefs {
         let panel =
             panel.status(row!["EDITING" => theme.accent]).footer(row![footer => theme.muted]);
         let inside = canvas.panel(area, panel);
-        editing.editor.draw(canvas, inside, true);
+        editing.editor.draw(canvas, inside);
         editing.editor.tint_markdown(canvas);
     }
 }

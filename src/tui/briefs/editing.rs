@@ -98,14 +98,14 @@ impl Briefs {
         if whole && self.editing.is_none() {
             self.start("", deck);
         }
-        if whole && self.sheet().is_some_and(|sheet| sheet.untouched) {
-            self.replace(text, deck);
-        } else {
-            self.change(deck, |editing, _| {
-                editing.editor.insert(text);
-                editing.completion = None;
-            });
-        }
+        let replaces = whole && self.sheet().is_some_and(|sheet| sheet.untouched);
+        self.change(deck, |editing, _| {
+            if replaces {
+                editing.editor.select_all();
+            }
+            editing.editor.insert(text);
+            editing.completion = None;
+        });
         self.editing.is_some()
     }
 

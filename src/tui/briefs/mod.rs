@@ -17,9 +17,10 @@ use super::command::{Availability, Command, Scope, require};
 use super::deck::{Deck, Tone};
 use super::message::Call;
 use super::overlay::{Choice, Entry, Overlay, Pager, Picker, Purpose};
-use super::text::{self, Query};
+use super::selection::Selection;
+use super::text::Query;
 use super::view::View;
-use super::{badge, decide};
+use super::{badge, conversation, decide};
 use crate::api::{Draft, Options};
 use crate::task::{Event, State, Task, WorkflowId, WorkflowKind};
 
@@ -37,21 +38,24 @@ enum Item {
 }
 
 #[derive(Default)]
+struct Scrolled {
+    page: usize,
+    reading: usize,
+}
+
+#[derive(Default)]
 pub struct Briefs {
     pub sheets: Sheets,
     /// The repository's files, to complete paths from.
     pub files: Vec<String>,
-    items: Vec<Item>,
-    selected: Option<Item>,
+    list: Selection<Item, Scrolled>,
     editing: Option<Editing>,
-    /// How far each panel is scrolled.
-    tops: [usize; 3],
     height: u16,
 }
 
 impl Briefs {
     fn key(&self) -> Option<SheetKey> {
-        match self.selected? {
+        match self.list.get()? {
             Item::Sheet(key) => Some(key),
             Item::Plan(_) => None,
         }
@@ -61,19 +65,9 @@ impl Briefs {
         self.sheets.get(self.key()?)
     }
 
-    fn position(&self) -> Option<usize> {
-        self.items.iter().position(|item| Some(*item) == self.selected)
-    }
-
-    fn select(&mut self, item: Option<Item>) {
-        if std::mem::replace(&mut self.selected, item) != item {
-            self.tops[PAGE..].fill(0);
-        }
-    }
-
     pub fn select_plan(&mut self, id: WorkflowId) {
         if self.editing.is_none() {
-            self.select(Some(Item::Plan(id)));
+            self.list.set(Some(Item::Plan(id)));
         }
     }
 
@@ -85,14 +79,14 @@ impl Briefs {
     pub fn start(&mut self, template: &str, deck: &mut Deck) {
         self.finish(deck);
         let key = self.sheets.add_template(template);
-        self.select(Some(Item::Sheet(key)));
+        self.list.set(Some(Item::Sheet(key)));
         self.edit(deck);
     }
 
     pub fn open(&mut self, draft: Draft, deck: &mut Deck) {
         self.finish(deck);
         let key = self.sheets.adopt(draft);
-        self.select(Some(Item::Sheet(key)));
+        self.list.set(Some(Item::Sheet(key)));
         self.edit(deck);
     }
 
@@ -240,7 +234,7 @@ impl View for Briefs {
             C::Configure => require(proposes(deck), "There is no set-up to propose.")?,
             _ => {}
         }
-        Ok(())
+        self.editing.as_ref().map_or(Ok(()), |editing| editing.editor.check(command))
     }
 
     fn run(&mut self, command: Command, deck: &mut Deck) {
@@ -268,7 +262,9 @@ impl View for Briefs {
                 self.sheets.delegate(&self.sheets.idle(), Options::default(), deck)
             }
             Command::PageUp | Command::PageDown => {
-                self.wheel(PAGE, command.motion(self.height).unwrap_or(0), deck);
+                for panel in [PAGE, READING] {
+                    self.wheel(panel, command.motion(self.height).unwrap_or(0), deck);
+                }
             }
             _ => match (command.motion(self.height), self.key()) {
                 (Some(by), _) => self.wheel(LIST, by, deck),
@@ -279,15 +275,12 @@ impl View for Briefs {
     }
 
     fn sync(&mut self, deck: &mut Deck) {
-        let was = self.position().unwrap_or(0);
         let plans = deck.workflows.values().rev().filter(|it| it.kind == WorkflowKind::Plan);
         let plans =
             plans.enumerate().filter(|(age, it)| *age < RECENT_PLANS || !it.status.is_finished());
         let sheets = self.sheets.iter().map(|sheet| Item::Sheet(sheet.key));
-        self.items = sheets.chain(plans.map(|(_, plan)| Item::Plan(plan.id))).collect();
-        if self.position().is_none() {
+        if self.list.refill(sheets.chain(plans.map(|(_, plan)| Item::Plan(plan.id)))) {
             self.editing = None;
-            self.select(self.items.get(text::step(was, 0, self.items.len())).copied());
         }
         if let Some(key) = self.key() {
             self.sheets.refresh(key, deck);
@@ -296,12 +289,12 @@ impl View for Briefs {
     }
 
     fn seek(&mut self, query: &Query, forward: bool, _: bool, deck: &mut Deck) {
-        let text = |at: usize| match self.items[at] {
+        let text = |item| match item {
             Item::Sheet(key) => self.sheets.get(key).map(|it| it.text.clone()).unwrap_or_default(),
             plan => self.title(plan, deck),
         };
-        match query.next(self.position().unwrap_or(0), self.items.len(), forward, text) {
-            Some(at) => self.select(Some(self.items[at])),
+        match self.list.find(query, forward, text) {
+            Some(at) => self.list.go(at),
             None => deck.no_match(),
         }
     }
@@ -309,9 +302,9 @@ impl View for Briefs {
     fn click(&mut self, target: Target, deck: &mut Deck) {
         match target {
             Target::Item(at) => {
-                let item = self.items.get(at).copied();
+                let item = self.list.items().get(at).copied();
                 self.finish(deck);
-                self.select(item);
+                self.list.set(item);
             }
             Target::Panel(PAGE) if self.editing.is_none() => self.edit(deck),
             _ => {}
@@ -322,14 +315,12 @@ impl View for Briefs {
         match (panel, &mut self.editing) {
             (LIST, Some(_)) => {}
             (PAGE, Some(editing)) => editing.editor.scroll(by),
-            (LIST, None) => {
-                let at = text::step(self.position().unwrap_or(0), by, self.items.len());
-                self.select(self.items.get(at).copied());
-            }
+            (LIST, None) => self.list.step(by),
             _ => {
-                // A conversation is scrolled back from its end.
-                let by = if self.workflow().is_some() { -by } else { by };
-                self.tops[panel] = self.tops[panel].saturating_add_signed(by);
+                let by = conversation::direction(self.workflow(), by);
+                let Scrolled { page, reading } = &mut self.list.scrolled;
+                let top = if panel == PAGE { page } else { reading };
+                *top = top.saturating_add_signed(by);
             }
         }
     }
@@ -339,7 +330,7 @@ impl View for Briefs {
     }
 
     fn workflow(&self) -> Option<WorkflowId> {
-        match self.selected? {
+        match self.list.get()? {
             Item::Plan(id) => Some(id),
             Item::Sheet(_) => None,
         }

@@ -30,12 +30,14 @@ pub enum Overlay {
 pub struct Confirm {
     pub title: String,
     pub text: String,
+    /// What the person may have overlooked.
+    pub cautions: Vec<String>,
     pub call: Call,
 }
 
 impl Overlay {
     pub fn confirm(title: String, text: String, call: Call) -> Self {
-        Self::Confirm(Confirm { title, text, call })
+        Self::Confirm(Confirm { title, text, cautions: Vec::new(), call })
     }
 
     pub fn scopes(&self) -> &'static [Scope] {
@@ -63,7 +65,7 @@ impl Overlay {
     /// Changes the text that is being typed, which starts a picker's list afresh.
     pub fn edit(&mut self, change: impl FnOnce(&mut Editor)) {
         match self {
-            Self::Text(text) => text.editor.as_mut().map_or((), change),
+            Self::Text(text) => change(&mut text.editor),
             Self::Picker(picker) => {
                 picker.selected = 0;
                 change(&mut picker.query);
@@ -74,7 +76,7 @@ impl Overlay {
 
     pub fn scroll(&mut self, by: isize, logs: &mut Logs) {
         match self {
-            Self::Text(text) => text.editor.iter_mut().for_each(|editor| editor.scroll(by)),
+            Self::Text(text) => text.editor.scroll(by),
             Self::Picker(picker) => picker.step(by),
             Self::Pager(pager) => pager.scroll(by),
             Self::Log { source, .. } => logs.scroll(&source.path, by),
@@ -107,7 +109,11 @@ impl Overlay {
 impl Confirm {
     fn draw(&self, canvas: &mut Canvas, screen: Rect) {
         let width = screen.width.min(68);
-        let mut rows = text::prose(&self.text, Style::new(), usize::from(width).saturating_sub(4));
+        let (room, warning) = (usize::from(width).saturating_sub(4), canvas.theme.warning);
+        let mut rows = text::prose(&self.text, Style::new(), room);
+        for caution in &self.cautions {
+            rows.extend(text::bullet(text::span("! ", warning), caution, warning, room));
+        }
         let reword = matches!(self.call, Call::Approve(_)).then_some(Command::Reword);
         let keys: Vec<_> = [Command::Yes, Command::No].into_iter().chain(reword).collect();
         rows.extend([text::Row::default(), canvas.hints(&keys)]);

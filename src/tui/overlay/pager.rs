@@ -45,8 +45,8 @@ impl Pager {
     }
 
     pub fn seek(&mut self, query: &Query, forward: bool) -> bool {
-        let found =
-            query.next(self.found, self.rows.len(), forward, |at| self.rows[at].to_string());
+        let found = text::around(self.found, self.rows.len(), forward)
+            .find(|at| query.matches(&self.rows[*at].to_string()));
         found.map(|row| (self.found, self.top) = (row, row.saturating_sub(3))).is_some()
     }
 

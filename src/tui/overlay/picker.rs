@@ -89,6 +89,6 @@ impl Picker {
             canvas.row(list, &row!["Nothing matches." => theme.muted]);
         }
         self.query.placeholder("Type to narrow the list", theme.muted);
-        self.query.draw(canvas, Rect { height: query.height.min(1), ..query }, true);
+        self.query.draw(canvas, Rect { height: query.height.min(1), ..query });
     }
 }

@@ -114,9 +114,9 @@ impl Purpose {
 
 pub struct TextBox {
     pub purpose: Purpose,
-    /// None until the seed arrives.
-    pub editor: Option<Editor>,
-    seed: String,
+    pub editor: Editor,
+    /// The text that it starts from, once that has arrived.
+    seed: Option<String>,
 }
 
 /// Text that was left in a box or refused, kept until the same box opens on the same seed.
@@ -148,20 +148,27 @@ impl Unsent {
 
 impl TextBox {
     pub fn waiting(purpose: Purpose) -> Self {
-        Self { purpose, editor: None, seed: String::new() }
+        Self { purpose, editor: Editor::new(""), seed: None }
     }
 
+    pub fn is_waiting(&self) -> bool {
+        self.seed.is_none()
+    }
+
+    /// What was typed while the seed was on its way goes in at the cursor.
     pub fn seed(&mut self, seed: &str, unsent: &Unsent) {
-        let left = unsent.left.iter().find(|it| it.purpose == self.purpose && it.seed == seed);
-        let mut editor = Editor::new(&left.and_then(Self::text).unwrap_or_else(|| seed.into()));
-        if !self.purpose.is_document() {
-            editor.jump(usize::MAX, usize::MAX);
-        }
-        (self.editor, self.seed) = (Some(editor), seed.into());
-    }
-
-    pub fn text(&self) -> Option<String> {
-        self.editor.as_ref().map(Editor::text)
+        self.seed = Some(seed.into());
+        let left = unsent.left.iter().find(|it| it.purpose == self.purpose && it.seed == self.seed);
+        let mut editor = Editor::new(&left.map_or_else(|| seed.into(), |it| it.editor.text()));
+        let line = match self.purpose {
+            // Under the title, where a note belongs.
+            Purpose::FixBrief(_) => 1,
+            _ if self.purpose.is_document() => 0,
+            _ => usize::MAX,
+        };
+        editor.jump(line, usize::MAX);
+        editor.insert(&self.editor.text());
+        self.editor = editor;
     }
 
     /// What the person has written, if it is a brief or the makings of one.
@@ -170,14 +177,14 @@ impl TextBox {
             self.purpose,
             Purpose::FixBrief(_) | Purpose::Revise(_) | Purpose::Plan | Purpose::Ship { .. }
         );
-        self.text().filter(|text| long && *text != typed(&self.seed))
+        let seed = typed(self.seed.as_deref().unwrap_or_default());
+        Some(self.editor.text()).filter(|text| long && *text != seed)
     }
 
     /// How many rows it takes beneath the screen that it is about. A document takes the middle instead.
     pub fn docked(&self, screen: Rect) -> Option<u16> {
         let room = usize::from(screen.width).saturating_sub(12).max(1);
-        let lines = self.editor.iter().flat_map(Editor::lines);
-        let needed = lines.map(|line| line.width() / room + 1).sum::<usize>();
+        let needed = self.editor.lines().iter().map(|line| line.width() / room + 1).sum::<usize>();
         let least = if self.purpose.is_one_line() { 1 } else { 3 };
         let height = (needed.clamp(least, 10) as u16 + 2).min(screen.height);
         (!self.purpose.is_document()).then_some(height)
@@ -189,22 +196,21 @@ impl TextBox {
             None => centred(canvas, screen, 104, 34),
         };
         let (title, placeholder) = self.purpose.words();
-        let submit = match self.purpose.is_one_line() {
+        let key = match self.purpose.is_one_line() {
             true => "enter".into(),
             false => canvas.keys.label(Command::Submit),
         };
+        let submit = format!("{key} submits");
         let inside = window(
             canvas,
             area,
             Panel::new(&title, true).status(row![submit => canvas.theme.muted]),
         );
-        let Some(editor) = &mut self.editor else {
-            return canvas.empty(inside, "Drafting…", &[]);
-        };
-        editor.placeholder(placeholder, canvas.theme.muted);
-        editor.draw(canvas, inside, true);
+        let placeholder = if self.is_waiting() { "Drafting…" } else { placeholder };
+        self.editor.placeholder(placeholder, canvas.theme.muted);
+        self.editor.draw(canvas, inside);
         if self.purpose.is_document() {
-            editor.tint_markdown(canvas);
+            self.editor.tint_markdown(canvas);
         }
     }
 }

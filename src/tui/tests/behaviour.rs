@@ -1,10 +1,12 @@
 //! What keys, pastes and the mouse lead to.
 
-use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
 use ratatui::layout::Position;
 
-use super::Bench;
 use super::samples::{BRIEF, draft, remark, task};
+use super::{Bench, ago};
 use crate::api::{Annotation, Decision, Error, Steer};
 use crate::task::*;
 use crate::tui::message::{Approving, Call, Effect, Message};
@@ -115,20 +117,54 @@ fn text_that_was_left_or_refused_comes_back() {
         bench.send(Message::Seed(Purpose::FixBrief(TASK), Ok(seed.into())));
     };
     open(&mut bench, "drafted");
-    bench.press("mine \x1b");
+    bench.press(" mine\x1b");
     open(&mut bench, "drafted");
     bench.press("\x13");
-    let brief = Some("mine drafted".into());
+    let brief = Some("drafted mine".into());
     assert_eq!(
         bench.calls.last(),
         Some(&Call::Decide(TASK, Decision::Redelegate { note: None, brief }))
     );
     bench.send(Message::Failed("The disk is full.".into()));
     open(&mut bench, "drafted");
-    bench.find("mine drafted");
+    bench.find("drafted mine");
     assert!(
-        matches!(&bench.app.close()[..], [Call::Save(_, draft)] if draft.text == "mine drafted")
+        matches!(&bench.app.close()[..], [Call::Save(_, draft)] if draft.text == "drafted mine")
     );
+}
+
+#[test]
+fn a_note_typed_before_the_fix_brief_arrives_is_kept() {
+    let (mut bench, _) = reviewing(Verdict::Failed);
+    let sent = |note, brief| Call::Decide(TASK, Decision::Redelegate { note, brief });
+    bench.press("rEarly.\x13");
+    assert_eq!(bench.calls.last(), Some(&sent(Some("Early.".into()), None)));
+    bench.press("rMulti");
+    bench.send(Message::Seed(Purpose::FixBrief(TASK), Ok("# Fix\n\nIt failed.".into())));
+    bench.press("ply.\x13");
+    assert_eq!(bench.calls.last(), Some(&sent(None, Some("# Fix\nMultiply.\nIt failed.".into()))));
+}
+
+#[test]
+fn ctrl_c_copies_a_selection_and_otherwise_leaves_the_text() {
+    let mut bench = Bench::new();
+    bench.press("nab");
+    bench.input(Event::Key(KeyEvent::new(KeyCode::Left, KeyModifiers::SHIFT)));
+    bench.press("\x03");
+    assert!(matches!(&bench.effects[..], [Effect::Copy(text)] if text == "b"));
+    bench.press("\x03");
+    bench.find("d delegate");
+}
+
+#[test]
+fn a_small_panel_shows_the_lines_that_tell_of_the_failure() {
+    let (mut bench, mut shown) = reviewing(Verdict::Failed);
+    let run = &mut shown.dossier.attempts[0].evidence.as_mut().unwrap().checks[0].rerun;
+    run.excerpt = format!("Error: no such cart\n{}Ran 2 tests", "at a frame\n-----\n".repeat(20));
+    bench.announce(&shown);
+    bench.resize((80, 24));
+    assert!(bench.find("Error: no such cart").y < bench.find("Ran 2 tests").y);
+    assert!(!bench.text().contains("-----"));
 }
 
 #[test]
@@ -161,6 +197,8 @@ fn a_long_diff_scrolls_and_is_searched_through_files_that_never_loaded() {
         bench.press(keys);
         bench.find(line);
     }
+    bench.press("\x04\x04");
+    bench.find("Diff · 01.txt");
 }
 
 #[test]
@@ -180,11 +218,11 @@ fn a_whole_brief_replaces_an_untouched_template_and_is_saved_before_it_is_delega
     assert_eq!(bench.calls, [], "an untouched template is no draft");
     bench.press("n");
     bench.input(Event::Paste(BRIEF.replace('\n', "\r")));
-    bench.press("\x1bdd");
+    bench.press("- Last\x1bdd");
     let [Call::Save(key, saved), Call::Delegate(sent, _)] = &bench.calls[..] else {
         panic!("{:?}", bench.calls)
     };
-    assert_eq!(saved.text, BRIEF);
+    assert_eq!(saved.text, format!("{BRIEF}- Last"));
     assert_eq!(sent, &[(Some(*key), saved.clone())]);
 }
 
@@ -250,6 +288,24 @@ fn the_clock_runs_only_for_a_timer_in_view() {
     assert_eq!(bench.stale_in, None);
     bench.press("2");
     assert_eq!(bench.stale_in, Some(8_000), "it has worked for 1:52, and shows minutes");
+}
+
+#[test]
+fn a_worker_that_writes_nothing_for_minutes_is_said_to_be_silent() {
+    let mut bench = Bench::new();
+    bench.press("2");
+    for (id, written) in [(1, 30), (2, 200)] {
+        let working = State::Working { question: None };
+        let mut shown = bench.working(id, "Work", working, LogKind::Terminal, "text\n");
+        let task = &mut shown.dossier.task;
+        task.since = ago(600);
+        let log = std::fs::File::open(&task.log.as_ref().unwrap().path).unwrap();
+        let seconds = ago(written).as_second().cast_unsigned();
+        log.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(seconds)).unwrap();
+        bench.announce(&shown);
+    }
+    assert_eq!(bench.find("silent"), bench.find("silent 3m"));
+    assert!(bench.find("silent").x > bench.find("#2 Work").x);
 }
 
 proptest::proptest! {

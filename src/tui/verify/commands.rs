@@ -1,15 +1,14 @@
 //! What can be done to the task on the Verify screen, and why not.
 
-use super::evidence::Item;
-use super::{Open, PANES, Pane, queue, table};
+use super::evidence::{Item, end_of};
+use super::{Open, Pane, queue, table};
 use crate::api::{Annotation, Decision, Start};
-use crate::task::{Event, Place, Remark, State, Verdict};
+use crate::task::{Event, Remark, State, Verdict};
 use crate::tui::command::{Availability, Command, Scope, require};
 use crate::tui::deck::{Deck, Tone};
 use crate::tui::diff::Diff;
-use crate::tui::log::Source;
 use crate::tui::message::{Approving, Call};
-use crate::tui::overlay::{Overlay, Pager, Purpose, RulingKind};
+use crate::tui::overlay::{Confirm, Overlay, Pager, Purpose, RulingKind};
 use crate::tui::{badge, decide, text};
 
 impl Open {
@@ -24,6 +23,8 @@ impl Open {
             (State::Review { obstacle: Some(_) }, _) => {
                 vec![C::Update, C::Approve, C::Redelegate, C::Rerun]
             }
+            (State::Working { .. }, _) => vec![C::Workers, C::TakeOver, C::Cancel],
+            (State::Landed { .. } | State::Cancelled, _) => vec![C::Backlog, C::Dossier, C::Logs],
             (_, Some(Verdict::Failed)) => vec![C::Redelegate, C::Rerun, C::Escalate, C::Approve],
             _ => vec![C::Approve, C::Redelegate, C::Escalate, C::Rerun],
         });
@@ -46,6 +47,8 @@ impl Open {
             C::Interdiff,
             C::Split,
             C::Select,
+            C::DraftFix,
+            C::Review,
             C::Zoom,
         ]);
         hints
@@ -135,11 +138,7 @@ impl Open {
             C::Zoom => self.zoomed = !self.zoomed,
             C::Back if self.diff.as_mut().is_some_and(Diff::drop_range) => {}
             C::Back => (self.zoomed, self.focus) = (false, Pane::Diff),
-            C::NextPanel | C::PreviousPanel => {
-                let ring = text::around(self.focus as usize, PANES.len(), command == C::NextPanel);
-                let present = |pane: &Pane| *pane != Pane::Output || self.log().is_some();
-                self.focus = ring.map(|at| PANES[at]).find(present).unwrap_or_default();
-            }
+            C::NextPanel | C::PreviousPanel => self.focus = self.neighbour(command == C::NextPanel),
             C::Left | C::Right if matches!(self.selected(deck), Some(Item::Check(_))) => {
                 let (row, column) = self.cell();
                 let runs = self.checks().get(row).map(table::runs).unwrap_or_default();
@@ -185,13 +184,9 @@ impl Open {
         let task = &self.task;
         let approving =
             Approving { task: task.id, seen: span.new.clone(), reason: None, message: None };
-        if task.life.verdict != Some(Verdict::Verified) {
+        if task.life.after(Event::Approve { overridden: false }).is_err() {
             return deck.ask(Purpose::Reason(approving), "");
         }
-        let mut lines = vec![
-            task.title.clone(),
-            format!("✓ verified · {}", text::count(task.files_changed, "file")),
-        ];
         let items = self.items(deck);
         let unticked = items.iter().filter(|item| {
             matches!(item, Item::Criterion(it) if self.attempt().is_some_and(|attempt| !attempt.ticked.contains(it)))
@@ -199,15 +194,21 @@ impl Open {
         let comments = items.iter().filter(|item| matches!(item, Item::Comment(_))).count();
         let rivals =
             items.iter().filter(|item| matches!(item, Item::Rival(id) if *id != task.id)).count();
-        for (count, noun, what) in [
+        let cautions = [
             (unticked.count(), "checklist item", "not ticked"),
             (comments, "comment", "will not reach the Worker"),
             (rivals, "other runner", "will be cancelled"),
-        ] {
-            lines.extend((count > 0).then(|| format!("! {} {what}", text::count(count, noun))));
-        }
-        let title = format!("Land {} on {}?", task.id, task.target);
-        deck.overlays.push(Overlay::confirm(title, lines.join("\n"), Call::Approve(approving)));
+        ];
+        let caution = |(count, noun, what)| {
+            (count > 0).then(|| format!("{} {what}", text::count(count, noun)))
+        };
+        let files = text::count(task.files_changed, "file");
+        deck.overlays.push(Overlay::Confirm(Confirm {
+            title: format!("Land {} on {}?", task.id, task.target),
+            text: format!("{}\n✓ verified · {files}", task.title),
+            cautions: cautions.into_iter().filter_map(caution).collect(),
+            call: Call::Approve(approving),
+        }));
     }
 
     pub(super) fn redelegate(&self, advice: Option<&str>, deck: &mut Deck) {
@@ -330,24 +331,4 @@ impl Open {
             _ => self.focus = Pane::Diff,
         }
     }
-
-    fn read_output(&self, deck: &mut Deck) {
-        if let Some(log) = self.log() {
-            deck.overlays
-                .push(Overlay::Log { title: self.output_title(), source: Source::lines(log) });
-        }
-    }
-
-    pub(super) fn output_title(&self) -> String {
-        match (self.task.progress.as_ref().filter(|it| it.log.is_some()), self.output()) {
-            (Some(progress), _) => progress.text.clone(),
-            (None, Some((check, column, _))) => format!("{column} · {}", check.command),
-            (None, None) => String::new(),
-        }
-    }
-}
-
-/// A comment is drawn under the last line that it covers.
-pub fn end_of(comment: &crate::task::Comment) -> Place {
-    Place { line: comment.through.or(comment.place.line), ..comment.place.clone() }
 }

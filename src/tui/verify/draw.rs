@@ -1,18 +1,17 @@
 //! Lays out the Verify screen.
 
-use ratatui::layout::Constraint::{Fill, Length, Percentage};
+use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 
 use super::evidence::{self, Item, Sheet};
-use super::{Open, Pane, queue};
+use super::{Open, Pane, output, queue};
 use crate::git::Status;
 use crate::task::State;
 use crate::tui::badge;
 use crate::tui::canvas::{Canvas, Listed, Panel, Target};
 use crate::tui::command::Command;
 use crate::tui::deck::Deck;
-use crate::tui::diff::{Diff, stat};
-use crate::tui::log::Source;
+use crate::tui::diff::{Diff, Note, Spot, stat};
 use crate::tui::text::{self, Row, row};
 
 /// Below this width the evidence goes above the diff, so that code keeps its lines.
@@ -21,7 +20,7 @@ const BESIDE: u16 = 120;
 pub fn screen(open: Option<&mut Open>, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
     let Some(open) = open else {
         let inside = canvas.panel(area, Panel::new("Verify", false));
-        let message = "Nothing is waiting for you. When a Worker ends, its diff opens here beside Briefdeck's own rerun of the checks.";
+        let message = "Nothing is waiting for you.\nWhen a Worker ends, its diff opens here beside Briefdeck's own rerun of the checks.";
         let next = if deck.tasks.is_empty() { Command::New } else { Command::Workers };
         return canvas.empty(inside, message, &[next, Command::Backlog]);
     };
@@ -60,13 +59,13 @@ fn draw_queue(open: &Open, canvas: &mut Canvas, area: Rect, deck: &Deck) -> Rect
     let here = queue.iter().position(|task| task.id == open.task.id).unwrap_or(0);
     let fitting = (usize::from(line.width) / each).max(1);
     for task in queue.iter().skip(here / fitting * fitting).take(fitting) {
-        let mut tab = badge::task(task, &theme);
-        tab.spans
-            .iter_mut()
-            .for_each(|badge| badge.content = badge.content.chars().take(2).collect());
+        let (symbol, _, style) = badge::parts(task, &theme);
         let is_open = task.id == open.task.id;
-        tab.spans.insert(0, text::span(if is_open { " ▌" } else { "  " }, theme.accent));
-        tab.extend(row![badge::name(task) => if is_open { theme.heading } else { theme.muted }]);
+        let tab = row![
+            if is_open { " ▌" } else { "  " } => theme.accent,
+            format!("{symbol} ") => style,
+            badge::name(task) => if is_open { theme.heading } else { theme.muted },
+        ];
         let tab = text::cut(tab, each - 1);
         let [spot, after] =
             Layout::horizontal([Length(tab.width() as u16 + 1), Fill(1)]).areas(line);
@@ -93,10 +92,9 @@ impl Open {
             rows.clamp(2, 999) as u16 + 2
         };
         let failing = self.output().is_some_and(|(.., run)| !run.passed());
-        let live = self.task.progress.as_ref().is_some_and(|progress| progress.log.is_some());
         let asked =
             self.focus == Pane::Output || matches!(self.selected(deck), Some(Item::Check(_)));
-        let has_output = self.log().is_some() && (failing || live || asked);
+        let has_output = self.log().is_some() && (failing || self.live_log().is_some() || asked);
         if area.width < BESIDE {
             let width = area.width * 58 / 100;
             let height = needs(width).max(if has_output { 8 } else { 5 }).min(area.height / 2);
@@ -114,14 +112,34 @@ impl Open {
             .max(area.height / 2)
             .min(area.height.saturating_sub(files.min(area.height / 3)));
         let [evidence, files] = Layout::vertical([Length(height), Fill(1)]).areas(left);
-        let [diff, output] =
-            Layout::vertical([Fill(1), Percentage(if has_output { 32 } else { 0 })]).areas(right);
+        let output = Length(self.output_height(right, items, has_output));
+        let [diff, output] = Layout::vertical([Fill(1), output]).areas(right);
         vec![
             (Pane::Evidence, evidence),
             (Pane::Files, files),
             (Pane::Diff, diff),
             (Pane::Output, output),
         ]
+    }
+
+    /// Output that `matters` gets all the rows that the diff leaves, or else up to a third of them.
+    /// Other output shows if there is room to spare.
+    fn output_height(&self, area: Rect, items: &[Item], matters: bool) -> u16 {
+        let (room, width) = (usize::from(area.height), Panel::inside(area).width);
+        // Reckoned from the task, so that nothing moves as the diff loads.
+        let context = self.diff.as_ref().map_or(0, |diff| diff.ticket.context as usize);
+        let files = self.task.lines_changed + self.task.files_changed * (2 * context + 4);
+        let notes = items.iter().filter_map(Item::place).count();
+        let spare = room.saturating_sub((files + 2 * notes + 2).max(room / 2));
+        let needed = self.excerpted().map(|run| {
+            run.excerpt.lines().map(|line| output::wrapped(line, width).len()).sum::<usize>() + 2
+        });
+        let height = match needed {
+            _ if matters => needed.unwrap_or(room).min(room / 3).max(spare),
+            Some(needed) if needed <= spare => needed,
+            _ => 0,
+        };
+        height as u16
     }
 
     fn evidence_rows(
@@ -160,13 +178,8 @@ impl Open {
         let (task, theme, focused) = (&self.task, canvas.theme, self.focus == Pane::Evidence);
         let unconfined = if task.unconfined { "unconfined" } else { "" };
         let facts =
-            [badge::attempt(task), badge::runner(task), task.usage.to_string(), unconfined.into()];
-        let mut status = badge::task(task, &theme).patch_style(theme.heading);
-        status
-            .spans
-            .iter_mut()
-            .for_each(|badge| badge.content = badge.content.to_uppercase().into());
-        let panel = Panel::new(&badge::name(task), focused).status(status);
+            [task.attempts(), badge::runner(task), task.usage.to_string(), unconfined.into()];
+        let panel = Panel::new(&badge::name(task), focused).status(badge::loud(task, &theme));
         let inside = canvas.panel(area, panel.footer(row![text::dotted(facts) => theme.muted]));
         let rows = self.evidence_rows(canvas, inside.width, items, deck);
         canvas.list(inside, &rows, focused.then_some(self.item), &mut self.evidence_top);
@@ -230,14 +243,15 @@ impl Open {
         deck: &mut Deck,
     ) {
         let (theme, focused) = (canvas.theme, self.focus == Pane::Diff);
-        let since = self
-            .previous()
-            .filter(|_| self.interdiff)
-            .map(|it| format!("since attempt {}", it.number));
+        let title = match self.previous().filter(|_| self.interdiff) {
+            Some(previous) => format!("Since attempt {}", previous.number),
+            None => "Diff".into(),
+        };
+        let panel = Panel::new(&title, focused);
         let mut notes = evidence::notes(items, &theme);
         notes.retain(|note| !(self.interdiff && note.place.old));
         let Some(diff) = &mut self.diff else {
-            let inside = canvas.panel(area, Panel::new("Diff", focused));
+            let inside = canvas.panel(area, panel);
             let message = match &self.span {
                 Some(Err(error)) => &error.message,
                 None if self.is_live() => "Taking a look at the worktree…",
@@ -245,47 +259,31 @@ impl Open {
             };
             return canvas.empty(inside, message, &[]);
         };
-        let inside = diff_panel(canvas, area, diff, since, focused);
-        diff.draw(canvas, inside, &notes, focused, deck);
-    }
-
-    fn draw_output(&self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
-        let (theme, focused) = (canvas.theme, self.focus == Pane::Output);
-        let Some(log) = self.log() else { return };
-        let run = self.output().map(|(.., run)| run).filter(|run| run.log == log);
-        let status = run.map_or_else(
-            || row!["live" => theme.accent],
-            |run| row![run.outcome => theme.outcome(run.outcome)],
-        );
-        let inside = canvas.panel(area, Panel::new(&self.output_title(), focused).status(status));
-        match run.filter(|run| !focused && !run.passed() && !run.excerpt.trim().is_empty()) {
-            Some(run) => {
-                let rows = text::prose(&run.excerpt, Default::default(), inside.width.into());
-                canvas.scrolled(inside, &rows, &mut { usize::MAX });
-            }
-            None => deck.logs.draw(canvas, inside, &Source::lines(log), false),
-        }
-        canvas.highlight(inside, deck.search.as_ref().filter(|_| focused));
+        diff_panel(canvas, area, panel, diff, &notes, deck);
     }
 }
 
+/// A diff in its panel, which names the file once the file's own header has scrolled away.
 pub fn diff_panel(
     canvas: &mut Canvas,
     area: Rect,
-    diff: &Diff,
-    since: Option<String>,
-    focused: bool,
-) -> Rect {
-    let theme = canvas.theme;
-    let count = diff
-        .change()
-        .map(|(at, _)| format!("{}/{}", at + 1, text::count(diff.changes().len(), "file")));
-    let percent = diff.percent().filter(|_| diff.height > 0).map(|percent| format!("{percent}%"));
-    let room = usize::from(area.width).saturating_sub(26);
-    let title = diff
-        .change()
-        .map_or_else(|| "Diff".into(), |(_, change)| text::cut_path(&change.path, room));
-    let panel = Panel::new(&title, focused)
-        .status(row![text::dotted(percent.into_iter().chain(count)) => theme.muted]);
-    canvas.panel(area, panel.footer(row![since.unwrap_or_default() => theme.warning]))
+    mut panel: Panel,
+    diff: &mut Diff,
+    notes: &[Note],
+    deck: &mut Deck,
+) {
+    let before = canvas.traces.targets.len();
+    diff.draw(canvas, Panel::inside(area), notes, panel.focused, deck);
+    if let Some((file, change)) = diff.change() {
+        let header = Target::Line(Spot { file, row: 0 });
+        let percent = diff.percent().map(|percent| format!("{percent}%"));
+        let count = format!("{}/{}", file + 1, text::count(diff.changes().len(), "file"));
+        panel.status = row![text::dotted(percent.into_iter().chain([count])) => canvas.theme.muted];
+        if canvas.traces.targets[before..].iter().all(|(_, target)| *target != header) {
+            let taken = panel.title.width() + panel.status.width() + 10;
+            let path = text::cut_path(&change.path, usize::from(area.width).saturating_sub(taken));
+            panel.title.extend(row![" · ", path]);
+        }
+    }
+    canvas.panel(area, panel);
 }

@@ -6,8 +6,9 @@ use ratatui::style::Style;
 
 use super::draw::diff_panel;
 use super::evidence::{self, Sheet};
-use super::{Open, Pane, table};
-use crate::task::Attempt;
+use super::output::gist;
+use super::{Open, Pane};
+use crate::task::{Attempt, Check};
 use crate::tui::badge;
 use crate::tui::canvas::{Canvas, Listed, Panel, Target};
 use crate::tui::command::Command;
@@ -23,7 +24,7 @@ const WAYS_OUT: [(Command, &str); 6] = [
     (Command::Approve, "approve anyway"),
 ];
 /// How many lines of its output a failing check shows.
-const FAILURE_ROWS: usize = 3;
+const FAILURE_ROWS: usize = 6;
 
 impl Open {
     /// Returns the room that is left.
@@ -45,7 +46,7 @@ impl Open {
         rows.extend(ways);
         let [banner, rest] = Layout::vertical([Length(rows.len() as u16 + 2), Fill(1)]).areas(area);
         let title = format!("{} · the brief is now the suspect", badge::name(&self.task));
-        let status = row!["↑ ESCALATED" => theme.bad.patch(theme.heading)];
+        let status = badge::loud(&self.task, &theme);
         let inside = canvas.panel(banner, Panel::new(&title, false).status(status));
         canvas.rows(inside, &rows);
         rest
@@ -73,8 +74,8 @@ impl Open {
         }
         let notes = self.previous().map(|it| evidence::notes(&evidence::measured(it), &theme));
         if let Some(diff) = &mut self.earlier {
-            let inside = diff_panel(canvas, before[1], diff, None, false);
-            diff.draw(canvas, inside, &notes.unwrap_or_default(), false, deck);
+            let panel = Panel::new("Diff", false);
+            diff_panel(canvas, before[1], panel, diff, &notes.unwrap_or_default(), deck);
         }
         // The mouse points only into the latest diff.
         canvas.traces.targets.retain(|(target, _)| !target.intersects(area));
@@ -93,20 +94,13 @@ impl Open {
             theme,
         };
         let mut rows = sheet.rows(&evidence::measured(attempt), deck);
-        let checks = attempt.evidence.as_ref().map_or(&[][..], |evidence| &evidence.checks);
-        let (check, column) = table::most_telling(checks);
-        let failure =
-            checks.get(check).and_then(|it| table::runs(it)[column]).filter(|run| !run.passed());
-        let lines: Vec<_> = failure.iter().flat_map(|run| run.excerpt.lines()).collect();
-        let lines: Vec<_> =
-            lines.into_iter().filter(|line| line.contains(char::is_alphanumeric)).collect();
-        let failing = regex::regex!("(?i)fail|error|assert|expected|panic");
-        let telling: Vec<_> = lines.iter().copied().filter(|line| failing.is_match(line)).collect();
-        let last = match telling.is_empty() {
-            true => &lines[lines.len().saturating_sub(FAILURE_ROWS)..],
-            false => &telling[..telling.len().min(FAILURE_ROWS)],
-        };
-        rows.extend(last.iter().map(|line| row!["│ " => theme.border, line => theme.muted].into()));
+        let checks = attempt.evidence.iter().flat_map(|evidence| &evidence.checks);
+        if let Some((_, run)) = checks.filter_map(Check::objection).next() {
+            let quoted = |line: &str| vec![row!["│ " => theme.border, line => theme.muted]];
+            let room =
+                usize::from(half.height / 2).saturating_sub(rows.len() + 2).min(FAILURE_ROWS);
+            rows.extend(gist(run, room, quoted).into_iter().map(Listed::from));
+        }
         rows
     }
 }

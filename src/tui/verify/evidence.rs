@@ -2,7 +2,6 @@
 
 use ratatui::style::Style;
 
-use super::commands::end_of;
 use super::table;
 use crate::task::{Attempt, Comment, Dossier, Flag, LogKind, Place, Remark, Task, TaskId};
 use crate::tui::badge;
@@ -92,6 +91,11 @@ pub fn measured(attempt: &Attempt) -> Vec<Item> {
     }
     items.extend(attempt.remarks.iter().cloned().enumerate().map(|(at, it)| Item::Remark(at, it)));
     items
+}
+
+/// A comment is drawn under the last line that it covers.
+pub fn end_of(comment: &Comment) -> Place {
+    Place { line: comment.through.or(comment.place.line), ..comment.place.clone() }
 }
 
 /// What goes under the lines of the diff.

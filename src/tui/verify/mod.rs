@@ -4,6 +4,7 @@ mod commands;
 mod draw;
 mod escalation;
 pub mod evidence;
+mod output;
 mod table;
 
 use ratatui::layout::Rect;
@@ -11,14 +12,14 @@ use ratatui::layout::Rect;
 use evidence::Item;
 
 use super::canvas::{Canvas, Target};
-use super::command::{Availability, Command, Scope};
+use super::command::{Availability, Command, FAR, Scope};
 use super::deck::{Deck, Tone};
 use super::diff::{self, Diff, Ticket};
 use super::message::{Call, Use};
 use super::text::{self, Query};
 use super::view::View;
 use crate::api::{Result, Shown, Span};
-use crate::task::{Attempt, Check, Place, Run, State, Task, TaskId};
+use crate::task::{Attempt, Check, Place, State, Task, TaskId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Pane {
@@ -57,6 +58,8 @@ struct Open {
     interdiff: bool,
     /// An escalated task shows only its latest attempt.
     latest_only: bool,
+    /// Both attempts' diffs have been brought to their first change.
+    aligned: bool,
     focus: Pane,
     zoomed: bool,
     /// The selected row of the evidence.
@@ -197,21 +200,11 @@ impl Open {
         self.attempt().and_then(|it| it.evidence.as_ref()).map_or(&[], |it| &it.checks)
     }
 
-    /// The check and column whose output shows: the chosen one, or else the one that tells most.
-    fn cell(&self) -> (usize, usize) {
-        self.run.unwrap_or_else(|| table::most_telling(self.checks()))
-    }
-
-    fn output(&self) -> Option<(&Check, &'static str, &Run)> {
-        let (row, column) = self.cell();
-        let check = self.checks().get(row)?;
-        let (name, run) = check.runs()[column];
-        Some((check, name, run?))
-    }
-
-    fn log(&self) -> Option<&std::path::Path> {
-        let live = self.task.progress.as_ref().and_then(|progress| progress.log.as_deref());
-        live.or_else(|| Some(&self.output()?.2.log))
+    /// The next panel in the ring, or the one before.
+    fn neighbour(&self, forward: bool) -> Pane {
+        let present = |pane: &Pane| *pane != Pane::Output || self.log().is_some();
+        let ring = text::around(self.focus as usize, PANES.len(), forward);
+        ring.map(|at| PANES[at]).find(present).unwrap_or_default()
     }
 
     fn go_to(&mut self, place: Option<&Place>) -> bool {
@@ -278,6 +271,15 @@ impl Open {
                 }
             }
         }
+        // Two attempts leave each other few rows, and those are for the change.
+        let both = [&mut self.diff, &mut self.earlier];
+        let loaded = both.iter().all(|diff| diff.as_ref().is_some_and(|it| it.change().is_some()));
+        if !std::mem::replace(&mut self.aligned, loaded) && loaded {
+            for diff in both.into_iter().flatten() {
+                diff.scroll(-FAR);
+                diff.next_change(true);
+            }
+        }
     }
 }
 
@@ -290,6 +292,20 @@ impl View for Verify {
         self.open
             .as_ref()
             .map_or_else(|| vec![Command::New, Command::Quit], |open| open.hints(deck))
+    }
+
+    fn hint(&self, command: Command) -> &'static str {
+        let Some(open) = &self.open else { return command.entry().hint };
+        match (command, open.neighbour(true)) {
+            (Command::NextPanel, Pane::Diff) => "diff",
+            (Command::NextPanel, Pane::Evidence) => "evidence",
+            (Command::NextPanel, Pane::Files) => "files",
+            (Command::NextPanel, Pane::Output) => "output",
+            (Command::Split, _) if self.split => "unified",
+            (Command::Attempts, _) if open.compares() => "latest only",
+            (Command::Interdiff, _) if open.interdiff => "whole diff",
+            _ => command.entry().hint,
+        }
     }
 
     fn check(&self, command: Command, deck: &Deck) -> Availability {

@@ -19,11 +19,12 @@ pub fn runs(check: &Check) -> [Option<&Run>; 4] {
 
 /// The first failure that counts against the work, or else the first rerun.
 pub fn most_telling(checks: &[Check]) -> (usize, usize) {
-    let failed = |column: usize| {
-        let fails = |check: &Check| runs(check)[column].is_some_and(|run| !run.passed());
-        Some((checks.iter().position(fails)?, column))
+    let objection = |(row, check): (usize, &Check)| {
+        let (objecting, _) = check.objection()?;
+        Some((row, check.runs().iter().position(|(name, _)| *name == objecting)?))
     };
-    failed(RERUN).or_else(|| failed(ORIGINAL)).unwrap_or((0, RERUN))
+    let objections = checks.iter().enumerate().filter_map(objection);
+    objections.min_by_key(|(_, column)| *column).unwrap_or((0, RERUN))
 }
 
 /// The columns in which some check has a run, each with its width.

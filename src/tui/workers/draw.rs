@@ -2,11 +2,10 @@
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect, Size};
-use ratatui::style::Style;
 
-use super::{Workers, source, takes_keys};
+use super::{Workers, callout, source, takes_keys};
 use crate::api::Steer;
-use crate::task::{PauseKind, State, Task, Verdict};
+use crate::task::{State, Task};
 use crate::tui::badge;
 use crate::tui::canvas::{Canvas, Listed, Panel, Target};
 use crate::tui::command::Command;
@@ -17,12 +16,10 @@ use crate::tui::text::{self, Row, row, span};
 const SMALLEST: Size = Size::new(40, 9);
 const MOST_ACROSS: u16 = 4;
 const QUEUE_ROWS: usize = 3;
-/// A Worker that has written nothing for this long is said to be silent.
-const SILENT_MILLIS: u64 = 120_000;
 
 impl Workers {
     pub(super) fn draw_panes(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
-        let queued = if self.zoomed { 0 } else { self.order.len() - self.panes };
+        let queued = if self.zoomed { 0 } else { self.list.items().len() - self.panes };
         let [area, queue] =
             Layout::vertical([Fill(1), Length(queued.min(QUEUE_ROWS) as u16)]).areas(area);
         self.draw_queue(canvas, queue, deck);
@@ -34,33 +31,28 @@ impl Workers {
         self.per_page = across * down;
         if self.panes == 0 {
             let inside = canvas.panel(area, Panel::new("Workers", false));
-            let message = "No Worker is running. Delegate a brief, and its pane opens here.";
+            let message = "No Worker is running.\nDelegate a brief, and its pane opens here.";
             return canvas.empty(inside, message, &[Command::New, Command::Briefs]);
         }
-        let first = self.position().min(self.panes - 1) / self.per_page * self.per_page;
+        let first = self.list.position().min(self.panes - 1) / self.per_page * self.per_page;
         let shown: Vec<_> = (first..self.panes).take(self.per_page).collect();
         let square = if shown.len() <= 3 { shown.len() } else { (shown.len() - 1).isqrt() + 1 };
         self.columns = square.max(shown.len().div_ceil(down)).min(across);
+        let turn = [Command::PreviousPage, Command::NextPage].map(|it| canvas.keys.label(it));
+        let page = match self.panes.div_ceil(self.per_page) {
+            1 => Row::default(),
+            pages => row![
+                turn.join(" ") => canvas.theme.accent,
+                format!(" page {}/{pages}", first / self.per_page + 1),
+            ],
+        };
         let bands = Layout::vertical(vec![Fill(1); shown.len().div_ceil(self.columns)]).split(area);
         for (band, panes) in bands.iter().zip(shown.chunks(self.columns)) {
             let cells = Layout::horizontal(vec![Fill(1); panes.len()]).split(*band);
             for (cell, at) in cells.iter().zip(panes) {
-                self.draw_pane(canvas, *cell, *at, deck);
+                let corner = if shown.last() == Some(at) { page.clone() } else { Row::default() };
+                self.draw_pane(canvas, *cell, *at, corner, deck);
             }
-        }
-        if self.panes > self.per_page {
-            let pages = self.panes.div_ceil(self.per_page);
-            let page =
-                row![format!(" {}/{pages} ", first / self.per_page + 1) => canvas.theme.accent];
-            let width = page.width() as u16;
-            let corner = Rect::new(
-                area.right().saturating_sub(width + 1),
-                area.bottom().saturating_sub(1),
-                width,
-                1,
-            );
-            canvas.clear(corner);
-            canvas.row(corner, &page);
         }
     }
 
@@ -74,14 +66,21 @@ impl Workers {
             Some(Listed { row, item: Some(at) })
         };
         let rows: Vec<_> =
-            self.order.iter().enumerate().skip(self.panes).filter_map(listed).collect();
+            self.list.items().iter().enumerate().skip(self.panes).filter_map(listed).collect();
         let inside = area.inner(ratatui::layout::Margin::new(2, 0));
-        canvas.list(inside, &rows, Some(self.position()), &mut self.queue_top);
+        canvas.list(inside, &rows, Some(self.list.position()), &mut self.list.top);
     }
 
-    fn draw_pane(&mut self, canvas: &mut Canvas, area: Rect, at: usize, deck: &mut Deck) {
-        let Some(task) = deck.tasks.get(&self.order[at]) else { return };
-        let (theme, focused) = (canvas.theme, self.focus == Some(task.id));
+    fn draw_pane(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        at: usize,
+        corner: Row,
+        deck: &mut Deck,
+    ) {
+        let Some(task) = deck.tasks.get(&self.list.items()[at]) else { return };
+        let (theme, focused) = (canvas.theme, self.list.get() == Some(task.id));
         let source = source(task);
         let mut status = badge::task(task, &theme);
         if matches!(task.state(), State::Working { question: None }) {
@@ -90,8 +89,7 @@ impl Workers {
                 theme.accent,
             ));
             let written = source.as_ref().and_then(|source| deck.logs.page(&source.path)?.modified);
-            let silence = written.map_or(0, |written| canvas.millis_since(written.max(task.since)));
-            if silence >= SILENT_MILLIS {
+            if let Some(silence) = written.and_then(|written| task.silence(written, canvas.now)) {
                 status.push_span(span(
                     &format!(" · silent {}", text::duration(silence)),
                     theme.warning,
@@ -101,11 +99,11 @@ impl Workers {
         if focused && self.typing {
             status = row!["TYPING" => theme.marked];
         }
-        let mut panel = Panel::new(&badge::name(task), focused).status(status);
-        panel.footer = row![footer(task, usize::from(area.width).saturating_sub(4)) => theme.muted];
+        let footer = row![footer(task, Panel::inside(area).width.into()) => theme.muted];
+        let panel = Panel { status, footer, corner, ..Panel::new(&badge::name(task), focused) };
         canvas.target(area, Target::Panel(at));
         let inside = canvas.panel(area, panel);
-        let callout = callout(task, canvas, inside, focused);
+        let callout = callout::rows(task, canvas, inside, focused);
         let [log, foot] = Layout::vertical([Fill(1), Length(callout.len() as u16)]).areas(inside);
         canvas.rows(foot, &callout);
         let Some(source) = source else { return };
@@ -136,59 +134,9 @@ fn footer(task: &Task, width: usize) -> String {
     let unconfined = if task.unconfined { "unconfined" } else { "" };
     let (runner, usage) = (badge::runner(task), task.usage.to_string());
     let parts =
-        [runner, badge::attempt(task), files.unwrap_or_default(), usage, unconfined.into(), worked];
+        [runner, task.attempts(), files.unwrap_or_default(), usage, unconfined.into(), worked];
     let full = text::dotted(parts);
     let shorter = full.replace(" · attempt ", " · ");
     let shortest = shorter.replace(" · ", "  ");
     [full, shorter].into_iter().find(|text| row![text].width() <= width).unwrap_or(shortest)
-}
-
-/// What the task needs from the person, or what Briefdeck is doing for it.
-fn callout(task: &Task, canvas: &Canvas, inside: Rect, focused: bool) -> Vec<Row> {
-    use Command as C;
-    let (theme, width) = (&canvas.theme, usize::from(inside.width));
-    let (style, keys): (_, &[_]) = match task.state() {
-        State::Working { question: Some(_) } => (theme.warning, &[C::Allow, C::Deny]),
-        State::Paused { pause } => match pause.kind {
-            PauseKind::Question | PauseKind::Blocked => (theme.warning, &[C::Answer, C::Resume]),
-            PauseKind::TakenOver => (theme.warning, &[C::Rerun, C::TakeOver]),
-            _ => (theme.warning, &[C::Resume]),
-        },
-        State::Review { .. } | State::Escalated => (theme.bad, &[]),
-        _ => (Style::new(), &[]),
-    };
-    let mut rows: Vec<_> =
-        task.state().reason().iter().flat_map(|it| text::prose(it, style, width)).collect();
-    if let (true, Some(verdict)) = (rows.is_empty() && task.flags.is_empty(), task.life.verdict) {
-        let sentence = match verdict {
-            Verdict::Failed if task.files_changed == 0 => "Nothing changed.",
-            Verdict::Failed => "A check fails when Briefdeck reruns it.",
-            _ => "Every check passes when Briefdeck reruns it.",
-        };
-        let mark = span(&format!("{} ", verdict.symbol()), theme.verdict(verdict));
-        rows.extend(text::bullet(mark, sentence, Style::new(), width));
-    }
-    let flags = task.flags.iter().take(2).map(|flag| row!["▲ " => theme.warning, flag.detail]);
-    rows.extend(flags.map(|flag| text::cut(flag, width)));
-    rows.extend(
-        task.progress.iter().map(|it| text::cut(row!["… " => theme.accent, it.text], width)),
-    );
-    // A request for permission gets the whole pane if it needs it.
-    let asks = matches!(task.state(), State::Working { .. });
-    let room = usize::from(if asks { inside.height } else { inside.height * 2 / 3 })
-        .saturating_sub(2)
-        .max(1);
-    if rows.len() > room {
-        rows.truncate(room - 1);
-        rows.push(
-            row![format!("… {} shows it all", canvas.keys.label(C::Dossier)) => theme.warning],
-        );
-    }
-    if !keys.is_empty() {
-        rows.push(if focused { canvas.hints(keys) } else { Row::default() });
-    }
-    if rows.iter().any(|row| row.width() > 0) && inside.height > 4 {
-        rows.insert(0, row!["╌".repeat(width) => theme.border]);
-    }
-    rows
 }

@@ -1,5 +1,6 @@
 //! The Workers screen: a pane for each task under way, and the queue beneath them.
 
+mod callout;
 mod draw;
 mod keyboard;
 
@@ -14,24 +15,23 @@ use super::command::{Availability, Command, Scope, require};
 use super::deck::Deck;
 use super::log::{Modes, Source};
 use super::message::Call;
+use super::selection::Selection;
 use super::text::{self, Query};
 use super::view::View;
 use crate::api::Steer;
-use crate::task::{State, Task, TaskId};
+use crate::task::{LogKind, State, Task, TaskId};
 
 #[derive(Default)]
 pub struct Workers {
     /// The tasks with panes, then the queued ones.
-    order: Vec<TaskId>,
+    list: Selection<TaskId>,
     panes: usize,
-    focus: Option<TaskId>,
     zoomed: bool,
     typing: bool,
     /// As last drawn.
     columns: usize,
     per_page: usize,
     height: u16,
-    queue_top: usize,
     /// The size that each interactive terminal was last given, by its log.
     sizes: HashMap<PathBuf, Size>,
 }
@@ -54,11 +54,11 @@ impl Workers {
             matches!(task.state(), State::Working { question: Some(_) } | State::Paused { .. })
         };
         let waiting = self.task(deck).filter(waits).or_else(|| deck.tasks.values().find(waits));
-        self.focus = waiting.map(|task| task.id).or(self.focus);
+        self.list.set(waiting.map(|task| task.id).or(self.list.get()));
     }
 
     pub fn focus(&mut self, task: TaskId) {
-        self.focus = Some(task);
+        self.list.set(Some(task));
     }
 
     pub fn is_typing(&self) -> bool {
@@ -80,22 +80,14 @@ impl Workers {
         deck.call(Call::Steer(task.id, Steer::Input { bytes }));
     }
 
-    fn position(&self) -> usize {
-        self.order.iter().position(|id| Some(*id) == self.focus).unwrap_or(0)
-    }
-
-    fn go(&mut self, to: usize) {
-        self.focus = self.order.get(text::step(to, 0, self.order.len())).copied();
-    }
-
     /// Moves a row through the grid, whose last row leads to the queue.
     fn go_vertically(&mut self, down: bool) {
-        let (at, columns) = (self.position(), self.columns.max(1));
+        let (at, columns) = (self.list.position(), self.columns.max(1));
         let last_row = self.panes.saturating_sub(1) / columns;
-        self.go(match down {
+        self.list.go(match down {
             true if at >= self.panes => at + 1,
             true if at / columns < last_row => (at + columns).min(self.panes - 1),
-            true if self.panes < self.order.len() => self.panes,
+            true if self.panes < self.list.items().len() => self.panes,
             false if at >= self.panes => at.saturating_sub(1),
             false if at >= columns => at - columns,
             _ => at,
@@ -113,18 +105,23 @@ impl View for Workers {
         if self.typing {
             return vec![C::Release];
         }
-        let mut hints =
-            vec![C::Allow, C::Deny, C::Answer, C::Resume, C::Type, C::Open, C::Zoom, C::Message];
-        hints.extend((self.order.len() > 1).then_some(C::NextPanel));
-        hints.extend([C::PreviousPage, C::NextPage, C::TakeOver, C::Cancel]);
-        hints.extend(self.task(deck).map_or([C::New, C::Quit], |_| [C::PageUp, C::Search]));
+        let Some(task) = self.task(deck) else { return vec![C::New, C::Quit] };
+        let mut hints = callout::keys(task).to_vec();
+        hints.extend([C::Type, C::Open, C::Zoom]);
+        // A plain program has nowhere to read a message.
+        let listens = task.log.as_ref().is_none_or(|log| log.kind == LogKind::Activity);
+        hints.extend((listens || task.interactive).then_some(C::Message));
+        hints.extend((self.list.items().len() > 1).then_some(C::NextPanel));
+        hints.extend([C::TakeOver, C::Cancel, C::PageUp, C::Search]);
         hints
     }
 
     fn check(&self, command: Command, deck: &Deck) -> Availability {
         let task = self.task(deck).ok_or("No task is under way.");
         match command {
-            Command::Zoom => require(self.position() < self.panes, "There is no pane to zoom."),
+            Command::Zoom => {
+                require(self.list.position() < self.panes, "There is no pane to zoom.")
+            }
             Command::Type => require(
                 takes_keys(task?),
                 "Only a running interactive agent has a terminal to type into.",
@@ -137,7 +134,7 @@ impl View for Workers {
     }
 
     fn run(&mut self, command: Command, deck: &mut Deck) {
-        let (at, count) = (self.position(), self.order.len());
+        let (at, count) = (self.list.position(), self.list.items().len());
         match command {
             Command::Zoom => self.zoomed = !self.zoomed,
             Command::Back => self.zoomed = false,
@@ -146,35 +143,33 @@ impl View for Workers {
                 self.wheel(at, super::command::FAR, deck);
             }
             Command::Release => self.typing = false,
-            Command::Left => self.go(at.saturating_sub(1)),
-            Command::Right => self.go(at + 1),
+            Command::Left => self.list.step(-1),
+            Command::Right => self.list.step(1),
             Command::Up | Command::Down if !self.zoomed && count > 1 => {
                 self.go_vertically(command == Command::Down);
             }
             Command::NextPanel | Command::PreviousPanel => {
-                self.go(text::around(at, count, command == Command::NextPanel).next().unwrap_or(0));
+                self.list
+                    .go(text::around(at, count, command == Command::NextPanel).next().unwrap_or(0));
             }
             Command::NextPage | Command::PreviousPage => {
                 let size = self.per_page.max(1);
                 let (page, pages) = (at.min(self.panes - 1) / size, self.panes.div_ceil(size));
                 let next = text::around(page, pages, command == Command::NextPage).next();
-                self.go(next.unwrap_or(0) * size);
+                self.list.go(next.unwrap_or(0) * size);
             }
             _ => command.motion(self.height).into_iter().for_each(|by| self.wheel(at, by, deck)),
         }
     }
 
     fn sync(&mut self, deck: &mut Deck) {
-        let was = self.position();
         let (queued, panes): (Vec<_>, Vec<_>) =
             deck.tasks.values().partition(|task| matches!(task.state(), State::Queued { .. }));
         self.panes = panes.len();
-        self.order = panes.iter().chain(&queued).map(|task| task.id).collect();
-        if self.task(deck).is_none() {
-            self.go(was);
+        if self.list.refill(panes.iter().chain(&queued).map(|task| task.id)) {
             self.typing = false;
         }
-        self.zoomed &= self.position() < self.panes;
+        self.zoomed &= self.list.position() < self.panes;
     }
 
     fn seek(&mut self, query: &Query, forward: bool, afresh: bool, deck: &mut Deck) {
@@ -186,14 +181,14 @@ impl View for Workers {
 
     fn click(&mut self, target: Target, _: &mut Deck) {
         if let Target::Panel(at) | Target::Item(at) = target {
-            self.typing &= at == self.position();
-            self.go(at);
+            self.typing &= at == self.list.position();
+            self.list.go(at);
         }
     }
 
     fn wheel(&mut self, panel: usize, by: isize, deck: &mut Deck) {
         if let Some(source) =
-            self.order.get(panel).and_then(|id| deck.tasks.get(id)).and_then(source)
+            self.list.items().get(panel).and_then(|id| deck.tasks.get(id)).and_then(source)
         {
             deck.logs.scroll(&source.path, by);
         }
@@ -204,6 +199,6 @@ impl View for Workers {
     }
 
     fn task<'a>(&'a self, deck: &'a Deck) -> Option<&'a Task> {
-        deck.tasks.get(&self.focus?)
+        deck.tasks.get(&self.list.get()?)
     }
 }

@@ -1,0 +1,166 @@
+//! Lays out the Backlog screen.
+
+use ratatui::layout::Constraint::{Fill, Length, Percentage};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::Style;
+
+use super::{Backlog, DETAIL, Item, LIST};
+use crate::api::Shown;
+use crate::task::{PassRate, State, Task};
+use crate::tui::canvas::{Canvas, Listed, Panel, Target};
+use crate::tui::command::Command;
+use crate::tui::deck::Deck;
+use crate::tui::text::{self, Row, row};
+use crate::tui::verify::evidence::{self, Sheet};
+use crate::tui::view::View;
+use crate::tui::{badge, conversation, diff, markdown};
+
+impl Backlog {
+    pub(super) fn draw_panels(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
+        self.height = area.height;
+        if self.list.items().is_empty() {
+            let inside = canvas.panel(area, Panel::new("Backlog", false));
+            let message = "Nothing yet.\nWhat Workers notice outside their scope collects here, with your workflows and the tasks that have ended.";
+            return match self.loaded {
+                true => canvas.empty(inside, message, &[Command::New, Command::Ship]),
+                false => canvas.empty(inside, "Loading…", &[]),
+            };
+        }
+        let [left, detail] = Layout::horizontal([Percentage(50), Fill(1)]).areas(area);
+        let rates = if self.rates.is_empty() { 0 } else { self.rates.len().min(6) as u16 + 2 };
+        let [list, rates] = Layout::vertical([Fill(1), Length(rates)]).areas(left);
+        self.draw_list(canvas, list, deck);
+        self.draw_rates(canvas, rates);
+        self.draw_detail(canvas, detail, deck);
+    }
+
+    fn row(&self, item: Item, canvas: &Canvas, width: usize, deck: &Deck) -> Row {
+        let theme = &canvas.theme;
+        let status = match item {
+            Item::Finding(_) => None,
+            Item::Workflow(id) => deck.workflows.get(&id).map(|it| badge::workflow(it, theme)),
+            Item::Task(id) => self.ended(id).map(|task| {
+                let cost = task.usage.dollars().unwrap_or_default();
+                let spent = format!("{:>6} {cost:>7}  ", text::duration(task.worked_ms));
+                let mut status = row![if width >= 56 { spent.as_str() } else { "" } => theme.muted];
+                status.extend(text::spread(badge::task(task, theme), Row::default(), 11));
+                status
+            }),
+        };
+        text::spread(row![self.label(item, deck)], status.unwrap_or_default(), width)
+    }
+
+    fn draw_list(&mut self, canvas: &mut Canvas, area: Rect, deck: &Deck) {
+        canvas.target(area, Target::Panel(LIST));
+        let inside = canvas.panel(area, Panel::new("Backlog", true));
+        let section = |item: &Item| match item {
+            Item::Finding(_) => "Findings",
+            Item::Workflow(_) => "Workflows",
+            Item::Task(_) => "History",
+        };
+        let here = self.list.position();
+        let mut rows: Vec<Listed> = Vec::new();
+        for (at, item) in self.list.items().iter().enumerate() {
+            if at == 0 || section(&self.list.items()[at - 1]) != section(item) {
+                rows.extend((at > 0).then(|| Row::default().into()));
+                rows.push(row![section(item) => canvas.theme.heading].into());
+            }
+            // Only rows near the selection can come into view.
+            let near = at.abs_diff(here) <= inside.height.into();
+            let row = if near {
+                self.row(*item, canvas, inside.width.into(), deck)
+            } else {
+                Row::default()
+            };
+            rows.push(Listed { row, item: Some(at) });
+        }
+        canvas.list(inside, &rows, Some(here), &mut self.list.top);
+        canvas.highlight(inside, deck.search.as_ref());
+    }
+
+    fn draw_detail(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
+        canvas.target(area, Target::Panel(DETAIL));
+        if let Some(id) = self.workflow() {
+            return conversation::draw(canvas, area, id, &mut self.list.scrolled, deck);
+        }
+        let (theme, width) = (canvas.theme, usize::from(area.width).saturating_sub(4));
+        let (panel, rows) = if let Some(finding) = self.finding(self.list.get()) {
+            let task = finding.task.map(|task| format!("{task} ")).unwrap_or_default();
+            let source =
+                format!("Noticed during {task}{}, {}.", finding.source, canvas.ago(finding.at));
+            let parts = [
+                markdown::rows(&finding.text, width, &theme),
+                text::prose(&source, theme.muted, width),
+                vec![canvas.hints(&[Command::DraftFinding, Command::Dismiss])],
+            ];
+            (Panel::new("Finding", false), parts.join(&Row::default()))
+        } else if let Some(task) = self.task(deck) {
+            let panel = Panel::new(&badge::name(task), false).status(badge::task(task, &theme));
+            (panel, self.task_rows(task, canvas, width, deck))
+        } else {
+            return;
+        };
+        let inside = canvas.panel(area, panel);
+        canvas.scrolled(inside, &rows, &mut self.list.scrolled);
+    }
+
+    fn task_rows(&self, task: &Task, canvas: &mut Canvas, width: usize, deck: &Deck) -> Vec<Row> {
+        let theme = canvas.theme;
+        let commit = match task.state() {
+            State::Landed { commit, .. } => format!("{} on {}", commit.short(), task.target),
+            _ => String::new(),
+        };
+        let verdict = task.life.verdict.map(|verdict| verdict.to_string()).unwrap_or_default();
+        let facts = [
+            text::dotted([canvas.ago(task.since), commit]),
+            text::dotted([verdict, task.attempts()]),
+            text::dotted([task.tier.clone(), badge::runner(task)]),
+            text::dotted([text::duration(task.worked_ms), task.usage.to_string()]),
+        ];
+        let mut rows = text::prose(&facts.join("\n"), theme.muted, width);
+        let Some((_, Some(Shown { dossier, .. }))) = &self.detail else { return rows };
+        if let Some(reason) = &dossier.override_reason {
+            rows.extend(text::bullet(
+                text::span("▲ approved anyway: ", theme.warning),
+                reason,
+                Style::new(),
+                width,
+            ));
+        }
+        let attempt = dossier.attempts.last();
+        let sheet = Sheet { task, attempt, cell: None, tight: false, width, theme };
+        rows.push(Row::default());
+        rows.extend(
+            sheet.rows(&evidence::items(dossier, attempt, deck), deck).into_iter().map(|it| it.row),
+        );
+        rows.push(Row::default());
+        for file in attempt.iter().flat_map(|it| &it.evidence).flat_map(|it| &it.files).take(100) {
+            let stat = diff::stat(file.added, file.removed, &theme);
+            let path = text::cut_path(&file.path, width.saturating_sub(stat.width() + 1));
+            rows.push(text::spread(row![path], stat, width));
+        }
+        rows
+    }
+
+    fn draw_rates(&self, canvas: &mut Canvas, area: Rect) {
+        let theme = canvas.theme;
+        let inside = canvas.panel(area, Panel::new("Verified at the first attempt", false));
+        let row = |rate: &PassRate| {
+            let percent = (rate.verified_first * 100 / rate.tasks.max(1)).min(100) as usize;
+            let cells = if inside.width >= 50 { 10 } else { 0 };
+            let filled = (percent * cells + 50) / 100;
+            let figures = row![
+                format!("{}/{} ", rate.verified_first, rate.tasks) => theme.muted,
+                "━".repeat(filled) => theme.good,
+                "─".repeat(cells - filled) => theme.border,
+                format!("{percent:>4}%"),
+            ];
+            text::spread(
+                row![format!("{} · {}", rate.tier, rate.agent)],
+                figures,
+                inside.width.into(),
+            )
+        };
+        canvas.rows(inside, &self.rates.iter().map(row).collect::<Vec<_>>());
+    }
+}

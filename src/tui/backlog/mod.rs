@@ -1,0 +1,212 @@
+//! The Backlog screen: findings, workflows, and the tasks that have ended.
+
+mod draw;
+
+use ratatui::layout::Rect;
+
+use super::canvas::{Canvas, Target};
+use super::command::{Availability, Command, Scope, require};
+use super::deck::Deck;
+use super::message::{Call, Use};
+use super::overlay::Overlay;
+use super::selection::Selection;
+use super::text::Query;
+use super::view::View;
+use super::{badge, conversation, decide};
+use crate::api::{Decision, Shown};
+use crate::task::{Event, Finding, Oid, PassRate, Task, TaskId, WorkflowId};
+
+const LIST: usize = 0;
+const DETAIL: usize = 1;
+/// How many ended tasks are fetched at first. Reaching the last one fetches more.
+const FIRST_PAGE: u32 = 100;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Item {
+    Finding(u32),
+    Workflow(WorkflowId),
+    Task(TaskId),
+}
+
+#[derive(Default)]
+pub struct Backlog {
+    findings: Vec<Finding>,
+    /// By number.
+    history: Vec<Task>,
+    rates: Vec<PassRate>,
+    loaded: bool,
+    /// How many ended tasks were asked for, unless that has gone stale.
+    asked: Option<u32>,
+    list: Selection<Item, usize>,
+    /// The task whose dossier was asked for, and the dossier.
+    detail: Option<(TaskId, Option<Shown>)>,
+    height: u16,
+}
+
+impl Backlog {
+    pub fn outdate(&mut self) {
+        self.asked = None;
+    }
+
+    pub fn receive(
+        &mut self,
+        findings: Vec<Finding>,
+        mut history: Vec<Task>,
+        rates: Vec<PassRate>,
+    ) {
+        history.retain(|task| task.state().is_finished());
+        (self.findings, self.history, self.rates) = (findings, history, rates);
+        if !std::mem::replace(&mut self.loaded, true) && !self.findings.is_empty() {
+            self.list.set(self.workflow().map(Item::Workflow));
+        }
+    }
+
+    pub fn receive_detail(&mut self, shown: &Shown) {
+        if let Some((_, detail)) =
+            self.detail.as_mut().filter(|(id, _)| *id == shown.dossier.task.id)
+        {
+            *detail = Some(shown.clone());
+        }
+    }
+
+    pub fn select_workflow(&mut self, id: WorkflowId) {
+        self.list.set(Some(Item::Workflow(id)));
+    }
+
+    fn finding(&self, item: Option<Item>) -> Option<&Finding> {
+        self.findings.iter().find(|finding| Some(Item::Finding(finding.id)) == item)
+    }
+
+    fn ended(&self, id: TaskId) -> Option<&Task> {
+        self.history.get(self.history.binary_search_by_key(&id, |task| task.id).ok()?)
+    }
+
+    fn label(&self, item: Item, deck: &Deck) -> String {
+        let label = match item {
+            Item::Finding(_) => self.finding(Some(item)).map(|finding| finding.text.clone()),
+            Item::Workflow(id) => deck.workflows.get(&id).map(conversation::name),
+            Item::Task(id) => self.ended(id).map(badge::name),
+        };
+        label.unwrap_or_default()
+    }
+}
+
+impl View for Backlog {
+    fn scopes(&self) -> &'static [Scope] {
+        if self.workflow().is_some() {
+            &[Scope::Workflow, Scope::Backlog]
+        } else {
+            &[Scope::Backlog]
+        }
+    }
+
+    fn hints(&self, _: &Deck) -> Vec<Command> {
+        use Command as C;
+        vec![
+            C::DraftFinding,
+            C::Dismiss,
+            C::Talk,
+            C::Stop,
+            C::Open,
+            C::Dossier,
+            C::Logs,
+            C::Revert,
+            C::Ship,
+            if self.list.get().is_some() { C::Search } else { C::New },
+        ]
+    }
+
+    fn hint(&self, command: Command) -> &'static str {
+        if command == Command::Open { "diff" } else { command.entry().hint }
+    }
+
+    fn check(&self, command: Command, deck: &Deck) -> Availability {
+        match command {
+            Command::DraftFinding | Command::Dismiss => {
+                require(self.finding(self.list.get()).is_some(), "No finding is selected.")
+            }
+            Command::Revert => decide::permits(
+                self.task(deck).ok_or("No task is selected.")?,
+                Event::Undo(Oid::default()),
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    fn run(&mut self, command: Command, deck: &mut Deck) {
+        match (command, self.list.get()) {
+            (Command::DraftFinding, Some(Item::Finding(id))) => deck.call(Call::DraftFinding(id)),
+            (Command::Dismiss, Some(Item::Finding(id))) => deck.call(Call::Dismiss(id)),
+            (Command::Revert, Some(item @ Item::Task(id))) => {
+                let text =
+                    format!("{}\nA revert commit is added to its branch.", self.label(item, deck));
+                deck.overlays.push(Overlay::confirm(
+                    format!("Undo {id}?"),
+                    text,
+                    Call::Decide(id, Decision::Undo),
+                ));
+            }
+            _ => {
+                let paged = matches!(command, Command::PageUp | Command::PageDown);
+                let panel = if paged { DETAIL } else { LIST };
+                command.motion(self.height).into_iter().for_each(|by| self.wheel(panel, by, deck));
+            }
+        }
+    }
+
+    fn sync(&mut self, deck: &mut Deck) {
+        let findings = self.findings.iter().map(|finding| Item::Finding(finding.id));
+        let workflows = deck.workflows.keys().rev().map(|id| Item::Workflow(*id));
+        let history = self.history.iter().rev().map(|task| Item::Task(task.id));
+        self.list.refill(findings.chain(workflows).chain(history));
+        let held = self.history.len() as u32;
+        let at_end = self.list.position() + 1 == self.list.items().len();
+        let wanted = match self.asked {
+            None => held.max(FIRST_PAGE),
+            Some(asked) if at_end && held == asked => asked * 4,
+            Some(asked) => asked,
+        };
+        if self.asked.replace(wanted) != Some(wanted) {
+            deck.call(Call::Backlog { finished: wanted });
+        }
+        if let Some(Item::Task(id)) = self.list.get()
+            && self.detail.as_ref().is_none_or(|(shown, _)| *shown != id)
+        {
+            self.detail = Some((id, None));
+            deck.call(Call::Show(id, Use::Screen));
+        }
+    }
+
+    fn seek(&mut self, query: &Query, forward: bool, _: bool, deck: &mut Deck) {
+        match self.list.find(query, forward, |item| self.label(item, deck)) {
+            Some(at) => self.list.go(at),
+            None => deck.no_match(),
+        }
+    }
+
+    fn click(&mut self, target: Target, _: &mut Deck) {
+        if let Target::Item(at) = target {
+            self.list.go(at);
+        }
+    }
+
+    fn wheel(&mut self, panel: usize, by: isize, _: &mut Deck) {
+        if panel == LIST {
+            return self.list.step(by);
+        }
+        let by = conversation::direction(self.workflow(), by);
+        self.list.scrolled = self.list.scrolled.saturating_add_signed(by);
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
+        self.draw_panels(canvas, area, deck);
+    }
+
+    fn task<'a>(&'a self, _: &'a Deck) -> Option<&'a Task> {
+        if let Item::Task(id) = self.list.get()? { self.ended(id) } else { None }
+    }
+
+    fn workflow(&self) -> Option<WorkflowId> {
+        if let Item::Workflow(id) = self.list.get()? { Some(id) } else { None }
+    }
+}
