@@ -166,7 +166,7 @@ fn a_reading_role_waits_out_a_rate_limit() {
     let verbatim = r#"echo() { printf '%s\n' "$*"; }"#;
     let world = with_model("", &format!("{verbatim}\n{reply}\n{}", limited_once(2)));
     world.write(".briefdeck/roles/advisor.md", "---\nagent: model\n---\n");
-    assert_has(&world.ok(&["plan", "Add a file."]), &["advisor is rate limited", "1 brief"]);
+    assert_has(&world.ok(&["plan", "Add a file."]), &["advisor is rate limited", "ls a.txt"]);
 }
 
 #[test]
