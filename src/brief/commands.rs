@@ -195,7 +195,7 @@ pub(super) fn unfit(command: &str) -> Option<&'static str> {
         r"(?x)^(
           git(\ -[Cc]\ \S+)*\ push | (npm|pnpm|yarn|bun|cargo|poetry|uv)\ publish | twine\ upload | (docker|gem)\ push
         | (npm|pnpm|yarn|bun|make|just)(\ run)?\ ((release|publish)([:-](prod|production|staging|preview))?|(\S+:)?deploy([:-]\S+)?)
-        | (wrangler|fly|flyctl|firebase|netlify|serverless|sls|cdk|sam|vercel|supabase|gcloud)(\ \w+)*\ deploy
+        | (wrangler|fly|flyctl|firebase|netlify|serverless|sls|cdk|sam|vercel|supabase|gcloud)(\ [a-z]+)*\ deploy
         | vercel(\ --prod)?$ | (\S*/)?deploy([_-]\S+)?\.sh | aws\ s3\ (sync|cp) | kubectl\ (apply|delete|rollout\ restart) | helm\ (install|upgrade)
         | terraform\ (apply|destroy) | pulumi\ up | gh\ (pr|release)\ (create|merge|close) | supabase\ db\ push | railway\ up
         | gh\ api\ (.*\ )?(--method|-X)\ (POST|PUT|PATCH|DELETE)
