@@ -3,6 +3,7 @@
 //! Workers' worktrees and check worktrees never mix. A task holds its worktree until it is finished and its work is in
 //! a snapshot; checks and read-only roles borrow one for a while.
 
+use std::cmp::Reverse;
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
@@ -81,12 +82,15 @@ impl Slot {
 }
 
 impl Board {
-    /// An idle slot, a ready one if possible, or else a new one. It is on record before its folder exists.
+    /// An idle slot, or else a new one. It is on record before its folder exists.
     fn free_slot(&mut self, home: &Home, caller: &Caller, for_checks: bool) -> Result<Slot> {
         let folder = home.create_worktrees(&caller.env)?;
-        if let Some(slot) =
-            self.pool.idle(for_checks).min_by_key(|slot| slot.tidying.try_lock().is_err())
-        {
+        // The one made ready last is the likeliest to be at the target's tip.
+        let readiness = |Slot { record: WorktreeRecord { path, .. }, tidying, .. }: &&Slot| {
+            let sealed = Worktree::open(&caller.repo, path, home.private(path)).sealed_at();
+            (tidying.try_lock().is_err(), Reverse(sealed))
+        };
+        if let Some(slot) = self.pool.idle(for_checks).min_by_key(readiness) {
             return Ok(slot.clone());
         }
         let unique = uuid::Uuid::new_v4().simple().to_string().split_off(26);
@@ -176,7 +180,7 @@ impl Engine {
         let tidying = slot.tidying.clone().try_lock_owned();
         let (worktree, at) = (self.worktree(&caller.repo, &slot.record.path), at.clone());
         self.spawn(async move {
-            let made = worktree.reset(&at, Keep::nothing()).await;
+            let made = worktree.reset_ahead(&at, Keep::nothing()).await;
             drop(tidying);
             Ok(made?)
         });
@@ -204,7 +208,7 @@ impl Engine {
         match next {
             _ if surplus => self.discard(path).await,
             // Whoever takes it next decides which ignored files are worth keeping.
-            Some(commit) => Ok(worktree.reset(&commit, Keep::ignored(|_| true)).await?),
+            Some(commit) => Ok(worktree.reset_ahead(&commit, Keep::ignored(|_| true)).await?),
             None => Ok(()),
         }
     }

@@ -41,6 +41,31 @@ async fn nothing_done_to_git_reaches_a_snapshot_or_outlives_a_reset() {
 }
 
 #[tokio::test]
+async fn nothing_done_after_a_reset_ahead_of_need_outlives_the_next() {
+    let w = World::new();
+    let tree = w.worktree("a").await;
+    let state = "find . | sort; cat src/a.txt; git status";
+    let fresh = w.sh_in(tree.path(), state);
+    for meanwhile in [
+        "true",
+        "echo uno > src/a.txt",
+        "touch stray",
+        "mkdir src/new; touch docs/x.log",
+        "git init -q docs",
+        "rm -r docs",
+        "git checkout -q -b mine",
+    ] {
+        w.sh_in(tree.path(), "touch src/kept.log");
+        tree.reset_ahead(&w.head(), Keep::ignored(|_| true)).await.unwrap();
+        assert!(tree.sealed_at().is_some());
+        w.sh_in(tree.path(), &format!("test -e src/kept.log; {meanwhile}"));
+        tree.reset(&w.head(), Keep::nothing()).await.unwrap();
+        assert_eq!(w.sh_in(tree.path(), state), fresh, "{meanwhile}");
+        assert!(tree.sealed_at().is_none());
+    }
+}
+
+#[tokio::test]
 async fn a_snapshot_has_every_kind_of_change() {
     let w = World::new();
     let tree = w.worktree("a").await;

@@ -9,6 +9,7 @@ mod commit;
 mod included;
 mod layout;
 mod reset;
+mod seal;
 mod snapshot;
 mod submodules;
 

@@ -47,6 +47,13 @@ impl Keep {
     }
 }
 
+/// What a tree has on disk besides files.
+#[derive(Default)]
+pub(super) struct Survey {
+    pub folders: Vec<PathBuf>,
+    pub submodules: Vec<(PathBuf, Oid)>,
+}
+
 impl Worktree {
     /// Makes the worktree exactly `commit`, detached, whatever was done to it. Untracked files go,
     /// and so do the ignored ones that `keep` does not want.
@@ -64,20 +71,22 @@ impl Worktree {
         keep: &Keep,
     ) -> Result<()> {
         let is_new = !disk::is_folder(&self.path);
-        let intact = self.intact_tree().await;
+        let (intact, sealed) = tokio::join!(self.intact_tree(), self.unseal());
         disk::replace(&self.unfinished(), b"")?;
         disk::make_folder(&self.path)?;
         self.write_private(head).await?;
-        if intact.is_none() || intact != self.repo.tree_of(tree).ok() {
+        let is_current = intact.is_some() && intact == self.repo.tree_of(tree).ok();
+        if !is_current {
             self.read_tree(lock, tree, intact.is_some()).await?;
         }
-        let (this, wanted) = (self.clone(), tree.clone());
-        let (submodules, ()) =
-            tokio::try_join!(disk::blocking(move || this.survey(&wanted)), async {
-                if is_new { Ok(()) } else { self.remove_strays(keep).await }
-            })?;
+        let (survey, strays) = match sealed.filter(|_| is_current) {
+            Some(strays) => (Survey::default(), strays),
+            None if is_new => (self.survey(tree).await?, Vec::new()),
+            None => tokio::try_join!(self.survey(tree), self.others().paths())?,
+        };
+        self.remove_strays(strays, keep).await?;
         self.write_admin(head)?;
-        self.fill_submodules(tree, submodules, keep).await?;
+        self.fill_submodules(tree, survey.submodules, keep).await?;
         disk::remove(&self.unfinished())
     }
 
@@ -109,11 +118,15 @@ impl Worktree {
         read("--reset").await.map(drop)
     }
 
-    /// Finds the submodules of `tree`. On the way it removes any `.git` from a tracked folder,
-    /// which no git command would report.
-    fn survey(&self, tree: &Oid) -> Result<Vec<(PathBuf, Oid)>> {
+    /// On the way it removes any `.git` from a tracked folder, which no git command would report.
+    pub(super) async fn survey(&self, tree: &Oid) -> Result<Survey> {
+        let (this, tree) = (self.clone(), tree.clone());
+        disk::blocking(move || this.walk_folders(&tree)).await
+    }
+
+    fn walk_folders(&self, tree: &Oid) -> Result<Survey> {
         let reader = self.repo.reader()?;
-        let (mut submodules, mut nested) = (Vec::new(), Vec::new());
+        let (mut survey, mut nested) = (Survey::default(), Vec::new());
         reader.walk(&reader.tree(tree)?, Path::new(""), &mut |folder, entry| {
             let kind = mode_of(entry);
             if kind != mode::FOLDER && kind != mode::SUBMODULE {
@@ -124,14 +137,15 @@ impl Worktree {
             // In a sparse checkout the folder may be absent, or a link that someone put there.
             let is_there = disk::is_folder(&full);
             if is_there && kind == mode::SUBMODULE {
-                submodules.push((path, oid(entry.id())));
+                survey.submodules.push((path, oid(entry.id())));
             } else if is_there {
                 nested.extend(Some(full.join(".git")).filter(|it| disk::is_present(it)));
+                survey.folders.push(path);
             }
             is_there
         })?;
         nested.iter().try_for_each(|path| disk::remove(path))?;
-        Ok(submodules)
+        Ok(survey)
     }
 
     /// All that is untracked, ignored or not. A wholly untracked folder is one path.
@@ -146,12 +160,11 @@ impl Worktree {
         Ok(edited.iter().map(|path| shown(path)).collect())
     }
 
-    fn others(&self) -> Git {
+    pub(super) fn others(&self) -> Git {
         self.git().args(["ls-files", "-z", "--others", "--directory"])
     }
 
-    async fn remove_strays(&self, keep: &Keep) -> Result<()> {
-        let strays = self.others().paths().await?;
+    async fn remove_strays(&self, strays: Vec<PathBuf>, keep: &Keep) -> Result<()> {
         if strays.is_empty() {
             return Ok(());
         }

@@ -1,0 +1,66 @@
+//! Sparing a worktree that was reset ahead of need the search for strays when it is claimed.
+//!
+//! Nothing can be made in a folder, or leave it, without changing the folder's ctime. So while every
+//! tracked folder keeps the one that it had, the strays are those that were listed then. Tracked
+//! files are no part of this: git looks at each of them in every reset.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Keep, Worktree};
+use crate::git::{Result, disk};
+use crate::task::Oid;
+
+/// A folder's inode, and its ctime in seconds and nanoseconds.
+type Stamp = (u64, i64, i64);
+
+#[derive(Serialize, Deserialize)]
+struct Seal {
+    folders: Vec<(PathBuf, Option<Stamp>)>,
+    strays: Vec<PathBuf>,
+}
+
+impl Worktree {
+    /// Like [`Self::reset`], and makes the next reset to the same commit quicker.
+    pub async fn reset_ahead(&self, commit: &Oid, keep: Keep) -> Result<()> {
+        self.ensure_ours()?;
+        let lock = self.lock().await?;
+        self.check_out(&lock, commit, commit, &keep).await?;
+        let survey = self.survey(commit).await?;
+        if !survey.submodules.is_empty() {
+            return Ok(());
+        }
+        // The stamps come first, so that what appears during the listing breaks the seal.
+        let folders = survey.folders.into_iter().chain([PathBuf::new()]);
+        let folders = folders.map(|folder| (folder.clone(), self.stamp(folder))).collect();
+        let seal = Seal { folders, strays: self.others().paths().await? };
+        // A name that is not UTF-8 leaves the worktree unsealed.
+        serde_json::to_vec(&seal).map_or(Ok(()), |seal| disk::replace(&self.seal(), &seal))
+    }
+
+    /// When it was reset ahead of need, unless it has been used since.
+    pub fn sealed_at(&self) -> Option<SystemTime> {
+        self.seal().metadata().and_then(|meta| meta.modified()).ok()
+    }
+
+    /// Uses the seal up, and gives the strays if it still holds.
+    pub(super) async fn unseal(&self) -> Option<Vec<PathBuf>> {
+        let bytes = fs::read(self.seal()).ok()?;
+        disk::remove(&self.seal()).ok()?;
+        let Seal { folders, strays } = serde_json::from_slice(&bytes).ok()?;
+        folders.into_iter().all(|(folder, stamp)| self.stamp(folder) == stamp).then_some(strays)
+    }
+
+    fn stamp(&self, folder: PathBuf) -> Option<Stamp> {
+        let meta = self.path.join(folder).symlink_metadata().ok()?;
+        Some((meta.ino(), meta.ctime(), meta.ctime_nsec()))
+    }
+
+    fn seal(&self) -> PathBuf {
+        self.private.join("seal")
+    }
+}
