@@ -12,10 +12,11 @@ It needs Linux, Python 3.11 and `pip install pyte`. A peer that is not on PATH i
 
 `worktrees` needs a repository of about 75,000 files, such as Debian's linux-source unpacked and
 committed, and room for seven checkouts of it. `verdicts` fetches from crates.io and npm.
-Everything runs with a scratch HOME under ~/.cache, which is removed afterwards.
+Everything runs with a scratch HOME, which is removed afterwards.
 """
 
 import argparse
+import signal
 import sys
 from pathlib import Path
 
@@ -48,13 +49,16 @@ def main():
     release = Path(__file__).resolve().parents[2] / "target/release/briefdeck"
     parser.add_argument("--binary", type=Path, default=release, help="the program to time")
     parser.add_argument("--large", type=Path, help="the repository that `worktrees` clones")
+    # A checkout inside the temporary folder would be confined in another way than usual.
+    parser.add_argument("--scratch", type=Path, default=Path.home(), help="where to work")
     parser.add_argument("--runs", type=int, default=3, help="how many to take the median of")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"there is no row {unknown.pop()}; choose from {', '.join(ROWS)}")
     if not options.binary.is_file():
         parser.error(f"{options.binary} is missing; run `cargo build --release`")
-    World.binary = options.binary.resolve()
+    World.binary, World.scratch = options.binary.resolve(), options.scratch.resolve()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     headings = None
     for row in options.rows or ROWS:

@@ -203,14 +203,15 @@ def idle(_):
             terminal.listen(5)
             spent = cpu()
             terminal.listen(20)
-            return (cpu() - spent) / 20 * 100, memory("VmRSS")
+            return (cpu() - spent) / 20 * 100, memory("Pss"), memory("Rss")
 
-    share, held = measure(lambda world: opened(Briefdeck(world, IDLE)))
+    share, held, resident = measure(lambda world: opened(Briefdeck(world, IDLE)))
     for peer in zellij, ccmanager:
         name = peer.__name__
         if not shutil.which(name):
             yield f"skipped {name}, which is missing"
             continue
-        their_share, they_hold = measure(peer)
+        their_share, they_hold, their_resident = measure(peer)
         yield Figure("Idle with 8 Workers: one core", share, name, their_share, limit=0.1, unit="%")
-        yield Figure("The same: memory", held, name, they_hold, ratio=5, unit="MiB")
+        yield Figure("The same: memory (PSS)", held, name, they_hold, ratio=5, unit="MiB")
+        yield Figure("The same: summed RSS", resident, name, their_resident, ratio=5, unit="MiB")

@@ -4,6 +4,7 @@ import ctypes
 import fcntl
 import json
 import os
+import re
 import shutil
 import signal
 import sqlite3
@@ -63,9 +64,9 @@ def cpu():
 
 
 def memory(field="VmHWM"):
-    """MiB summed over the tool's processes: their peak, or with `VmRSS` what they hold now."""
-    lines = (line for pid in descendants(skip=AGENT) for line in proc(pid, "status").splitlines())
-    return sum(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+    """MiB summed over the tool's processes: their peak, or the `Rss` or `Pss` that they hold now."""
+    text = "".join(proc(pid, "status") + proc(pid, "smaps_rollup") for pid in descendants(skip=AGENT))
+    return sum(map(int, re.findall(rf"^{field}:\s+(\d+)", text, re.M))) / 1024
 
 
 def end_processes():
@@ -81,14 +82,12 @@ def end_processes():
 class World:
     """Use one at a time: the account covers every descendant of this process."""
 
-    binary = None
+    binary = scratch = None
 
     def __init__(self, clone=None):
         # Servers that detach themselves then stay our descendants.
         LIBC.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-        # A checkout inside the temporary folder would be confined in another way than usual.
-        (Path.home() / ".cache").mkdir(exist_ok=True)
-        self.home = Path(tempfile.mkdtemp(prefix="bench-", dir=Path.home() / ".cache"))
+        self.home = Path(tempfile.mkdtemp(prefix="bench-", dir=self.scratch))
         self.repo, self.tmp = self.home / "repo", self.home / "tmp"
         self.tmp.mkdir(mode=0o700)
         self.env = {
@@ -181,7 +180,7 @@ class World:
             return cpu() - before < 0.01
 
         until(is_quiet)
-        os.sync()
+        self.run("sync", "--file-system", ".")
 
     def finish_tasks(self, count):
         """Lands one task for real, and copies its record until there are `count`."""
