@@ -50,7 +50,7 @@ class Terminal:
             if time.time() > deadline:
                 return
 
-    def shows(self, wanted, limit=60):
+    def shows(self, wanted, limit=30):
         """When the screen came to hold a text, or to satisfy a function of this terminal."""
         holds = wanted if callable(wanted) else lambda _: wanted in self.text()
         deadline = time.time() + limit

@@ -57,6 +57,8 @@ pub enum Message {
     /// The text that came back from the person's own editor.
     Edited(String),
     Pages(Vec<log::Reply>),
+    /// An agent may have shown the key that was just typed to it.
+    Echo,
     /// For the diff view with this ticket.
     Diff(diff::Ticket, diff::Reply),
 }

@@ -18,6 +18,10 @@ impl App {
                 deck.logs.touch();
                 return false;
             }
+            Message::Echo => {
+                deck.logs.touch_typed();
+                return false;
+            }
             Message::Pages(replies) => {
                 let changed = replies.iter().any(|reply| reply.page.is_some());
                 if deck.logs.receive(replies) {

@@ -107,6 +107,8 @@ struct View {
     found: Option<u64>,
     stale: bool,
     visible: bool,
+    /// The person is typing to its program.
+    typed: bool,
 }
 
 /// The logs that are on the screen, and those that were left scrolled back.
@@ -125,6 +127,11 @@ impl Logs {
     /// Some log grew.
     pub fn touch(&mut self) {
         self.views.values_mut().for_each(|view| view.stale = true);
+    }
+
+    /// The log of the program that has the keyboard may have grown.
+    pub fn touch_typed(&mut self) {
+        self.views.values_mut().for_each(|view| view.stale |= view.typed);
     }
 
     /// The theme changed.
@@ -190,7 +197,7 @@ impl Logs {
             view.next.size = size;
             view.invalidate();
         }
-        view.visible = true;
+        (view.visible, view.typed) = (true, typing);
         let Some(page) = &view.page else { return };
         let hidden =
             if page.top.is_none() { page.rows.len().saturating_sub(area.height.into()) } else { 0 };
@@ -214,7 +221,7 @@ impl View {
     fn new(source: &Source, size: Size) -> Self {
         let next =
             Request { source: source.clone(), size, top: None, scroll: 0, seek: None, known: None };
-        Self { next, page: None, found: None, stale: true, visible: true }
+        Self { next, page: None, found: None, stale: true, visible: true, typed: false }
     }
 
     fn invalidate(&mut self) {

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::calls;
-use crate::api::{Client, Event, Events, Home};
+use crate::api::{Client, Event, Events, Home, Steer};
 use crate::config;
 use crate::git::Repo;
 use crate::process::Env;
@@ -20,6 +20,8 @@ use crate::tui::{diff, log};
 
 /// Growing logs are read no more often than this.
 const OUTPUT_INTERVAL: Duration = Duration::from_millis(50);
+/// When to look for a typed key's echo, which must not wait for that.
+const ECHO_MILLIS: [u64; 7] = [0, 1, 2, 4, 8, 16, 32];
 const RECONNECT_DELAY: Duration = Duration::from_secs(1);
 /// How long the last saves may hold up an exit.
 const FINISH_LIMIT: Duration = Duration::from_secs(5);
@@ -54,7 +56,12 @@ impl Jobs {
         messages
     }
 
-    pub fn call(&self, call: Call) {
+    pub fn call(&mut self, call: Call) {
+        if matches!(call, Call::Steer(_, Steer::Input { .. })) {
+            for millis in ECHO_MILLIS {
+                self.after(Duration::from_millis(millis), Message::Echo);
+            }
+        }
         // The lane outlives this sender.
         let _ = self.calls.send(call);
     }
