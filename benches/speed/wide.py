@@ -90,7 +90,7 @@ def one_task(world, scale):
         [
             ("Workers", "", "WORK_RESULT"),
             ("search to a log's start", "l/NEEDLE\r", "compiled src/part1/file1.rs"),
-            ("Verify", "\x1b3", diffs.FIRST),
+            ("Verify", "3", diffs.FIRST),
             ("Backlog", "4", "Helper 0"),
             ("Briefs, pasting the brief", f"1n\x1b[200~{text}\x1b[201~", "file0.txt "),
         ],

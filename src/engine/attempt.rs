@@ -193,7 +193,10 @@ impl Engine {
         let brief = self.board().dossier(id)?.brief;
         caller.repo.fetch_missing(&attempt.base, &attempt.snapshot).await?;
         let evidence = {
+            // Reruns wait in line, so that a landing has only the first of them to compete with.
+            let next = self.next_rerun.lock().await;
             let site = self.lease_check(caller, Some(Subject::Task(id)), true).await?;
+            drop(next);
             verify::examine(
                 &site,
                 Case { brief: &brief, attempt: &attempt, submodules: &submodules },

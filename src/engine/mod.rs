@@ -54,6 +54,8 @@ pub struct Engine {
     board: Arc<Mutex<Board>>,
     /// Held by whoever is about to move a branch.
     lander: Arc<tokio::sync::Mutex<()>>,
+    /// Held by the rerun that is next for a check worktree.
+    next_rerun: Arc<tokio::sync::Mutex<()>>,
     events: broadcast::Sender<Event>,
     /// Beats when anything changes that someone may be waiting for.
     changed: watch::Sender<()>,
@@ -76,6 +78,7 @@ impl Engine {
             home: Arc::new(home),
             board: Arc::new(Mutex::new(board)),
             lander: Arc::default(),
+            next_rerun: Arc::default(),
             events,
             changed,
             pulse: Pulse::default(),

@@ -95,10 +95,9 @@ impl Board {
 
     fn every_worker_asks(&self) -> bool {
         let working = || self.tasks().filter(|task| matches!(task.state(), State::Working { .. }));
+        let count = working().count();
         let is_full = |open: &super::board::Open| {
-            open.caller
-                .as_ref()
-                .is_some_and(|caller| working().count() >= caller.settings.max_workers as usize)
+            open.caller.as_ref().is_some_and(|caller| count >= caller.settings.max_workers as usize)
         };
         working().all(|task| task.state().needs_person()) && self.open.values().any(is_full)
     }
