@@ -33,6 +33,11 @@ impl Scope {
         self.entries.iter().any(|entry| entry.names(&path))
     }
 
+    /// Files and folders outside which it contains nothing, unless that takes the whole tree.
+    pub fn roots(&self) -> Option<Vec<&str>> {
+        self.entries.iter().map(Entry::root).collect::<Option<_>>().filter(|_| !self.is_open())
+    }
+
     /// A path, or failing that a glob, that both could touch. An open scope overlaps nothing.
     pub fn overlap(&self, other: &Self) -> Option<String> {
         let mut pairs = self.entries.iter().flat_map(|a| other.entries.iter().map(move |b| (a, b)));
@@ -59,6 +64,16 @@ impl Entry {
             });
         let anywhere = !written.contains('/') && (text.contains('*') || !at_top);
         Self { glob, anywhere, text }
+    }
+
+    fn root(&self) -> Option<&str> {
+        // A name beyond ASCII may be in another normal form on disk.
+        let root = match self.text.find(|c: char| "*?[{\\".contains(c) || !c.is_ascii()) {
+            Some(open) => self.text[..open].rsplit_once('/')?.0,
+            None => &self.text,
+        };
+        let is_inside = root.split('/').all(|name| !matches!(name, "" | "." | ".."));
+        (is_inside && !self.anywhere).then_some(root)
     }
 
     fn names(&self, path: &str) -> bool {

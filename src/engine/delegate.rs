@@ -52,7 +52,7 @@ impl Engine {
         };
         self.schedule();
 
-        let unseen = reading::unseen_edits(caller, &target, &sources).await;
+        let unseen = reading::unseen_edits(caller, &target, &candidates).await;
         let mut warnings = Vec::new();
         for candidate in &candidates {
             let billing = candidate

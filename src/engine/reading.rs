@@ -1,6 +1,6 @@
 //! Reading briefs against this repository: who would do them, what they would wait for, and what is wrong.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::caller::Cast;
 use super::{Caller, Engine, after};
@@ -12,7 +12,7 @@ use crate::task::Oid;
 /// A brief on its way to becoming a task.
 pub(super) struct Candidate {
     pub brief: Brief,
-    pub source: Option<std::path::PathBuf>,
+    pub source: Option<PathBuf>,
     /// What `after` may call it.
     pub names: Vec<String>,
     pub after: Vec<after::Link>,
@@ -31,7 +31,7 @@ impl Engine {
         let candidates = self.read(caller, &sources, &options)?;
         let target = target(caller, &options);
         let unseen = match &target {
-            Ok((branch, _)) => unseen_edits(caller, branch, &sources).await,
+            Ok((branch, _)) => unseen_edits(caller, branch, &candidates).await,
             Err(_) => Vec::new(),
         };
         let mut readings = Vec::new();
@@ -246,14 +246,23 @@ pub(super) fn target(caller: &Caller, options: &Options) -> Result<(String, Oid)
 }
 
 /// The checkout's uncommitted files, which a Worker on `target` will not see. Briefs and settings are not meant for it.
-pub(super) async fn unseen_edits(caller: &Caller, target: &str, sources: &[Source]) -> Vec<String> {
+pub(super) async fn unseen_edits(
+    caller: &Caller,
+    target: &str,
+    candidates: &[Candidate],
+) -> Vec<String> {
     if !caller.repo.current_branch().is_ok_and(|branch| branch == target) {
         return Vec::new();
     }
     let is_brief = |path: &str| {
-        sources.iter().any(|source| source.path == Some(caller.repo.checkout().join(path)))
+        let path = Some(caller.repo.checkout().join(path));
+        candidates.iter().any(|candidate| candidate.source == path)
     };
-    let mut paths = caller.repo.uncommitted().await.unwrap_or_default();
+    let roots = |candidate: &Candidate| -> Option<Vec<PathBuf>> {
+        Some(Scope::new(&candidate.brief.scope).roots()?.into_iter().map(PathBuf::from).collect())
+    };
+    let within = candidates.iter().map(roots).collect::<Option<Vec<_>>>().unwrap_or_default();
+    let mut paths = caller.repo.uncommitted(&within.concat()).await.unwrap_or_default();
     paths.retain(|path| !path.starts_with(".briefdeck/") && !is_brief(path));
     paths
 }

@@ -42,9 +42,12 @@ impl CheckoutState {
 }
 
 impl Repo {
-    /// The paths with staged, unstaged or untracked changes, sorted.
-    pub async fn uncommitted(&self) -> Result<Vec<String>> {
-        Ok(self.checkout_state().await?.files.keys().map(|path| shown(path)).collect())
+    /// The paths with staged, unstaged or untracked changes, sorted. Git need look no further
+    /// than `within`, if that names any.
+    pub async fn uncommitted(&self, within: &[PathBuf]) -> Result<Vec<String>> {
+        let paths: BTreeSet<_> =
+            self.peek(true, within).await?.into_iter().map(|entry| entry.path).collect();
+        Ok(paths.iter().map(|path| shown(path)).collect())
     }
 
     pub async fn checkout_state(&self) -> Result<CheckoutState> {

@@ -158,6 +158,16 @@ fn a_scope_matches_literally_by_folder_and_by_glob() {
 }
 
 #[test]
+fn a_scope_has_roots_only_when_it_cannot_reach_beyond_them() {
+    let rooted = scope(&["README.md", "src/a.rs", "docs/", "web/**/*.ts", "notes/한글.md"]);
+    assert_eq!(rooted.roots().unwrap(), ["README.md", "src/a.rs", "docs", "web", "notes"]);
+    for entry in ["a.rs", "*.md", "{a,b}/c", ".", "../x/y"] {
+        assert_eq!(scope(&["src/a.rs", entry]).roots(), None, "{entry}");
+    }
+    assert_eq!(scope(&[]).roots(), None);
+}
+
+#[test]
 fn scopes_overlap_only_where_both_could_write() {
     for (a, b, shared) in [
         ("a.txt", "a.txt", Some("a.txt")),

@@ -35,7 +35,7 @@ async fn lands(w: &World) {
     assert_eq!(repo.commits_between(&base, &commit).unwrap(), [tip, commit.clone()]);
     assert_eq!(w.head(), commit);
     assert_eq!(w.sh("git status --porcelain; tr -d '\\r' < src/a.txt"), "new");
-    assert_eq!(repo.uncommitted().await.unwrap(), [""; 0]);
+    assert_eq!(repo.uncommitted(&[]).await.unwrap(), [""; 0]);
 
     worker.reset(&commit, Keep::nothing()).await.unwrap();
     assert_eq!(
@@ -190,5 +190,5 @@ async fn git_variables_of_the_caller_are_not_followed() {
         env.set(name, w.root.join("nowhere"));
     }
     w.sh("echo edit >> README.md");
-    assert_eq!(w.repo().with_env(env).uncommitted().await.unwrap(), ["README.md"]);
+    assert_eq!(w.repo().with_env(env).uncommitted(&[]).await.unwrap(), ["README.md"]);
 }
