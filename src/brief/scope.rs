@@ -35,13 +35,15 @@ impl Scope {
 
     /// Files and folders outside which it contains nothing, unless that takes the whole tree.
     pub fn roots(&self) -> Option<Vec<&str>> {
-        self.entries.iter().map(Entry::root).collect::<Option<_>>().filter(|_| !self.is_open())
+        let roots = self.entries.iter().map(|entry| entry.root.as_deref());
+        roots.collect::<Option<_>>().filter(|_| !self.is_open())
     }
 
     /// A path, or failing that a glob, that both could touch. An open scope overlaps nothing.
     pub fn overlap(&self, other: &Self) -> Option<String> {
-        let mut pairs = self.entries.iter().flat_map(|a| other.entries.iter().map(move |b| (a, b)));
-        pairs.find_map(|(a, b)| [(a, b), (b, a)].into_iter().find_map(|(a, b)| a.reaches(b)))
+        let pairs = self.entries.iter().flat_map(|a| other.entries.iter().map(move |b| (a, b)));
+        let mut near = pairs.filter(|(a, b)| !a.is_apart_from(b));
+        near.find_map(|(a, b)| [(a, b), (b, a)].into_iter().find_map(|(a, b)| a.reaches(b)))
     }
 }
 
@@ -51,6 +53,8 @@ struct Entry {
     glob: Option<GlobMatcher>,
     /// A source file's name or a glob with no folder stands for that name in any folder.
     anywhere: bool,
+    /// The file or folder that holds all it names.
+    root: Option<String>,
 }
 
 impl Entry {
@@ -63,17 +67,14 @@ impl Entry {
                 has("md rst txt json toml yml yaml ini cfg lock mod sum sh", extension)
             });
         let anywhere = !written.contains('/') && (text.contains('*') || !at_top);
-        Self { glob, anywhere, text }
+        let root = root(&text).filter(|_| !anywhere).map(str::to_owned);
+        Self { glob, anywhere, root, text }
     }
 
-    fn root(&self) -> Option<&str> {
-        // A name beyond ASCII may be in another normal form on disk.
-        let root = match self.text.find(|c: char| "*?[{\\".contains(c) || !c.is_ascii()) {
-            Some(open) => self.text[..open].rsplit_once('/')?.0,
-            None => &self.text,
-        };
-        let is_inside = root.split('/').all(|name| !matches!(name, "" | "." | ".."));
-        (is_inside && !self.anywhere).then_some(root)
+    /// A quick look that spares a long queue most comparisons.
+    fn is_apart_from(&self, other: &Self) -> bool {
+        let roots = self.root.as_deref().zip(other.root.as_deref());
+        roots.is_some_and(|(own, theirs)| !own.starts_with(theirs) && !theirs.starts_with(own))
     }
 
     fn names(&self, path: &str) -> bool {
@@ -117,6 +118,15 @@ fn glob(text: &str) -> Option<GlobMatcher> {
     // Beside a wildcard, `[id]` is far more often a route's folder than a class of letters.
     let pattern = regex!(r"\[(\[?\.*[A-Za-z_]{2,}\]?)\]").replace_all(text, r"\[$1\]");
     Some(GlobBuilder::new(&pattern).literal_separator(true).build().ok()?.compile_matcher())
+}
+
+fn root(text: &str) -> Option<&str> {
+    // A name beyond ASCII may be in another normal form on disk.
+    let root = match text.find(|c: char| "*?[{\\".contains(c) || !c.is_ascii()) {
+        Some(open) => text[..open].rsplit_once('/')?.0,
+        None => text,
+    };
+    root.split('/').all(|name| !matches!(name, "" | "." | "..")).then_some(root)
 }
 
 fn normal(path: &str) -> String {
