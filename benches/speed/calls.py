@@ -12,7 +12,9 @@ class Advisor:
 
     def __init__(self, world):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        self.server = subprocess.Popen([world.binary, "mcp"], cwd=world.repo, env=world.env, **pipes)
+        self.server = subprocess.Popen(
+            [world.binary, "mcp"], cwd=world.repo, env=world.env, **pipes
+        )
         client = {"name": "bench", "version": "1"}
         self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
         self.send(method="notifications/initialized")

@@ -24,7 +24,9 @@ echo READY; {GATE}; cat "$HOME/log"; echo "$word"; sleep 9999"""
 
 
 def coloured_log(size):
-    line = "\x1b[32m{0:>9}\x1b[0m \x1b[1;34mbuild\x1b[0m compiled src/part{1}/file{0}.rs in {2} ms\n"
+    line = (
+        "\x1b[32m{0:>9}\x1b[0m \x1b[1;34mbuild\x1b[0m compiled src/part{1}/file{0}.rs in {2} ms\n"
+    )
     lines = (line.format(n, n % 20, n * 7919 % 1000) for n in range(size // 60))
     return "".join(lines)[:size].rpartition("\n")[0] + "\n"
 
@@ -81,7 +83,9 @@ def zellij(world):
     # The two bars of its default layout.
     top, bottom = (f'pane size=1 {{ plugin location="{it}-bar"; }}\n' for it in ("tab", "status"))
     layout = world.write("../layout.kdl", f"layout {{\n{top}{row * 2}{bottom}}}\n")
-    world.write("../.config/zellij/config.kdl", "show_startup_tips false\nshow_release_notes false\n")
+    world.write(
+        "../.config/zellij/config.kdl", "show_startup_tips false\nshow_release_notes false\n"
+    )
     terminal = Terminal(world, "zellij", "--layout", layout)
     terminal.shows(on_all("READY"))
     return terminal

@@ -19,7 +19,9 @@ def brief(title, paths):
 
 
 def plan(name, briefs):
-    return "".join(brief(f"{name} {n}", [f"{name}/{n}/a.rs", f"{name}/{n}/*.md"]) for n in range(briefs))
+    return "".join(
+        brief(f"{name} {n}", [f"{name}/{n}/a.rs", f"{name}/{n}/*.md"]) for n in range(briefs)
+    )
 
 
 def command(world, *args):
@@ -50,7 +52,9 @@ def one_task(world, scale):
     text = brief("Long", [f"src/part{n % 20}/file{n}.txt" for n in range(100 * scale)])
     long = world.write("../long.md", text)
     findings = "".join(f"FINDING: Helper {n} is unused.\n" for n in range(500 * scale))
-    world.write("../log", f"NEEDLE\n{coloured_log(10_000_000 * scale)}{findings}WORK_RESULT: DONE\n")
+    world.write(
+        "../log", f"NEEDLE\n{coloured_log(10_000_000 * scale)}{findings}WORK_RESULT: DONE\n"
+    )
     world.agent('date +%N > src/part0/file0.txt; cat "$HOME/log"')
 
     yield "`delegate --wait`", command(world, "delegate", long, "--wait")
@@ -121,7 +125,9 @@ def many_tasks(world, scale):
     """6.4 Workers at once, with a plan of 100 briefs queued behind them."""
     workers, queued = round(6.4 * scale), 100 * scale
     world.settings(f"max_workers = {workers}")
-    world.agent(f'echo RUNNING; touch "$TMPDIR/task$BRIEFDECK_TASK"; {GATE}; date +%N > "$BRIEFDECK_TASK"')
+    world.agent(
+        f'echo RUNNING; touch "$TMPDIR/task$BRIEFDECK_TASK"; {GATE}; date +%N > "$BRIEFDECK_TASK"'
+    )
     first = world.write("../first.md", plan("first", workers))
     rest = world.write("../rest.md", plan("rest", queued))
     yield "`check` of the plan", quickest(lambda: command(world, "check", rest))

@@ -64,8 +64,10 @@ def cpu():
 
 
 def memory(field="VmHWM"):
-    """MiB summed over the tool's processes: their peak, or the `Rss` or `Pss` that they hold now."""
-    text = "".join(proc(pid, "status") + proc(pid, "smaps_rollup") for pid in descendants(skip=AGENT))
+    """MiB over the tool's processes: their peaks, or the `Rss` or `Pss` that they hold now."""
+    text = "".join(
+        proc(pid, "status") + proc(pid, "smaps_rollup") for pid in descendants(skip=AGENT)
+    )
     return sum(map(int, re.findall(rf"^{field}:\s+(\d+)", text, re.M))) / 1024
 
 
