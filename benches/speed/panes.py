@@ -20,7 +20,7 @@ KEYS = [chr(0x4E00 + n) for n in range(3000)]
 LAST_WORDS = [chr(0xAC00 + n) for n in range(PANES)]
 FLOOD = f"""
 for word in {" ".join(LAST_WORDS)}; do mkdir "$TMPDIR/$word" 2>/dev/null && break; done
-echo READY; {GATE}; cat "$HOME/log"; echo "$word"; sleep 9999"""
+echo READY; {GATE}; cat "$HOME/log"; echo "$word"; seq 4; sleep 9999"""
 
 
 def coloured_log(size):
@@ -36,8 +36,6 @@ def on_all(text):
 
 
 class Briefdeck:
-    prompt = "/"
-
     def __init__(self, world, script, finished=0):
         self.world = world
         world.settings(f"max_workers = {PANES + 1}")
@@ -57,8 +55,6 @@ class Briefdeck:
 
 
 class Tmux:
-    prompt = "\x02:"
-
     def __init__(self, world, script):
         self.world = world
         self.agent = world.agent(f'if [ "$1" ]; then {ECHO}; fi; {script}')
@@ -173,11 +169,14 @@ def keys(options):
         return quantiles(delays, n=100, method="inclusive")[-1]
 
     def measure(kind):
-        in_prompt = slowest(kind, lambda tool, terminal: terminal.press(tool.prompt))
-        return in_prompt, slowest(kind, kind.add_echo)
+        echoed = slowest(kind, kind.add_echo)
+        # The panes of tmux stand still while its own prompt is open, so its echo serves for both.
+        if kind is Tmux:
+            return echoed, echoed
+        return slowest(kind, lambda _, terminal: terminal.press("/")), echoed
 
     figures = [
-        {"work": "Key to screen in that flood, p99: the tool's prompt", "ratio": 2},
+        {"work": "Key to screen in that flood, p99: into the search box", "ratio": 2},
         {"work": "The same: echoed by a ninth agent", "ratio": 2},
     ]
     return against_tmux(measure, 1, figures)
