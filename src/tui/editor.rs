@@ -67,17 +67,26 @@ impl Editor {
     }
 
     pub fn jump(&mut self, line: usize, column: usize) {
-        self.area.cancel_selection();
-        self.extend_to(line, column);
+        self.go(line, column, false);
     }
 
-    fn extend_to(&mut self, line: usize, column: usize) {
+    fn go(&mut self, line: usize, column: usize, selecting: bool) {
+        match selecting {
+            true if !self.area.is_selecting() => self.area.start_selection(),
+            true => {}
+            false => self.area.cancel_selection(),
+        }
         let narrow = |number| u16::try_from(number).unwrap_or(u16::MAX);
         self.area.move_cursor(CursorMove::Jump(narrow(line), narrow(column)));
         self.in_word = false;
     }
 
     pub fn key(&mut self, key: KeyEvent) {
+        let control = key.modifiers.contains(KeyModifiers::CONTROL);
+        if control && matches!(key.code, KeyCode::Home | KeyCode::End) {
+            let end = if key.code == KeyCode::Home { 0 } else { usize::MAX };
+            return self.go(end, end, key.modifiers.contains(KeyModifiers::SHIFT));
+        }
         let (before, after) = self.around_cursor();
         let size = |cell: Option<&str>| cell.map_or(1, |cell| cell.chars().count());
         let repeats = match key.code {
@@ -87,7 +96,6 @@ impl Editor {
             KeyCode::Delete | KeyCode::Right => size(after.graphemes(true).next()),
             _ => 1,
         };
-        let control = key.modifiers.contains(KeyModifiers::CONTROL);
         let letter = !control && matches!(key.code, KeyCode::Char(c) if c != ' ');
         self.change(letter && self.in_word, |area| match key.code {
             KeyCode::Char('u') if control => _ = area.delete_line_by_head(),
@@ -179,12 +187,7 @@ impl Editor {
         let row = at.y.saturating_sub(self.drawn.y) + self.area.scroll_offset().0;
         let column = at.x.saturating_sub(self.drawn.x);
         let DataCursor(line, column) = self.area.screen_to_data(row.into(), column.into());
-        match dragging {
-            true if !self.area.is_selecting() => self.area.start_selection(),
-            true => {}
-            false => self.area.cancel_selection(),
-        }
-        self.extend_to(line, column);
+        self.go(line, column, dragging);
     }
 
     pub fn scroll(&mut self, by: isize) {
@@ -255,6 +258,16 @@ mod tests {
         assert_eq!(editor.text(), "a👩\u{200d}💻");
         editor.key(KeyCode::Delete.into());
         assert_eq!(editor.text(), "a");
+    }
+
+    #[test]
+    fn control_with_home_or_end_goes_to_an_end_of_the_text() {
+        let mut editor = Editor::new("one\ntwo");
+        editor.key(KeyEvent::new(KeyCode::End, KeyModifiers::CONTROL));
+        assert_eq!(editor.cursor(), (1, 3));
+        editor.key(KeyEvent::new(KeyCode::Home, KeyModifiers::CONTROL | KeyModifiers::SHIFT));
+        editor.insert("all");
+        assert_eq!(editor.text(), "all");
     }
 
     #[test]
