@@ -64,6 +64,7 @@ fn each_runner_is_read() {
             (1, 1, 0),
         ),
         ("1..3\nok 1 adds\nnot ok 2 divides\nok 3 rounds # skip later\n", (1, 1, 1)),
+        ("<testsuite tests=\"3\" failures=\"1\"/>", (2, 1, 0)),
         ("Result: 3 passed, 1 failed\n", (3, 1, 0)),
         ("passed=4 failed=0\n", (4, 0, 0)),
     ];

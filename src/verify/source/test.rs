@@ -32,7 +32,7 @@ pub enum Skip {
 
 /// Generous, since a test is accused of asserting nothing only when none of this is there.
 static CAN_FAIL: Pattern = Pattern::new(
-    r"(?x) (?i:assert|expect|should|must|verif|check|ensure|snapshot|matches|raise|throw|reject|panic|refute|fail)
+    r"(?x) (?i:assert|expect[^e]|should|must|verify|check[^eo]|ensure|snapshot|matches|raise|throw|reject|panic|refute|fail[^eu])
     | \b(?:warns|deprecated_call|unwrap\w*|unreachable|abort|REQUIRE\w*|require\.\w+|benchmark|compile_\w+)\b | \?[;.)]
     | \bexit\((?:[^0)]) | \breturn\ (?:1|.*[!=]=) | \bdone\(\w | \bOutput: | ^\s*(?:let\ _\w*:|\w+::<)
     | \w\['_+'\]\( | \b(?:s\d?|ss)?t\.(?:Error|Fatal|\w*[eE]qual|is|not|ok|true|false|same|match|plan|error)\w*\( | \w\(t[,)]",

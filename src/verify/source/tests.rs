@@ -48,6 +48,7 @@ fn a_test_that_cannot_fail_is_told_from_one_that_can() {
     };
     for hollow in [
         "pass",
+        "expected = checkout(1)",
         "f(1)  # assert",
         "self.assertTrue(True)",
         "assert f(1) == f(1)",

@@ -231,7 +231,10 @@ impl Walk<'_> {
         }
         let is_subject = is_read || is_sourced || command.writes;
         let sounds_right = paths::sounds_like_check(paths::name(&path)) || path.starts_with(".ci/");
-        let acts_right = !self.scope.names(&path) && self.trees.had(&path) && JUDGES.is_in(&text);
+        // A script that the brief names is the subject, unless the work changed how it judges.
+        let mut judging = text.lines().filter(|line| JUDGES.is_in(line) && self.trees.had(&path));
+        let now = self.trees.after(&path).filter(|_| self.scope.names(&path)).unwrap_or_default();
+        let acts_right = judging.any(|line| !now.contains(line.trim()));
         let says_test = paths::is_test(&path);
         if !(says_test || !is_subject && (sounds_right || acts_right)) {
             return false;

@@ -190,12 +190,13 @@ fn tests_of(work: &Work, path: &str, source: Option<&Source>, role: Role) -> Vec
     }
     let tests = source.tests();
     let is_run = work.reaches.iter().any(|reach| reach.scripts.contains(path));
-    if !tests.is_empty() || !(is_run || paths::is_named_as_test(path)) {
+    let (is_named, is_shell) = (paths::is_named_as_test(path), source.language.is_shell());
+    if !tests.is_empty() || !(is_run || is_named || is_shell) {
         return tests;
     }
     // A file of another kind may declare its tests in a way that is not known here.
     let whole = source.as_one_test(paths::name(path));
-    let is_script = is_run && !source.text.contains("unittest") || source.language.is_shell();
+    let is_script = is_run && !source.text.contains("unittest") || is_shell && is_named;
     Vec::from_iter((is_script || !whole.assertions.is_empty()).then_some(whole))
 }
 

@@ -192,7 +192,10 @@ fn examples(
 ) -> Vec<Example> {
     let mut examples = Vec::new();
     let mut add = |values: BTreeSet<String>, origin: &str, is_own| {
-        if values.len() <= 24 && values.iter().any(|value| wanted.contains(value)) {
+        if examples.len() < 20_000
+            && values.len() <= 24
+            && values.iter().any(|value| wanted.contains(value))
+        {
             examples.push(Example { values, origin: origin.to_owned(), is_own });
         }
     };
@@ -207,10 +210,11 @@ fn examples(
             || visible.iter().any(|it| it.scripts.contains(path) || it.expected.contains(path))
             || work.files.iter().any(|file| file.old_path() == path && file.old.is_some())
     };
-    for (path, text) in trees
-        .texts(trees.base, is_read)
-        .filter(|(_, text)| wanted.iter().any(|it| text.contains(*it)))
-    {
+    let has_wanted = |text: &str| {
+        let digits = text.replace('_', "");
+        wanted.iter().any(|value| text.contains(*value) || digits.contains(*value))
+    };
+    for (path, text) in trees.texts(trees.base, is_read).filter(|(_, text)| has_wanted(text)) {
         let is_code =
             work.files.iter().any(|file| file.old_path() == path && file.old_role == Role::Code);
         let origin = format!("a test in {path}");
