@@ -80,10 +80,11 @@ fn failing_check(all: &str, check: &Check, evidence: &[&Evidence]) -> Option<Str
     Some(format!("{all} failed {name}. {advice}"))
 }
 
-/// Output without what differs from run to run.
-fn gist(excerpt: &str) -> String {
-    static VARIES: Pattern = Pattern::new(r"[\d.]+ ?m?s\b|0x[0-9a-f]+|line \d+|:\d+|\(\d+\)");
-    VARIES.replace(excerpt, "")
+/// The end of the output, past any news of the build, without what differs from run to run.
+fn gist(excerpt: &str) -> Vec<String> {
+    static VARIES: Pattern =
+        Pattern::new(r"[\d.]+ ?m?s\b|0x[0-9a-f]+|-[0-9a-f]{16}\b|line \d+|:\d+|\(\d+\)");
+    excerpt.lines().rev().take(10).map(|line| VARIES.replace(line, "")).collect()
 }
 
 fn shared_flags(all: &str, attempts: &[&Attempt]) -> Vec<String> {

@@ -123,6 +123,7 @@ fn is_expected(case: &Case, task: &Value) -> bool {
         && said.contains(&case.says)
 }
 
+#[expect(clippy::print_stdout, reason = "the scores are for whoever asks with --nocapture")]
 fn score(name: &str, text: &str) {
     let project: &Project = Box::leak(Box::new(toml::from_str(text).unwrap()));
     if let Some(missing) = project.needs.iter().find(|program| which::which(program).is_err()) {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::unless_setup_failed;
 use crate::brief::Brief;
 use crate::git::Edit;
-use crate::task::{Attempt, Check, Flag, Oid, Run};
+use crate::task::{Attempt, Check, Counts, Flag, Oid, Run};
 use crate::verify::flags::{Findings, Trial, altered};
 use crate::verify::work::{File, Nature, Role, Suite, Work};
 use crate::verify::{Result, Site, paths};
@@ -118,9 +118,17 @@ impl Mixtures<'_> {
         let wanted: Vec<_> = (0..self.brief.checks.len()).filter(runs_tests).collect();
         let edits = self.work.grafting(snapshot);
         let changes_code = self.work.files.iter().any(|file| file.role == Role::Code);
-        let Some(last) = wanted
-            .last()
-            .filter(|_| !self.suite.added.is_empty() && !edits.is_empty() && changes_code)
+        // A new row of a parametrized test shows only in the count.
+        let ran = |run: &Run| run.counts.map(Counts::ran);
+        let has_grown = |check: &Check| {
+            check
+                .baseline
+                .as_ref()
+                .and_then(ran)
+                .is_some_and(|before| ran(&check.rerun) > Some(before))
+        };
+        let adds_tests = !self.suite.added.is_empty() || self.checks.iter().any(has_grown);
+        let Some(last) = wanted.last().filter(|_| adds_tests && !edits.is_empty() && changes_code)
         else {
             return Ok(());
         };
