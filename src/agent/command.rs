@@ -63,10 +63,11 @@ pub async fn run(
                 last.map_or(exit.to_string(), Into::into),
             ))
         }
-        Exit::Code(_) => Ending::Finished { message },
-        Exit::Signal(_) => {
+        // Bubblewrap, like a shell, reports a signal as 128 and its number.
+        Exit::Signal(_) | Exit::Code(129..=159) => {
             Ending::Paused(pause::because(&turn.launch, PauseKind::Agent, &exit.to_string()))
         }
+        Exit::Code(_) => Ending::Finished { message },
     })
 }
 

@@ -88,15 +88,16 @@ impl Access {
         Ok(whole.map(|(path, _)| path.to_owned()).chain(self.mend_temporary(env)?).collect())
     }
 
-    /// The temporary folder, if something read-only lies in it.
-    pub(super) fn divided_temporary(&self, env: &Env) -> Option<PathBuf> {
-        let folder = real(env.path("TMPDIR").unwrap_or_else(|| "/tmp".into()))?;
-        (self.allows(&folder) && self.protects_within(&folder)).then_some(folder)
+    /// Whether something read-only lies in any of the temporary folders.
+    #[cfg(target_os = "linux")]
+    pub(super) fn divides_temporary(&self, env: &Env) -> bool {
+        temporary(env).into_iter().filter_map(real).any(|folder| self.divides(&folder))
     }
 
     /// Points `TMPDIR` at a folder that can be granted whole, if it cannot be already.
     pub(super) fn mend_temporary(&self, env: &mut Env) -> io::Result<Option<PathBuf>> {
-        let Some(temporary) = self.divided_temporary(env) else { return Ok(None) };
+        let temporary = real(env.path("TMPDIR").unwrap_or_else(|| "/tmp".into()));
+        let Some(temporary) = temporary.filter(|it| self.divides(it)) else { return Ok(None) };
         let user = rustix::process::getuid().as_raw();
         let folder = temporary.join(format!("briefdeck-scratch-{user}"));
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
@@ -107,6 +108,10 @@ impl Access {
         }
         env.set("TMPDIR", &folder);
         Ok(Some(folder))
+    }
+
+    fn divides(&self, folder: &Path) -> bool {
+        self.allows(folder) && self.protects_within(folder)
     }
 
     fn allows(&self, path: &Path) -> bool {

@@ -2,7 +2,7 @@
 //!
 //! Landlock costs no process and needs nothing installed, so it comes first. It can only grant
 //! whole folders and only tell TCP ports apart, so bubblewrap, where it works, takes the cases that
-//! need more: a checkout inside the temporary folder, and no network but loopback.
+//! need more: a checkout inside a temporary folder, and no network but loopback.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -53,7 +53,7 @@ pub fn command(
     network: bool,
     env: &mut Env,
 ) -> io::Result<Command> {
-    let landlock_suffices = *LANDLOCK && network && access.divided_temporary(env).is_none();
+    let landlock_suffices = *LANDLOCK && network && !access.divides_temporary(env);
     if !landlock_suffices && let Some(wrapper) = &*BUBBLEWRAP {
         Ok(bubblewrap(wrapper, program, &access, network))
     } else if *LANDLOCK {
