@@ -158,6 +158,7 @@ impl Flow {
         let dossier = self.engine.show(task.id)?.dossier;
         let standing = match (task.state(), task.life.verdict) {
             (State::Review { obstacle: Some(_) }, _) => "did not land".to_owned(),
+            (State::Review { .. }, Some(Verdict::Failed)) => "has failed".to_owned(),
             (State::Review { .. }, Some(verdict)) => format!("is {verdict}"),
             (state, _) => format!("is {}", state.name()),
         };

@@ -11,6 +11,9 @@ use crate::task::{Pause, PauseKind};
 
 pub fn pause(launch: &Launch, turn: &Value, limit_lifts: Option<Timestamp>) -> Pause {
     let said = turn["error"]["message"].as_str().unwrap_or(turn["status"].text());
+    // A service's refusal is passed on as the JSON that it came in.
+    let refusal: Value = serde_json::from_str(said).unwrap_or_default();
+    let said = refusal["error"]["message"].as_str().unwrap_or(said);
     let cause = &turn["error"]["codexErrorInfo"];
     let kind = match cause.text() {
         "usageLimitExceeded" | "rateLimitExceeded" => PauseKind::RateLimit,
