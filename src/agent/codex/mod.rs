@@ -25,6 +25,8 @@ pub fn prepare(turn: &Turn) -> io::Result<(Spec, Codex)> {
         "features.unbounded_connection_retries=false",
         // Keeps API keys from the model's commands.
         "shell_environment_policy.ignore_default_excludes=false",
+        // A login shell may reset `PATH`, and so lose the tools that the checks run with.
+        "allow_login_shell=false",
     ] {
         spec.argv.extend(["-c".into(), setting.into()]);
     }

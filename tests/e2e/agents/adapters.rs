@@ -183,6 +183,7 @@ each! {
     another_model_s_answer_pauses: claude codex;
     a_rate_limit_pauses: claude codex;
     commands_see_no_key_and_no_network: claude codex;
+    commands_find_the_tools_that_checks_do: claude codex;
     leaving_the_sandbox_is_put_to_the_person: claude codex;
 }
 
@@ -317,6 +318,19 @@ fn commands_see_no_key_and_no_network(agent: &str) {
         assert_eq!(read("code") == "404", network, "{seen:?}");
         assert!(!read("env").contains("mock-secret") && seen.questions().is_empty(), "{seen:?}");
     }
+}
+
+fn commands_find_the_tools_that_checks_do(agent: &str) {
+    let mut bench = Bench::new(agent, json!([{"run": "sh job.sh"}, {"say": "Done."}]));
+    fs::write(bench.turn.cwd.join("job.sh"), "project-tool && touch found").unwrap();
+    fs::write(bench.at("home/.profile"), "PATH=/usr/bin:/bin\n").unwrap();
+    let tools = bench.at("tools");
+    fs::create_dir(&tools).unwrap();
+    std::os::unix::fs::symlink("/bin/true", tools.join("project-tool")).unwrap();
+    let path = format!("{}:{}:/usr/bin:/bin", tools.display(), programs().display());
+    bench.turn.env.set("PATH", path);
+    let seen = bench.run();
+    assert!(bench.turn.cwd.join("found").exists(), "{seen:?}");
 }
 
 fn leaving_the_sandbox_is_put_to_the_person(agent: &str) {
