@@ -19,6 +19,8 @@ pub fn propose(checkout: &Path) -> Proposal {
         language(&project, &mut proposal);
     }
     proposal.checks.splice(0..0, proposal.gate.clone());
+    // The first is offered as a one-line task's proof, which a linter is not.
+    proposal.checks.sort_by_key(|command| !command.contains("test"));
     proposal
 }
 
@@ -133,7 +135,14 @@ fn node(project: &Project, proposal: &mut Proposal) {
 }
 
 fn python(project: &Project, proposal: &mut Proposal) {
-    let lists = ["requirements.txt", "requirements-dev.txt", "requirements-test.txt"];
+    let lists = [
+        "requirements.txt",
+        "requirements-dev.txt",
+        "requirements-test.txt",
+        "requirements_dev.txt",
+        "dev-requirements.txt",
+        "test-requirements.txt",
+    ];
     let tests: Vec<_> =
         ["tests", "test", "."].iter().flat_map(|f| project.python_tests(f)).collect();
     let packaged = project.has(&["pyproject.toml", "setup.py"]);
@@ -147,10 +156,17 @@ fn python(project: &Project, proposal: &mut Proposal) {
         || project.has(&["pytest.ini", "conftest.py", "tests/conftest.py"])
         || sample.contains("\ndef test")
         || sample.starts_with("def test");
-    let ruff = settings.contains("[tool.ruff") || project.has(&["ruff.toml", ".ruff.toml"]);
+    let locked = project.text(&["uv.lock", "poetry.lock"]);
+    let ruff = (settings.contains("[tool.ruff") || project.has(&["ruff.toml", ".ruff.toml"]))
+        && (locked.is_empty() || locked.contains("name = \"ruff\""));
+    let manifest = project.text(&["pyproject.toml"]).parse::<toml::Table>().unwrap_or_default();
+    let extra = for_tests(manifest.get("project").and_then(|it| it.get("optional-dependencies")));
+    let group = for_tests(manifest.get("dependency-groups")).map(|name| format!("--group {name}"));
 
     let interpreter = if project.has(&["uv.lock"]) {
-        proposal.setup.push("uv sync --frozen".into());
+        let mut sync = vec!["uv sync --frozen".to_owned()];
+        sync.extend(extra.map(|name| format!("--extra {name}")).into_iter().chain(group));
+        proposal.setup.push(sync.join(" "));
         "uv run python"
     } else if project.has(&["poetry.lock"]) {
         proposal.setup.push("poetry install".into());
@@ -159,8 +175,9 @@ fn python(project: &Project, proposal: &mut Proposal) {
         let lists = lists.iter().filter(|list| project.has(&[list]));
         let mut wanted: Vec<_> = lists.map(|list| format!("-r {list}")).collect();
         if project.has(&["setup.py"]) || settings.contains("[project]") {
-            wanted.push("-e .".into());
+            wanted.push(extra.map_or("-e .".into(), |name| format!("-e '.[{name}]'")));
         }
+        wanted.extend(group.clone());
         if wanted.is_empty() {
             "python3"
         } else {
@@ -168,12 +185,15 @@ fn python(project: &Project, proposal: &mut Proposal) {
             wanted.extend(ruff.then(|| "ruff".into()));
             // The environment ignores itself, so that it stays out of every snapshot.
             proposal.setup.push("python3 -m venv .venv && echo '*' > .venv/.gitignore".into());
+            // An older pip knows no dependency groups.
+            proposal.setup.extend(group.map(|_| ".venv/bin/pip install 'pip>=25.1'".into()));
             proposal.setup.push(format!(".venv/bin/pip install {}", wanted.join(" ")));
             ".venv/bin/python"
         }
     };
     if ruff && interpreter != "python3" {
-        proposal.gate.push(format!("{interpreter} -m ruff check"));
+        // Where the project sets `fix`, Ruff would mend a copy and pass what lands unmended.
+        proposal.gate.push(format!("{interpreter} -m ruff check --no-fix"));
     }
     if pytest {
         proposal.gate.push(format!("{interpreter} -m pytest"));
@@ -183,6 +203,12 @@ fn python(project: &Project, proposal: &mut Proposal) {
         let start = if found { String::new() } else { format!(" discover -s {folder}") };
         proposal.gate.push(format!("{interpreter} -m unittest{start}"));
     }
+}
+
+/// Which of a project's extras or dependency groups holds what its tests need.
+fn for_tests(sets: Option<&toml::Value>) -> Option<&'static str> {
+    let sets = sets?;
+    ["test", "tests", "testing", "dev"].into_iter().find(|name| sets.get(name).is_some())
 }
 
 fn make(project: &Project, proposal: &mut Proposal) {

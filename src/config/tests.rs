@@ -148,7 +148,9 @@ fn only_agents_that_confine_their_own_commands_lose_the_network_by_default() {
 fn a_proposal_follows_the_projects_files_and_reads_back_as_settings() {
     let scripts =
         r#"{"scripts": {"lint": "eslint .", "test": "vitest run", "test:watch": "vitest"}}"#;
-    let cases: [(&[_], _, _); 11] = [
+    let extras = "[project]\noptional-dependencies.tests = ['pytest']\n[tool.ruff]";
+    let groups = "[project]\n[dependency-groups]\ntest = ['pytest']\n[tool.ruff]";
+    let cases: [(&[_], _, _); 14] = [
         (&[], "", ""),
         (&[("Cargo.toml", "[workspace]")], "cargo fetch", "cargo test --workspace"),
         (
@@ -184,6 +186,21 @@ fn a_proposal_follows_the_projects_files_and_reads_back_as_settings() {
             "uv sync --frozen",
             "uv run python -m pytest",
         ),
+        (
+            &[("pyproject.toml", extras)],
+            "python3 -m venv .venv && echo '*' > .venv/.gitignore; .venv/bin/pip install -e '.[tests]' pytest ruff",
+            ".venv/bin/python -m ruff check --no-fix; .venv/bin/python -m pytest",
+        ),
+        (
+            &[("pyproject.toml", groups)],
+            "python3 -m venv .venv && echo '*' > .venv/.gitignore; .venv/bin/pip install 'pip>=25.1'; .venv/bin/pip install -e . --group test pytest ruff",
+            ".venv/bin/python -m ruff check --no-fix; .venv/bin/python -m pytest",
+        ),
+        (
+            &[("pyproject.toml", groups), ("uv.lock", "name = \"pytest\"")],
+            "uv sync --frozen --group test",
+            "uv run python -m pytest",
+        ),
         (&[("tests/test_a.py", "import unittest")], "", "python3 -m unittest discover -s tests"),
         (
             &[("requirements.txt", ""), ("test_a.py", "def test_a(): pass")],
@@ -198,7 +215,8 @@ fn a_proposal_follows_the_projects_files_and_reads_back_as_settings() {
             (proposal.setup.join("; "), proposal.gate.join("; ")),
             (setup.into(), gate.into())
         );
-        assert!(proposal.checks.starts_with(&proposal.gate));
+        assert!(proposal.gate.iter().all(|command| proposal.checks.contains(command)));
+        assert!(proposal.checks.first().is_none_or(|command| command.contains("test")));
         let settings = load("", &proposal.to_toml()).unwrap();
         assert_eq!((settings.setup, settings.gate), (proposal.setup, proposal.gate));
     }
