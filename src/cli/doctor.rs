@@ -14,7 +14,7 @@ use crate::process::{self, Env, Sandbox};
 use crate::role::Roles;
 use crate::task::{count, dotted};
 
-const OLDEST_GIT: [u32; 2] = [2, 40];
+const OLDEST_GIT: [u32; 2] = [2, 39];
 
 pub async fn run(client: Result<Client>, out: &mut Out) -> Result<()> {
     let env = Env::current();

@@ -45,7 +45,7 @@ pub enum Error {
     TimedOut { command: String, seconds: u64, output: String },
     #[error("`git {command}` failed: {output}")]
     Failed { command: String, output: String },
-    #[error("Cannot run git: {0}. Check that git 2.40 or newer is on the PATH.")]
+    #[error("Cannot run git: {0}. Check that git 2.39 or newer is on the PATH.")]
     Spawn(io::Error),
     #[error("Cannot read the repository: {}", .0.message())]
     Read(git2::Error),

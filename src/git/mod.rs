@@ -1,7 +1,7 @@
 //! Repositories, worktrees, snapshots and diffs.
 //!
 //! `git2` only reads, and those calls are synchronous. All that touches an index, a worktree or a
-//! ref runs the `git` program (2.40 or newer) and is `async`, because `git2` gives wrong answers
+//! ref runs the `git` program (2.39 or newer) and is `async`, because `git2` gives wrong answers
 //! under filters and sparse checkouts, and knows neither hooks nor signing.
 
 mod checkout;

@@ -77,13 +77,19 @@ impl Repo {
 
     /// Makes on the commit `onto` the change that leads from `base` to `snapshot`.
     pub async fn apply(&self, base: &Oid, snapshot: &Oid, onto: &Oid) -> Result<Merge> {
-        if self.tree_of(base)? == self.tree_of(onto)? {
-            return Ok(Merge::Clean(self.tree_of(snapshot)?));
+        let (ours, theirs) = (self.tree_of(onto)?, self.tree_of(snapshot)?);
+        if self.tree_of(base)? == ours {
+            return Ok(Merge::Clean(theirs));
         }
+        // As children of `base` they have it for their merge base: git 2.39 has no option for that.
+        let (ours, theirs) = tokio::try_join!(
+            self.commit_tree(&ours, base, "The target"),
+            self.commit_tree(&theirs, base, "The work")
+        )?;
         let merge = self
             .git()
             .args(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"])
-            .args([&format!("--merge-base={base}"), onto.as_str(), snapshot.as_str()]);
+            .args([ours.as_str(), theirs.as_str()]);
         let output = merge.run_expecting(&[0, 1]).await?;
         let mut fields = fields(&output.stdout);
         let Some(tree) = fields.next().map(|tree| Oid::new(text(tree))) else {
