@@ -16,8 +16,10 @@ use super::{Caller, Engine};
 use crate::api::{Home, Result};
 use crate::git::{Keep, Repo, Worktree};
 use crate::store::{Store, WorktreeRecord};
-use crate::task::{Oid, TaskId};
+use crate::task::{Oid, Progress, TaskId};
 use crate::verify::Site;
+
+const WAITS_FOR_ROOM: &str = "waits for other checks to end (max_checks)";
 
 pub struct Pool {
     pub slots: Vec<Slot>,
@@ -64,6 +66,12 @@ impl Pool {
             .iter_mut()
             .filter(|slot| slot.record.path == path)
             .for_each(|slot| slot.lent = lent);
+    }
+
+    /// The worktree used last has the freshest dependencies and build, so it is the next to be lent.
+    fn take_back(&mut self, path: &Path) {
+        self.set_lent(path, false);
+        self.slots.sort_by_key(|slot| slot.record.path != path);
     }
 
     fn checks_running(&self) -> usize {
@@ -147,14 +155,24 @@ impl Engine {
         urgent: bool,
     ) -> Result<Lease> {
         let waiting = urgent.then(|| Urgent::new(self));
+        // A baseline waits behind the scenes.
+        let mut untold = subject.and_then(Subject::task).filter(|_| urgent);
         let slot = self.until(|board| {
             let has_room = board.pool.checks_running() < caller.settings.max_checks as usize;
             let may_go = has_room && (urgent || board.pool.urgent == 0);
+            if !may_go && let Some(id) = untold.take() {
+                let progress = Progress { text: WAITS_FOR_ROOM.to_owned(), log: None };
+                board.touch(id, |task| task.progress = Some(progress));
+            }
             may_go.then(|| self.lend(board, caller, true)).transpose()
         });
         let slot = slot.await?;
         drop(waiting);
-        Ok(self.lease(caller, slot, subject).await)
+        let lease = self.lease(caller, slot, subject).await;
+        if urgent {
+            (lease.progress)(Progress { text: "preparing the checks".to_owned(), log: None });
+        }
+        Ok(lease)
     }
 
     /// Borrows a Worker's worktree for a role whose changes are thrown away.
@@ -285,7 +303,7 @@ impl Deref for Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         let mut board = self.engine.board();
-        board.pool.set_lent(self.site.worktree.path(), false);
+        board.pool.take_back(self.site.worktree.path());
         board.wake();
     }
 }
@@ -305,5 +323,22 @@ impl Drop for Urgent<'_> {
         let mut board = self.0.board();
         board.pool.urgent -= 1;
         board.wake();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_worktree_used_last_comes_first() {
+        let slot = |name: &str| Slot {
+            lent: true,
+            ..Slot::new(WorktreeRecord { path: name.into(), for_checks: true, holder: None })
+        };
+        let mut pool = Pool { slots: vec![slot("stale"), slot("warm")], urgent: 0 };
+        pool.take_back(Path::new("stale"));
+        pool.take_back(Path::new("warm"));
+        assert_eq!(pool.idle(true).next().unwrap().record.path, Path::new("warm"));
     }
 }
