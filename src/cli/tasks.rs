@@ -138,6 +138,9 @@ pub fn next_steps(task: &Task) -> Vec<Text> {
         State::Review { obstacle: Some(Obstacle::Conflict { .. }) } => {
             &[("update ID", "have the Worker resolve the conflict")]
         }
+        State::Review { obstacle: Some(Obstacle::Gate { already_red: true, .. }) } => {
+            &[("approve ID", "try again, once the gate passes on the target")]
+        }
         State::Review { obstacle: Some(Obstacle::Gate { .. } | Obstacle::Hook { .. }) } => {
             &[REDELEGATE, ("approve ID", "try again")]
         }

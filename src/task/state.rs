@@ -162,7 +162,14 @@ pub enum Obstacle {
     /// The work does not merge with the target's tip.
     Conflict { files: Vec<String> },
     /// A check or the final gate fails on the merged tree.
-    Gate { command: String, output: String, held_out: bool },
+    Gate {
+        command: String,
+        output: String,
+        held_out: bool,
+        /// It is the final gate, and fails on the target without the work too.
+        #[serde(default)]
+        already_red: bool,
+    },
     /// A hook or the signer refused the commit.
     Hook { output: String },
     /// The target could not move, through no fault of the work.
@@ -181,6 +188,13 @@ impl fmt::Display for Obstacle {
             }
             Self::Gate { held_out: true, .. } => {
                 write!(f, "A held-out check fails once the work is merged.")
+            }
+            Self::Gate { command, output, already_red: true, .. } => {
+                write!(
+                    f,
+                    "The gate `{command}` fails without this work too. Mend the target, or `gate` \
+                     or `setup` in the settings, and approve again:\n{output}"
+                )
             }
             Self::Gate { command, output, .. } => {
                 write!(f, "`{command}` fails once the work is merged:\n{output}")

@@ -61,6 +61,20 @@ fn approvals_made_during_a_landing_form_the_next_batch() {
 }
 
 #[test]
+fn a_task_says_that_it_waits_for_room_to_run_its_checks() {
+    let world = World::with(PROJECT, &format!("max_checks = 1\ngate = ['{STALL}']"));
+    review(&world, &files(&world, &["a"]));
+    world.hold();
+    let landing = world.start(&["approve", "1"]);
+    world.until_stalled();
+    world.ok(&["delegate", &world.file_brief("b", "")]);
+    until("it says why", || world.ok(&["status"]).contains("waits for other checks to end"));
+    world.release();
+    assert_eq!(landing.end().code, Some(0));
+    world.ok(&["wait", "2"]);
+}
+
+#[test]
 fn a_failing_gate_is_bisected_to_its_tasks() {
     let world = World::with(PROJECT, GATE);
     let brief =
@@ -69,6 +83,15 @@ fn a_failing_gate_is_bisected_to_its_tasks() {
     assert_has(&world.fails(1, &["approve", "1", "2", "3", "4", "5"]), &["b.txt", "e.txt"]);
     assert_eq!(world.states(), ["landed", "review", "landed", "landed", "review"]);
     assert_eq!(world.sh("ls *.txt"), "a.txt\nc.txt\nd.txt");
+}
+
+#[test]
+fn work_is_not_blamed_for_a_gate_that_fails_without_it() {
+    let world = World::with(PROJECT, "gate = ['test -e mended']");
+    review(&world, &files(&world, &["a"]));
+    assert_has(&world.fails(1, &["approve", "1"]), &["fails without this work too"]);
+    world.sh("touch mended; git add mended; git commit -qm Mend");
+    world.ok(&["approve", "1"]);
 }
 
 #[test]

@@ -193,7 +193,7 @@ impl Board {
 
     fn refuse(&mut self, id: TaskId, mut obstacle: Obstacle) {
         // A Worker may list the tasks, so what is held out goes in the history, which it may not read.
-        if let Obstacle::Gate { command, output, held_out: true } = &mut obstacle {
+        if let Obstacle::Gate { command, output, held_out: true, .. } = &mut obstacle {
             let failure = format!("`{}` fails once merged:\n{}", take(command), take(output));
             super::report(self.change(id, |change| {
                 change.note(failure);

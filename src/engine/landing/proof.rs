@@ -60,10 +60,14 @@ impl Proof {
                     None => good = middle + 1,
                 }
             }
-            return Ok(Some((
-                bad,
-                Obstacle::Gate { command: duty.command, output, held_out: duty.held_out },
-            )));
+            // A task's own check is meant to fail without it.
+            let is_own = members[bad].dossier.brief.checks.contains(&duty.command);
+            let already_red = bad == 0
+                && !is_own
+                && site.settings.gate.contains(&duty.command)
+                && self.failure(site, &stack.tip, &duty).await?.is_some();
+            let Duty { command, held_out, .. } = duty;
+            return Ok(Some((bad, Obstacle::Gate { command, output, held_out, already_red })));
         }
         Ok(None)
     }
