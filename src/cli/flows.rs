@@ -234,7 +234,9 @@ fn outcome(workflow: &Workflow) -> Result<&str> {
             question.clone()
         }
         WorkflowStatus::Waiting { question } => {
-            format!("{question}\nTo go on: briefdeck {command} --answer {id} TEXT")
+            format!(
+                "{question}\nTo answer, or to try again: briefdeck {command} --answer {id} TEXT"
+            )
         }
         WorkflowStatus::Running => {
             format!("The {command} is still running. See `briefdeck status`.")

@@ -11,7 +11,7 @@ use super::text::{self, Text, Tone};
 use super::{flows, tasks};
 use crate::api::{Client, Error, Result, Span};
 use crate::git::{self, Change};
-use crate::task::{Task, TaskId, Workflow, WorkflowStatus};
+use crate::task::{Task, TaskId, Workflow, WorkflowKind, WorkflowStatus};
 
 const RECENT: u32 = 20;
 
@@ -28,11 +28,11 @@ impl Status {
         let workflows = if out.json { Vec::new() } else { client.workflows().await? };
         out.result(&Task::ranked(&tasks), || {
             let mut lines = tasks::list(&tasks);
-            let running = text::table(workflows.iter().filter_map(workflow_row));
-            if !lines.is_empty() && !running.is_empty() {
+            let flows = text::table(workflows.iter().filter_map(|it| workflow_row(it, &tasks)));
+            if !lines.is_empty() && !flows.is_empty() {
                 lines.push(Text::default());
             }
-            lines.extend(running);
+            lines.extend(flows);
             if lines.is_empty() {
                 lines.push("No tasks yet. `briefdeck delegate FILE` starts one.".into());
             }
@@ -42,13 +42,18 @@ impl Status {
     }
 }
 
-fn workflow_row(workflow: &Workflow) -> Option<Vec<Text>> {
+/// A shipment may end with nobody watching, so its end shows for as long as its tasks do.
+fn workflow_row(workflow: &Workflow, tasks: &[Task]) -> Option<Vec<Text>> {
+    let is_recent = workflow.kind == WorkflowKind::Ship
+        && tasks.iter().any(|task| task.workflow == Some(workflow.id));
     let (state, detail) = match &workflow.status {
         WorkflowStatus::Running => (Tone::Busy.of(format!("● {}", workflow.stage)), String::new()),
         WorkflowStatus::Waiting { question } => {
             (Tone::Doubt.of("◐ asks you"), text::first_line(question))
         }
-        WorkflowStatus::Done { .. } | WorkflowStatus::Stopped { .. } => return None,
+        _ if !is_recent => return None,
+        WorkflowStatus::Done { summary } => (Tone::Good.of("✓ done"), text::first_line(summary)),
+        WorkflowStatus::Stopped { reason } => (Tone::Bad.of("✗ stopped"), text::first_line(reason)),
     };
     let name = Tone::Strong.of(format!("{} {}", flows::command(workflow.kind), workflow.id));
     Some(vec![name, state, text::first_line(&workflow.title).into(), Tone::Quiet.of(detail)])

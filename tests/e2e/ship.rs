@@ -59,6 +59,7 @@ fn briefs_run_side_by_side_and_land_one_commit_each_on_a_new_branch() {
     let output = world.ok(SHIP);
     assert_has(&output, &["Terse", "TEST_RESULT: PASS", "Pushed `work` with 3 commits"]);
     assert!(!output.contains("Unsure"));
+    assert_has(&world.ok(&["status"]), &["ship 1", "Pushed `work` with 3 commits"]);
     assert_eq!(pushed(&world), "Job «area»\nJob «beside»\nJob «last»");
     assert_eq!(roles(&world), "clarifier advisor worker worker worker reviewer");
     assert_has(
