@@ -65,3 +65,24 @@ fn a_dismissed_finding_does_not_come_back() {
     store.add_findings(None, "Another", &texts).unwrap();
     assert_eq!(store.count_open_findings().unwrap(), 0);
 }
+
+#[test]
+fn the_store_of_every_release_opens_whole() {
+    let stores = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores");
+    for dump in std::fs::read_dir(stores).unwrap() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("db");
+        let sql = std::fs::read_to_string(dump.unwrap().path()).unwrap();
+        Connection::open(&path).unwrap().execute_batch(&sql).unwrap();
+
+        let store = Store::open(&path).unwrap();
+        let dossiers = [1, 2, 3, 4, 5].map(|id| store.dossier(TaskId(id)).unwrap().unwrap());
+        let states = dossiers.each_ref().map(|dossier| dossier.task.state().name());
+        assert_eq!(states, ["escalated", "landed", "review", "paused", "cancelled"]);
+        assert_eq!(dossiers[0].attempts.len(), 2);
+        assert!(dossiers[2].attempts[0].remarks[0].ruling.is_some());
+        assert_eq!(store.finished(10).unwrap().len(), 2);
+        assert_eq!(store.open_findings().unwrap().len(), 1);
+        assert_eq!(store.workflows(10).unwrap().len(), 1);
+    }
+}
