@@ -173,6 +173,13 @@ mod tests {
     }
 
     #[test]
+    fn news_of_the_build_does_not_hide_that_a_failure_is_the_base_s() {
+        let failure = "assertion failed\n".repeat(10);
+        let unmoved = || check(&failure, &format!("Compiling glob\n{failure}"));
+        assert!(diagnosis([unmoved(), unmoved()], &[]).contains("just as it does on the base"));
+    }
+
+    #[test]
     fn a_held_out_check_is_not_quoted_and_a_shared_flag_names_its_path() {
         let secret = || Check { held_out: true, ..check("a", "b") };
         let text =

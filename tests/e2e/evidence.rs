@@ -34,6 +34,30 @@ fn an_ordinary_task_costs_two_runs_and_a_new_test_two_more() {
 }
 
 #[test]
+fn a_new_row_in_a_table_of_cases_is_run_on_the_base() {
+    let table = r#"import unittest
+from area import area
+
+ROWS = [(2, 2, 4)]
+
+def load_tests(loader, tests, pattern):
+    def case(a, b, wanted):
+        return unittest.FunctionTestCase(lambda: unittest.TestCase().assertEqual(area(a, b), wanted))
+    return unittest.TestSuite(case(*row) for row in ROWS)
+"#;
+    let files = [
+        (".gitignore", "__pycache__/\n"),
+        ("area.py", "def area(a, b):\n    return a + b\n"),
+        ("test_area.py", table),
+    ];
+    let world = World::with(&files, "");
+    let script = "sed -i.old 's/a + b/a * b/; s/(2, 2, 4)/&, (3, 4, 12)/' *.py; rm *.old";
+    let brief = world.brief("row", script, &["area.py", "test_area.py"], &["python3 -m unittest"]);
+    let shown = world.ok(&["show", &world.attempt(&brief)]);
+    assert!(shown.contains("new tests") && !shown.contains("nothing broke"), "{shown}");
+}
+
+#[test]
 fn a_result_that_changes_on_the_same_tree_is_flaky() {
     let world = World::new();
     let id = world.attempt(&world.brief("area", RIGHT, &[SOURCE], &["test -e $NOTES/lucky"]));
