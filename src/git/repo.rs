@@ -6,7 +6,7 @@ use std::sync::Arc;
 use git2::{ErrorCode, Repository, RepositoryOpenFlags};
 
 use super::command::{Git, NETWORK_LIMIT};
-use super::diff::{Change, FileDiff};
+use super::diff::Change;
 use super::disk;
 use super::error::{At, Error, Result};
 use super::reader::Reader;
@@ -268,9 +268,6 @@ single_reads! {
     merge_base(one: &Oid, other: &Oid) -> Option<Oid>;
     commits_between(from: &Oid, to: &Oid) -> Vec<Oid>;
     files(commit: &Oid) -> Vec<String>;
-    has_path(commit: &Oid, path: &str) -> bool;
-    read(commit: &Oid, path: &str) -> Option<Vec<u8>>;
     changes(base: &Oid, new: &Oid) -> Vec<Change>;
-    hunks(change: &Change, context: u32) -> FileDiff;
     patch(base: &Oid, new: &Oid) -> String;
 }

@@ -159,7 +159,7 @@ async fn autocrlf() {
     );
     lands(&w).await;
     assert_eq!(std::fs::read(w.cwd.join("src/a.txt")).unwrap(), b"new\r\n");
-    assert_eq!(w.repo().read(&w.head(), "src/a.txt").unwrap().unwrap(), b"new\n");
+    assert_eq!(w.repo().reader().unwrap().read(&w.head(), "src/a.txt").unwrap().unwrap(), b"new\n");
 }
 
 #[tokio::test]

@@ -75,7 +75,9 @@ impl World {
     async fn worktree(&self, name: &str) -> Worktree {
         let (path, private) =
             (self.root.join("pool").join(name), self.root.join("state").join(name));
-        Worktree::create(&self.repo(), path, private, &self.head()).await.unwrap()
+        let worktree = Worktree::open(&self.repo(), path, private);
+        worktree.reset(&self.head(), Keep::nothing()).await.unwrap();
+        worktree
     }
 
     fn oversight(&self) -> Oversight {

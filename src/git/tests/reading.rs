@@ -53,10 +53,10 @@ fn paths_are_read_from_a_commit() {
     let (repo, head) = (w.repo(), w.head());
     let files = [".gitignore", "README.md", "docs/guide.md", "src/a.txt", "src/b.txt"];
     assert_eq!(repo.files(&head).unwrap(), files);
-    assert_eq!(repo.read(&head, "./src/a.txt").unwrap().unwrap(), b"one\n");
-    assert!(repo.has_path(&head, "src/").unwrap());
+    assert_eq!(repo.reader().unwrap().read(&head, "./src/a.txt").unwrap().unwrap(), b"one\n");
+    assert!(repo.reader().unwrap().has_path(&head, "src/").unwrap());
     for path in ["src", "src/a.txt/x", "", ".", "/etc/passwd", "../x", "a\0b"] {
-        assert_eq!(repo.read(&head, path).unwrap(), None, "{path}");
+        assert_eq!(repo.reader().unwrap().read(&head, path).unwrap(), None, "{path}");
     }
 }
 
@@ -90,7 +90,8 @@ fn hunks_have_line_numbers_and_limits() {
     ));
     let repo = w.repo();
     let changes = repo.changes(&w.head(), &new).unwrap();
-    let [_, binary, large, text] = [0, 1, 2, 3].map(|at| repo.hunks(&changes[at], 3).unwrap());
+    let [_, binary, large, text] =
+        [0, 1, 2, 3].map(|at| repo.reader().unwrap().hunks(&changes[at], 3).unwrap());
     assert!(binary.binary && large.too_large);
     assert_eq!((text.added, text.removed, text.hunks[0].header.as_str()), (1, 0, "@@ -1 +1,2 @@"));
     let added = Line { kind: LineKind::Added, old: None, new: Some(2), text: "added".into() };
@@ -142,7 +143,9 @@ async fn a_conflict_names_its_files_and_has_markers() {
         panic!()
     };
     assert_eq!(files, ["src/a.txt"]);
-    assert!(repo.read(&tree, "src/a.txt").unwrap().unwrap().starts_with(b"<<<<<<<"));
+    assert!(
+        repo.reader().unwrap().read(&tree, "src/a.txt").unwrap().unwrap().starts_with(b"<<<<<<<")
+    );
     assert!(repo.apply(&w.head(), &Oid::new("1".repeat(40)), &ours).await.is_err());
 }
 

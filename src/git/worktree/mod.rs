@@ -23,7 +23,6 @@ use super::command::Git;
 use super::disk;
 use super::error::{Error, Result};
 use super::repo::Repo;
-use crate::task::Oid;
 
 /// For the private index: notice every edit, keep the index in one file, and use every core.
 const PRIVATE_SETTINGS: &[&str] = &[
@@ -47,20 +46,8 @@ pub struct Worktree {
 }
 
 impl Worktree {
-    /// Makes a worktree at `path`, detached at `commit`, or mends the one that was there. Both
+    /// Looks at nothing: [`Self::reset`] makes the worktree, or mends the one that was there. Both
     /// paths are absolute, and `private_dir` is a folder of its own that no Worker can write.
-    pub async fn create(
-        repo: &Repo,
-        path: impl AsRef<Path>,
-        private_dir: impl AsRef<Path>,
-        commit: &Oid,
-    ) -> Result<Self> {
-        let worktree = Self::open(repo, path, private_dir);
-        worktree.reset(commit, Keep::nothing()).await?;
-        Ok(worktree)
-    }
-
-    /// A worktree made earlier. This looks at nothing; see [`Self::exists`].
     pub fn open(repo: &Repo, path: impl AsRef<Path>, private_dir: impl AsRef<Path>) -> Self {
         let path = path.as_ref().to_owned();
         let admin = layout::admin_dir(repo.common_dir(), &path);

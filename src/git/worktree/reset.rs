@@ -151,7 +151,7 @@ impl Worktree {
     /// All that is untracked, ignored or not. A wholly untracked folder is one path.
     pub async fn strays(&self) -> Result<Vec<String>> {
         let strays = self.others().paths().await?;
-        Ok(strays.iter().map(|path| shown(path).trim_end_matches('/').to_owned()).collect())
+        Ok(strays.iter().map(|path| shown(path)).collect())
     }
 
     /// The tracked files that have changed or gone since the last reset.

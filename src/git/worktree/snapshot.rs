@@ -29,7 +29,7 @@ impl Worktree {
     }
 
     /// The tree that a snapshot would have now. Safe beside a running Worker.
-    pub async fn tree_now(&self) -> Result<Oid> {
+    pub(in crate::git) async fn tree_now(&self) -> Result<Oid> {
         if !self.exists() {
             return Err(Error::WorktreeGone(self.path.clone()));
         }
@@ -76,7 +76,9 @@ impl Worktree {
                 }
                 mode::SUBMODULE => nested.push(entry.path),
                 mode::ABSENT if !entry.untracked => gone.push(entry.path),
-                _ => drop(changed.insert(entry.path)),
+                _ => {
+                    changed.insert(entry.path);
+                }
             }
         }
         // A file that gave way to a folder, or a folder to a link, is one that `--remove` refuses.
