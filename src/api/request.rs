@@ -110,6 +110,12 @@ pub struct Source {
     pub text: String,
 }
 
+impl From<String> for Source {
+    fn from(text: String) -> Self {
+        Self { path: None, text }
+    }
+}
+
 /// Choices that win over a brief's front matter.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Options {

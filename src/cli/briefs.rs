@@ -45,7 +45,7 @@ impl Briefs {
     fn read(self) -> Result<(Vec<Source>, Options)> {
         let Self { files, message, checks, role, tier, agent, model, branch } = self;
         let sources = match message {
-            Some(message) => vec![Source { path: None, text: brief::quick(&message, &checks) }],
+            Some(message) => vec![brief::quick(&message, &checks).into()],
             None => input::sources(&files)?,
         };
         Ok((sources, Options { role, tier, agent, model, branch, race: Vec::new() }))

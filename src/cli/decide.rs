@@ -16,15 +16,19 @@ use crate::api::{
 use crate::task::{Ruling, State, Task, TaskId};
 
 pub async fn run(client: &Client, id: TaskId, decision: Decision, out: &mut Out) -> Result<()> {
-    match client.decide(id, decision).await {
-        Ok(task) => tasks::print(&[task], out),
-        Err(error) if error.kind == ErrorKind::Input => return Err(error),
-        Err(error) => {
-            let Ok(shown) = client.show(id).await else { return Err(error) };
-            return Err(Error::refused(with_ways_on(&error.message, &shown.dossier.task)));
+    let error = match client.decide(id, decision).await {
+        Ok(task) => {
+            tasks::print(&[task], out);
+            return Ok(());
         }
+        Err(error) => error,
+    };
+    if error.kind == ErrorKind::Refused
+        && let Ok(shown) = client.show(id).await
+    {
+        return Err(Error::refused(with_ways_on(&error.message, &shown.dossier.task)));
     }
-    Ok(())
+    Err(error)
 }
 
 /// A refusal, and under it what can be done with the task instead.

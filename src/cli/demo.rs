@@ -88,7 +88,7 @@ async fn play(shop: &Path) -> Result<()> {
     git(shop, &["commit", "--message=Open the shop"])?;
 
     let client = Client::open(shop)?;
-    let sources = DELEGATED.map(|text| Source { path: None, text: text.to_owned() });
+    let sources = DELEGATED.map(|text| Source::from(text.to_owned()));
     client.delegate(sources.into(), Options::default()).await?;
     client.save_draft(None, DRAFT.to_owned()).await?;
     tui::run(client, Some("demo: scripted Workers".into())).await.map_err(failure)

@@ -119,7 +119,7 @@ async fn agents(settings: &Settings, env: &Env) -> Vec<Item> {
     items
 }
 
-fn tier(launch: &std::result::Result<Launch, config::Error>) -> Item {
+fn tier(launch: &Result<Launch, config::Error>) -> Item {
     match launch {
         Ok(Launch { tier, agent_name, model, effort, .. }) => {
             let parts = [Some(agent_name), model.as_ref(), effort.as_ref()];

@@ -23,10 +23,8 @@ pub fn normal(name: &str) -> String {
 /// Fills in each candidate's links. A name that fits nothing, and a cycle, become problems.
 pub fn link(candidates: &mut [Candidate], board: &Board) -> Result<()> {
     for index in 0..candidates.len() {
-        if let Some(previous) =
-            index.checked_sub(1).filter(|_| candidates[index].brief.follows_previous)
-        {
-            candidates[index].after.push(Link::Sibling(previous));
+        if index > 0 && candidates[index].brief.follows_previous {
+            candidates[index].after.push(Link::Sibling(index - 1));
         }
         for name in candidates[index].brief.after.clone() {
             match find(&name, candidates, board)? {
@@ -40,15 +38,13 @@ pub fn link(candidates: &mut [Candidate], board: &Board) -> Result<()> {
     }
     for index in 0..candidates.len() {
         // A cycle has a link that points forwards, so only those need following.
-        let forwards = candidates[index]
-            .after
-            .iter()
-            .any(|link| matches!(link, Link::Sibling(to) if *to >= index));
+        let after = &candidates[index].after;
+        let forwards = after.iter().any(|link| matches!(link, Link::Sibling(to) if *to >= index));
         let siblings = |link| match link {
             Link::Sibling(at) => candidates[at].after.clone(),
             Link::Task(_) => Vec::new(),
         };
-        if forwards && reaches(candidates[index].after.clone(), Link::Sibling(index), siblings) {
+        if forwards && reaches(after.clone(), Link::Sibling(index), siblings) {
             candidates[index].complain(Severity::Error, CYCLE);
         }
     }

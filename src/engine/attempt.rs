@@ -9,13 +9,11 @@ use super::caller::Cast;
 use super::halt::Halt;
 use super::hold::Hold;
 use super::turn::{Reply, Subject, Turn};
-use super::{Caller, Engine, fix, reading};
-use crate::api::{self, Error};
-use crate::role::{Assignment, Permission, Work};
-use crate::task::{Attempt, Claim, Dossier, Event, PauseKind, Run, State, Step, TaskId};
+use super::{Caller, Engine, fix};
+use crate::api::{Error, Result};
+use crate::role::{Permission, Work};
+use crate::task::{Attempt, Claim, Dossier, Event, PauseKind, Run, State, Step, TaskId, Verdict};
 use crate::verify::{self, Case, Site};
-
-type Result<T> = std::result::Result<T, Halt>;
 
 /// What a Worker leaves beside its files.
 struct Handed {
@@ -34,12 +32,11 @@ struct Baseline {
 
 impl Engine {
     /// Takes a task that is `working` or `verifying` to its verdict, or to a pause.
-    pub(super) async fn carry_out(self, caller: Caller, hold: Hold) -> api::Result<()> {
+    pub(super) async fn carry_out(self, caller: Caller, hold: Hold) -> Result<()> {
         let caller = caller.for_task(&self.board().task(hold.id)?);
         let outcome = async {
             let handed = self.work(&caller, &hold).await?;
-            let examined = self.examine(&caller, &hold, handed);
-            hold.stop.run_until_cancelled(examined).await.unwrap_or(Err(Halt::Stopped))
+            hold.unless_seized(self.examine(&caller, &hold, handed)).await
         };
         if let Err(Halt::Paused(pause)) = outcome.await {
             super::report(self.save_work(hold.id).await);
@@ -49,16 +46,12 @@ impl Engine {
     }
 
     /// Goes through the task's steps until there is something to verify.
-    async fn work(&self, caller: &Caller, hold: &Hold) -> Result<Option<Handed>> {
+    async fn work(&self, caller: &Caller, hold: &Hold) -> Result<Option<Handed>, Halt> {
         let id = hold.id;
         if self.board().task(id)?.life.state == State::Verifying {
             return Ok(None);
         }
-        let site = hold
-            .stop
-            .run_until_cancelled(self.workspace(caller, id))
-            .await
-            .unwrap_or(Err(Halt::Stopped))?;
+        let site = hold.unless_seized(self.workspace(caller, id)).await?;
         loop {
             let dossier = self.board().dossier(id)?;
             match dossier.next {
@@ -68,15 +61,17 @@ impl Engine {
                 }
                 Step::Update => {
                     let conflicts = self.update_work(caller, &site, id).await?;
-                    let resolve = (!conflicts.is_empty())
-                        .then(|| fix::for_conflicts(&dossier, conflicts))
-                        .transpose()?;
-                    let needs_worker = resolve.is_some() || !dossier.follow_ups.is_empty();
-                    self.proceed(
-                        id,
-                        if needs_worker { Step::Work } else { Step::Verify },
-                        resolve,
-                    )?;
+                    if !conflicts.is_empty() {
+                        self.proceed(
+                            id,
+                            Step::Work,
+                            Some(fix::for_conflicts(&dossier, conflicts)?),
+                        )?;
+                    } else if dossier.follow_ups.is_empty() {
+                        self.proceed(id, Step::Verify, None)?;
+                    } else {
+                        self.proceed(id, Step::Work, None)?;
+                    }
                 }
                 Step::Work => {
                     return self.run_workers(caller, hold, &site, &dossier).await.map(Some);
@@ -93,45 +88,34 @@ impl Engine {
         hold: &Hold,
         site: &Site,
         dossier: &Dossier,
-    ) -> Result<Handed> {
+    ) -> Result<Handed, Halt> {
         let (roles, brief) = (caller.roles(), &dossier.brief);
         let worker = caller.cast_worker(&roles, brief)?;
         let mut others = caller.required_roles(&roles, brief)?;
         others.retain(|cast| cast.role.permission == Permission::Write);
         let subject = Subject::Task(hold.id);
-        let turn = |cast, first: String, follow_up: Option<String>| Turn {
+        let turn = |cast, first: String, news: &str| Turn {
             caller,
             subject,
             cast,
             site,
-            whole: fix::join([Some(first), follow_up.clone()]).unwrap_or_default(),
-            follow_up: Some(follow_up.unwrap_or_else(|| fix::CARRY_ON.to_owned())),
+            whole: fix::paragraphs(&[&first, news]),
+            follow_up: Some(if news.is_empty() { fix::CARRY_ON } else { news }.to_owned()),
             checks: &brief.checks,
             stop: hold.stop.clone(),
         };
 
         let baseline = self.start_baseline(caller, dossier);
-        let first = reading::first_prompt(caller, &worker, brief);
-        let reply = self
-            .take_turn(turn(
-                &worker,
-                first,
-                fix::join(dossier.follow_ups.iter().cloned().map(Some)),
-            ))
-            .await?;
+        let first = caller.prompt(&worker, &brief.worker_text, &brief.checks);
+        let reply = self.take_turn(turn(&worker, first, &dossier.follow_ups.join("\n\n"))).await?;
         let mut handed = Handed {
             claim: self.claim_of(hold.id, &worker, &reply)?,
             strayed: reply.strayed,
             baseline,
         };
         for cast in &others {
-            let body = fix::after_the_worker(brief);
-            let first = cast.role.prompt_for(&Assignment {
-                body: &body,
-                checks: &[],
-                gate: &caller.settings.gate,
-            });
-            let reply = self.take_turn(turn(cast, first, None)).await?;
+            let first = caller.prompt(cast, &fix::after_the_worker(brief), &[]);
+            let reply = self.take_turn(turn(cast, first, "")).await?;
             let claim = self.claim_of(hold.id, cast, &reply)?;
             handed.claim.incomplete |= claim.incomplete || claim.timed_out;
             handed.strayed.extend(reply.strayed);
@@ -140,7 +124,7 @@ impl Engine {
     }
 
     /// Reads a writing role's reply. A question pauses the task, and is kept for the turn that gets the answer.
-    fn claim_of(&self, id: TaskId, cast: &Cast, reply: &Reply) -> Result<Claim> {
+    fn claim_of(&self, id: TaskId, cast: &Cast, reply: &Reply) -> Result<Claim, Halt> {
         let report = &reply.report;
         let Some(question) = &report.blocked else {
             let incomplete = report.work == Some(Work::Incomplete);
@@ -150,27 +134,23 @@ impl Engine {
                 timed_out: reply.timed_out,
             });
         };
-        self.board().change(id, |change| {
-            change.follow_ups.push(fix::question(&cast.role.name, question));
-            Ok(())
-        })?;
+        let asked = fix::question(&cast.role.name, question);
+        self.board().edit(id, |change| change.follow_ups.push(asked))?;
         Err(Halt::pause(PauseKind::Question, question))
     }
 
     fn start_baseline(&self, caller: &Caller, dossier: &Dossier) -> Baseline {
-        let (engine, caller, decided) =
-            (self.clone(), caller.clone(), Arc::<AtomicBool>::default());
-        let (id, checks, taken) = (dossier.task.id, dossier.brief.checks.clone(), decided.clone());
         let Some(base) = dossier.task.base.clone() else { return Baseline::default() };
         let known = known_baseline(dossier);
-        decided.store(known.is_some(), Ordering::SeqCst);
+        let decided = Arc::new(AtomicBool::new(known.is_some()));
+        let (engine, caller, taken) = (self.clone(), caller.clone(), decided.clone());
+        let (subject, checks) = (Subject::Task(dossier.task.id), dossier.brief.checks.clone());
         let runs = async move {
             super::report(engine.keep_a_spare(&caller, &base));
             if known.is_some() {
                 return known;
             }
-            let site =
-                engine.lease_check(&caller, Some(Subject::Task(id)), false).await.ok()?.quiet();
+            let site = engine.lease_check(&caller, Some(subject), false).await.ok()?.quiet();
             if taken.swap(true, Ordering::SeqCst) {
                 return None;
             }
@@ -180,12 +160,15 @@ impl Engine {
     }
 
     /// Takes the snapshot, gathers the evidence and any reviews, and gives the verdict.
-    async fn examine(&self, caller: &Caller, hold: &Hold, handed: Option<Handed>) -> Result<()> {
+    async fn examine(
+        &self,
+        caller: &Caller,
+        hold: &Hold,
+        handed: Option<Handed>,
+    ) -> Result<(), Halt> {
         let id = hold.id;
-        let (said, baseline) =
-            handed.map(|handed| ((handed.claim, handed.strayed), handed.baseline)).unzip();
-        let attempt = self.record_attempt(id, said).await?;
-        let baseline = baseline.unwrap_or_default().finish();
+        let attempt = self.record_attempt(id, handed.as_ref()).await?;
+        let baseline = handed.map(|handed| handed.baseline).unwrap_or_default().finish();
         let submodules = match self.worktree_of(id) {
             Some(worktree) => worktree.dirty_submodules().await?,
             None => Vec::new(),
@@ -197,28 +180,21 @@ impl Engine {
             let next = self.next_rerun.lock().await;
             let site = self.lease_check(caller, Some(Subject::Task(id)), true).await?;
             drop(next);
-            verify::examine(
-                &site,
-                Case { brief: &brief, attempt: &attempt, submodules: &submodules },
-                baseline,
-            )
-            .await?
+            let case = Case { brief: &brief, attempt: &attempt, submodules: &submodules };
+            verify::examine(&site, case, baseline).await?
         };
-        let worth_reviewing = evidence.verdict(&[]) != crate::task::Verdict::Failed;
-        let reviewers = if worth_reviewing {
-            self.reviewers_due(caller, &brief, &attempt)?
-        } else {
-            Vec::new()
+        let reviewers = match evidence.verdict(&[]) {
+            Verdict::Failed => Vec::new(),
+            Verdict::Verified | Verdict::Flagged => self.reviewers_due(caller, &brief, &attempt)?,
         };
         self.board().change(id, |change| {
             change.task.files_changed = evidence.files.len();
             change.task.lines_changed =
                 evidence.files.iter().map(|file| file.added + file.removed).sum();
             change.task.unconfined |= !crate::process::sandbox().in_force();
-            change
-                .attempt_mut()
-                .into_iter()
-                .for_each(|attempt| attempt.evidence = Some(evidence.clone()));
+            if let Some(attempt) = change.attempt_mut() {
+                attempt.evidence = Some(evidence);
+            }
             if reviewers.is_empty() { change.judge(Event::Judge) } else { Ok(()) }
         })?;
         for cast in &reviewers {
@@ -231,27 +207,19 @@ impl Engine {
     }
 
     /// Makes the worktree's present content the attempt's snapshot. What was said of another tree no longer holds.
-    async fn record_attempt(
-        &self,
-        id: TaskId,
-        said: Option<(Claim, Vec<String>)>,
-    ) -> Result<Attempt> {
-        let gone = || {
-            Error::refused(
-                "The worktree was deleted before any of its work was saved. Resume to start again.",
-            )
+    async fn record_attempt(&self, id: TaskId, handed: Option<&Handed>) -> Result<Attempt, Halt> {
+        let saved = self.save_work(id).await?;
+        // An earlier snapshot is not what a Worker has just handed in.
+        let is_gone = handed.is_some() && self.worktree_of(id).is_none();
+        let Some(snapshot) = saved.filter(|_| !is_gone) else {
+            let message =
+                "The worktree was deleted before any of its work was saved. Resume to start again.";
+            return Err(Error::refused(message).into());
         };
-        let snapshot =
-            self.save_work(id).await?.filter(|_| said.is_none() || self.worktree_of(id).is_some());
-        let snapshot = snapshot.ok_or_else(gone)?;
         let mut recorded = Attempt::default();
         self.board().change(id, |change| {
-            let earlier = change
-                .attempt()
-                .is_some()
-                .then(|| change.attempts.pop())
-                .flatten()
-                .unwrap_or_default();
+            let is_current = change.attempt().is_some();
+            let earlier = change.attempts.pop_if(|_| is_current).unwrap_or_default();
             recorded = match earlier.snapshot == snapshot {
                 true => earlier,
                 false => Attempt {
@@ -265,12 +233,13 @@ impl Engine {
                     ..Attempt::default()
                 },
             };
-            if let Some((claim, strayed)) = said {
-                recorded.claim = claim;
-                recorded.strayed.extend(strayed);
+            if let Some(handed) = handed {
+                recorded.claim = handed.claim.clone();
+                recorded.strayed.extend_from_slice(&handed.strayed);
             }
             change.attempts.push(recorded.clone());
-            (change.next, change.forced) = (Step::Verify, false);
+            change.next = Step::Verify;
+            change.forced = false;
             change.follow_ups.clear();
             if *change.task.state() == State::Verifying {
                 Ok(())
@@ -281,18 +250,11 @@ impl Engine {
         Ok(recorded)
     }
 
-    pub(super) fn proceed(
-        &self,
-        id: TaskId,
-        next: Step,
-        follow_up: Option<String>,
-    ) -> api::Result<()> {
-        let set = |change: &mut super::board::Change| {
+    pub(super) fn proceed(&self, id: TaskId, next: Step, follow_up: Option<String>) -> Result<()> {
+        self.board().edit(id, |change| {
             change.next = next;
             change.follow_ups.extend(follow_up);
-            Ok(())
-        };
-        self.board().change(id, set).map(drop)
+        })
     }
 }
 

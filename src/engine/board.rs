@@ -16,7 +16,7 @@ use crate::brief::Scope;
 use crate::git::Repo;
 use crate::process::Owner;
 use crate::store::Store;
-use crate::task::{Dossier, Event, Life, Refusal, State, Task, TaskId, WorkflowId};
+use crate::task::{Dossier, Event, Life, Refusal, State, Task, TaskId, Verdict, WorkflowId};
 
 pub struct Board {
     pub store: Store,
@@ -90,11 +90,17 @@ impl Board {
     }
 
     pub fn dossier(&self, id: TaskId) -> Result<Dossier> {
-        let open = self.open.get(&id).map(|open| open.dossier.clone());
-        let found = if open.is_some() { open } else { self.store.dossier(id)? };
-        found.ok_or_else(|| {
+        if let Some(open) = self.open.get(&id) {
+            return Ok(open.dossier.clone());
+        }
+        self.store.dossier(id)?.ok_or_else(|| {
             Error::input(format!("There is no task {id}. `briefdeck status` lists them."))
         })
+    }
+
+    /// The client that an unfinished task runs for.
+    pub fn caller(&self, id: TaskId) -> Option<&Caller> {
+        self.open.get(&id)?.caller.as_ref()
     }
 
     /// The life that `event` would lead to, or the refusal. Nothing changes.
@@ -134,13 +140,22 @@ impl Board {
             }
             open.dossier = change.dossier;
             let unseen = !needed_person && task.state().needs_person() && self.audience == 0;
-            if let Some(caller) = open.caller.as_ref().filter(|_| unseen) {
+            if unseen && let Some(caller) = &open.caller {
                 notify::run_command(caller, self.owner, &task);
             }
         }
         self.announce(api::Event::Task(Box::new(task.clone())));
         self.wake();
         Ok(task)
+    }
+
+    /// A change that only the store can refuse.
+    pub fn edit(&mut self, id: TaskId, edit: impl FnOnce(&mut Change)) -> Result<()> {
+        self.change(id, |change| {
+            edit(change);
+            Ok(())
+        })?;
+        Ok(())
     }
 
     pub fn apply(&mut self, id: TaskId, event: Event) -> Result<Task> {
@@ -152,9 +167,16 @@ impl Board {
     pub fn record(&mut self, id: TaskId, event: Event) {
         if let Err(error) = self.apply(id, event.clone()) {
             super::report::<()>(Err(error));
-            self.touch(id, |task| drop(task.apply(event, Timestamp::now())));
-            self.wake();
+            self.apply_unsaved(id, event);
         }
+    }
+
+    /// Applies an event in memory alone, if the task's state allows it.
+    pub fn apply_unsaved(&mut self, id: TaskId, event: Event) {
+        self.touch(id, |task| {
+            task.apply(event, Timestamp::now()).ok();
+        });
+        self.wake();
     }
 
     /// Edits what is only worth showing, such as progress, without writing to disk.
@@ -233,7 +255,7 @@ impl Change {
     }
 
     /// Applies the verdict that the current attempt's evidence and review findings give.
-    pub fn judge(&mut self, event: fn(crate::task::Verdict) -> Event) -> Result<()> {
+    pub fn judge(&mut self, event: fn(Verdict) -> Event) -> Result<()> {
         let judged = self.attempt().and_then(|attempt| Some((attempt.verdict()?, attempt.flags())));
         let (verdict, flags) = judged.ok_or_else(|| refused(self.task.id, &Refusal::NoEvidence))?;
         self.apply(event(verdict))?;

@@ -9,7 +9,7 @@ use crate::config::{Choice, Launch, Settings};
 use crate::forge;
 use crate::git::Repo;
 use crate::process::Env;
-use crate::role::{Role, Roles};
+use crate::role::{Assignment, Role, Roles};
 use crate::task::{Oid, Task};
 
 /// The role that carries out a brief unless the brief names another.
@@ -86,6 +86,11 @@ impl Caller {
         self.cast_worker(roles, &asked)
     }
 
+    /// All that a role is told at the start of a conversation.
+    pub(super) fn prompt(&self, cast: &Cast, body: &str, checks: &[String]) -> String {
+        cast.role.prompt_for(&Assignment { body, checks, gate: &self.settings.gate })
+    }
+
     /// The other roles that a brief or the settings call for.
     pub(super) fn required_roles(&self, roles: &Roles, brief: &Brief) -> Result<Vec<Cast>> {
         // These have had their part by the time a brief is delegated, or have none in a task.
@@ -99,5 +104,15 @@ impl Caller {
             }
         }
         Ok(casts)
+    }
+}
+
+impl Cast {
+    pub fn write_to(&self, task: &mut Task) {
+        task.role = self.role.name.clone();
+        task.tier = self.launch.tier.clone();
+        task.agent = self.launch.agent_name.clone();
+        task.model = self.launch.model.clone();
+        task.interactive = self.launch.agent.interactive;
     }
 }

@@ -2,13 +2,11 @@
 
 use tokio_util::sync::CancellationToken;
 
-use super::caller::Cast;
 use super::halt::Halt;
 use super::turn::{Subject, Turn};
 use super::{Caller, Engine, fix};
-use crate::role::{Assignment, Permission, Report};
+use crate::role::{Permission, Report};
 use crate::task::{Oid, Pause, PauseKind, WorkflowId};
-use crate::verify;
 
 #[derive(Clone, Copy)]
 pub struct Consult<'a> {
@@ -49,26 +47,19 @@ impl Engine {
         consult: Consult<'_>,
         stop: &CancellationToken,
     ) -> Result<Answer, Halt> {
-        let mut cast: Cast = caller.cast(&caller.roles(), consult.role, consult.agent)?;
+        let mut cast = caller.cast(&caller.roles(), consult.role, consult.agent)?;
         cast.role.permission = Permission::ReadOnly;
         let site = self.lease_disposable(caller, subject).await?;
-        match stop.run_until_cancelled(site.prepare(consult.at)).await.ok_or(Halt::Stopped)? {
-            // Code can be read without its dependencies.
-            Ok(()) | Err(verify::Error::Setup { .. }) => {}
-            Err(error) => return Err(error.into()),
-        }
-        let recap = (!consult.recap.is_empty()).then(|| consult.recap.to_owned());
-        let body = fix::join([recap, Some(consult.body.to_owned())]).unwrap_or_default();
+        // Code can be read without its dependencies.
+        stop.run_until_cancelled(site.prepare_leniently(consult.at))
+            .await
+            .ok_or(Halt::Stopped)??;
         let turn = Turn {
             caller,
             subject,
             cast: &cast,
             site: &site,
-            whole: cast.role.prompt_for(&Assignment {
-                body: &body,
-                checks: &[],
-                gate: &caller.settings.gate,
-            }),
+            whole: caller.prompt(&cast, &fix::paragraphs(&[consult.recap, consult.body]), &[]),
             follow_up: consult.resume.then(|| consult.body.to_owned()),
             checks: &[],
             stop: stop.clone(),

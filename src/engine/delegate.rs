@@ -1,9 +1,9 @@
 //! Turning briefs into queued tasks.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::after::Link;
-use super::caller::Cast;
 use super::reading::{self, Candidate};
 use super::{Caller, Engine};
 use crate::agent;
@@ -53,24 +53,16 @@ impl Engine {
         self.schedule();
 
         let unseen = reading::unseen_edits(caller, &target, &candidates).await;
-        let mut warnings = Vec::new();
-        for candidate in &candidates {
-            let billing = candidate
-                .cast
-                .as_ref()
-                .and_then(|cast| agent::billing_notice(&cast.launch, &caller.env));
+        let warnings = candidates.iter().flat_map(|candidate| {
+            let launch = candidate.cast.as_ref().map(|cast| &cast.launch);
+            let billing = launch.and_then(|launch| agent::billing_notice(launch, &caller.env));
             let edits = reading::unseen_warning(&candidate.brief, &unseen);
-            for warning in candidate.problems(Severity::Warning).chain(edits).chain(billing) {
-                if !warnings.contains(&warning) {
-                    warnings.push(warning);
-                }
-            }
-        }
+            candidate.problems(Severity::Warning).chain(edits).chain(billing)
+        });
+        let warnings = warnings.unique().collect();
         let board = self.board();
-        Ok(Delegated {
-            tasks: ids.into_iter().map(|id| board.task(id)).collect::<Result<_>>()?,
-            warnings,
-        })
+        let tasks = ids.into_iter().map(|id| board.task(id)).collect::<Result<_>>()?;
+        Ok(Delegated { tasks, warnings })
     }
 
     /// One brief, once for each agent or tier in the race.
@@ -113,23 +105,17 @@ impl Candidate {
         dossier.brief = self.brief.clone();
         dossier.names = self.names.clone();
         dossier.task.title = self.brief.title.clone();
-        let id = |link: &Link| match *link {
-            Link::Sibling(index) => TaskId(first.0 + index as u32),
-            Link::Task(id) => id,
-        };
-        dossier.task.after = self.after.iter().map(id).collect();
+        dossier.task.after = self.after_ids(first);
         if let Some(cast) = &self.cast {
             cast.write_to(&mut dossier.task);
         }
     }
-}
 
-impl Cast {
-    pub(super) fn write_to(&self, task: &mut Task) {
-        task.role = self.role.name.clone();
-        task.tier = self.launch.tier.clone();
-        task.agent = self.launch.agent_name.clone();
-        task.model = self.launch.model.clone();
-        task.interactive = self.launch.agent.interactive;
+    pub(super) fn after_ids(&self, first: TaskId) -> Vec<TaskId> {
+        let id = |link: &Link| match *link {
+            Link::Sibling(index) => TaskId(first.0 + index as u32),
+            Link::Task(id) => id,
+        };
+        self.after.iter().map(id).collect()
     }
 }

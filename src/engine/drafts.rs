@@ -92,8 +92,9 @@ impl Engine {
     }
 
     pub(super) fn put_away_drafts(&self, board: &Board, sources: &[Source]) {
-        self.drafts_among(sources)
-            .for_each(|path| super::report(self.move_draft(board, path, "delegated")));
+        for path in self.drafts_among(sources) {
+            super::report(self.move_draft(board, path, "delegated"));
+        }
     }
 
     fn drafts_among<'a>(&'a self, sources: &'a [Source]) -> impl Iterator<Item = &'a Path> {
@@ -113,9 +114,10 @@ impl Engine {
     }
 
     fn require_draft_path(&self, path: &Path) -> Result<()> {
-        self.is_draft(path)
-            .then_some(())
-            .ok_or_else(|| Error::input(format!("{} is not a draft.", path.display())))
+        if self.is_draft(path) {
+            return Ok(());
+        }
+        Err(Error::input(format!("{} is not a draft.", path.display())))
     }
 
     fn is_draft(&self, path: &Path) -> bool {

@@ -1,9 +1,11 @@
 //! What a Worker is told after its first prompt.
 
+use itertools::Itertools;
+
 use super::Engine;
 use crate::api::{Error, Result};
 use crate::brief::{self, Brief, Failure, Fix};
-use crate::task::{Dossier, FlagKind, Obstacle, Remark, Run, State, TaskId};
+use crate::task::{Dossier, FlagKind, Obstacle, Remark, Run, TaskId};
 
 pub const CARRY_ON: &str =
     "Carry on with the brief from where the worktree stands, and report as before.";
@@ -58,7 +60,7 @@ pub fn from_evidence(dossier: &Dossier, note: Option<String>) -> Result<String> 
         context: format!("once merged with {}", dossier.task.target),
         output: output.to_owned(),
     };
-    match obstacle(dossier) {
+    match dossier.task.state().obstacle() {
         Some(Obstacle::Gate { held_out: true, .. }) => fix.held_out_failed += 1,
         Some(Obstacle::Gate { command, output, .. }) => fix.failures.push(landing(command, output)),
         Some(Obstacle::Hook { output }) => fix.failures.push(landing("git commit", output)),
@@ -69,13 +71,6 @@ pub fn from_evidence(dossier: &Dossier, note: Option<String>) -> Result<String> 
 
 pub fn for_conflicts(dossier: &Dossier, conflicts: Vec<String>) -> Result<String> {
     brief::fix(&Fix { conflicts, ..blank(dossier) }).map_err(Error::refused)
-}
-
-pub fn obstacle(dossier: &Dossier) -> Option<&Obstacle> {
-    match dossier.task.state() {
-        State::Review { obstacle } => obstacle.as_ref(),
-        _ => None,
-    }
 }
 
 pub fn question(role: &str, question: &str) -> String {
@@ -95,9 +90,9 @@ pub fn after_the_worker(brief: &Brief) -> String {
     format!("{lead}\n\n{}", brief.worker_text)
 }
 
-/// The texts that are present, as paragraphs.
-pub fn join(parts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
-    parts.into_iter().flatten().reduce(|told, more| format!("{told}\n\n{more}"))
+/// The texts that say something, with blank lines between.
+pub fn paragraphs(texts: &[&str]) -> String {
+    texts.iter().filter(|text| !text.is_empty()).join("\n\n")
 }
 
 fn blank(dossier: &Dossier) -> Fix {

@@ -6,6 +6,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio_util::sync::CancellationToken;
 
 use super::Engine;
+use super::halt::Halt;
 use crate::api::Result;
 use crate::task::{Event, Obstacle, Pause, PauseKind, State, TaskId};
 
@@ -66,10 +67,22 @@ impl Engine {
     }
 }
 
+impl Hold {
+    /// Does `work`, and drops it if someone seizes the task.
+    pub async fn unless_seized<T>(
+        &self,
+        work: impl Future<Output = Result<T, Halt>>,
+    ) -> Result<T, Halt> {
+        self.stop.run_until_cancelled(work).await.unwrap_or(Err(Halt::Stopped))
+    }
+}
+
 impl Drop for Hold {
     fn drop(&mut self) {
         let mut board = self.engine.board();
-        if let Some(open) = board.open.get_mut(&self.id).filter(|_| self.seized) {
+        if self.seized
+            && let Some(open) = board.open.get_mut(&self.id)
+        {
             open.turnstile.stop = CancellationToken::new();
         }
         // Nothing may be left looking busy once nobody is at work on it, whether by a panic or an error.

@@ -7,17 +7,15 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Engine;
-use super::board::{Board, Open};
+use super::board::Board;
 use super::halt::Halt;
 use super::turn::{Reply, Subject, Turn};
 use crate::agent::{self, Control, Ending};
-use crate::api;
+use crate::api::{self, Result};
 use crate::git::CheckoutState;
 use crate::process::{self, Log};
 use crate::role::Report;
-use crate::task::{Conversation, Event, State, TaskId, Usage};
-
-type Result<T> = std::result::Result<T, Halt>;
+use crate::task::{Conversation, Event, TaskId, Usage};
 
 /// The least time between two counts of the files that a running Worker has changed.
 const RECOUNT: Duration = Duration::from_secs(3);
@@ -40,7 +38,7 @@ impl Engine {
         &'a self,
         turn: &'a Turn<'a>,
         asked: agent::Turn,
-    ) -> Result<(Ending, Live<'a>)> {
+    ) -> Result<(Ending, Live<'a>), Halt> {
         let (event_sender, mut events) = mpsc::channel(64);
         let (controls, control_receiver) = mpsc::channel(256);
         let (steer_sender, mut steering) = mpsc::channel(256);
@@ -94,7 +92,7 @@ impl Live<'_> {
         }
     }
 
-    async fn handle(&mut self, event: agent::Event) -> Result<()> {
+    async fn handle(&mut self, event: agent::Event) -> Result<(), Halt> {
         match event {
             agent::Event::Conversation(id) => {
                 self.converse(|conversation| conversation.id = Some(id))?
@@ -109,15 +107,14 @@ impl Live<'_> {
                     more = total.since(std::mem::replace(&mut conversation.usage, total))
                 })?;
                 let board = self.engine.board();
-                let today = board
-                    .store
-                    .spend(ZonedDateTime::now().date(), more)
-                    .map_err(api::Error::from)?;
-                board.announce(api::Event::SpentToday(today));
+                let today = board.store.spend(ZonedDateTime::now().date(), more);
+                board.announce(api::Event::SpentToday(today.map_err(api::Error::from)?));
                 board.within_budget(self.turn.caller, self.turn.subject)?;
             }
             agent::Event::Asks(question) => match self.watched {
-                Some(id) => drop(self.engine.board().apply(id, Event::Ask(Some(question)))?),
+                Some(id) => {
+                    self.engine.board().apply(id, Event::Ask(Some(question)))?;
+                }
                 // Nobody is watching a role that only reads, and it needs no more than it was given.
                 None => self.send(Control::Answer { id: question.id, allow: false }),
             },
@@ -142,33 +139,30 @@ impl Live<'_> {
         self.controls.try_send(control).ok();
     }
 
-    async fn watch_checkout(&mut self) -> Result<()> {
+    async fn watch_checkout(&mut self) -> Result<(), Halt> {
         if self.checkout.is_none() && self.watched.is_some() {
             self.checkout = Some(self.turn.caller.repo.checkout_state().await?);
         }
         Ok(())
     }
 
-    fn converse(&self, edit: impl FnOnce(&mut Conversation)) -> api::Result<()> {
-        let role = &self.turn.cast.role.name;
+    fn converse(&self, edit: impl FnOnce(&mut Conversation)) -> Result<()> {
+        let role = self.turn.cast.role.name.clone();
         match self.turn.subject {
-            Subject::Workflow(id) => self
-                .engine
-                .update_workflow(id, |it| edit(it.conversations.entry(role.clone()).or_default()))
-                .map(drop),
-            Subject::Task(id) => {
-                let changed = self.engine.board().change(id, |change| {
-                    edit(change.conversations.entry(role.clone()).or_default());
-                    change.total_up();
-                    Ok(())
-                });
-                changed.map(drop)
+            Subject::Task(id) => self.engine.board().edit(id, |change| {
+                edit(change.conversations.entry(role).or_default());
+                change.total_up();
+            }),
+            Subject::Workflow(id) => {
+                self.engine
+                    .update_workflow(id, |it| edit(it.conversations.entry(role).or_default()))?;
+                Ok(())
             }
         }
     }
 
     /// `message` is absent when the agent ran out of time.
-    pub async fn finish(self, message: Option<String>) -> Result<Reply> {
+    pub async fn finish(self, message: Option<String>) -> Result<Reply, Halt> {
         if agent::resumes(&self.turn.cast.launch) {
             self.converse(|conversation| conversation.briefed = true)?;
         }
@@ -190,7 +184,12 @@ impl Live<'_> {
 impl Board {
     /// Opens the way from a person to an agent, if its task is `working`.
     fn attach(&mut self, id: TaskId, controls: mpsc::Sender<Control>) -> bool {
-        let working = |open: &&mut Open| matches!(open.dossier.task.state(), State::Working { .. });
-        self.open.get_mut(&id).filter(working).map(|open| open.controls = Some(controls)).is_some()
+        match self.open.get_mut(&id) {
+            Some(open) if open.dossier.task.state().is_working() => {
+                open.controls = Some(controls);
+                true
+            }
+            _ => false,
+        }
     }
 }

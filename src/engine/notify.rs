@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Caller, Engine};
+use crate::api::Home;
 use crate::process::{self, Log, Owner, Pulse, Spec};
 use crate::task::Task;
 
@@ -31,13 +32,11 @@ pub(super) fn run_command(caller: &Caller, owner: Owner, task: &Task) {
     env.set("BRIEFDECK_TASK", task.id.0.to_string());
     env.set("BRIEFDECK_TITLE", process::plain(task.title.as_bytes()));
     env.set("BRIEFDECK_STATE", task.state().name());
-    env.set(
-        "BRIEFDECK_VERDICT",
-        task.life.verdict.map(|verdict| verdict.to_string()).unwrap_or_default(),
-    );
+    let verdict = task.life.verdict.map(|verdict| verdict.to_string());
+    env.set("BRIEFDECK_VERDICT", verdict.unwrap_or_default());
     let cwd = caller.repo.checkout().to_owned();
     let spec = Spec { argv: process::script(command), cwd, env, owner, confinement: None };
-    let log = crate::api::Home::of(&caller.repo).state().join("notify.log");
+    let log = Home::of(&caller.repo).state().join("notify.log");
     tokio::spawn(async move {
         let run =
             async { Ok(process::run(spec, &Log::create(log, Pulse::default())?, LIMIT).await?) };

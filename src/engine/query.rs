@@ -3,8 +3,7 @@
 use jiff::ZonedDateTime;
 
 use super::Engine;
-use super::board::Board;
-use super::schedule::waiting;
+use super::board::{Board, Open};
 use crate::api::{Error, Overview, Result, Shown, Span};
 use crate::task::{PassRate, State, Task, TaskId, Wait};
 use crate::verify;
@@ -48,10 +47,9 @@ impl Engine {
     /// The snapshot that was judged or, while a Worker or a person is at work, the worktree as it is now.
     pub async fn span(&self, id: TaskId) -> Result<Span> {
         let task = self.board().task(id)?;
-        let base = task
-            .base
-            .clone()
-            .ok_or_else(|| Error::refused(format!("Task {id} has no work yet.")))?;
+        let Some(base) = task.base.clone() else {
+            return Err(Error::refused(format!("Task {id} has no work yet.")));
+        };
         let in_flux = matches!(task.state(), State::Working { .. } | State::Paused { .. });
         let new = match self.worktree_of(id).filter(|_| in_flux) {
             Some(worktree) => worktree.snapshot(&base, "Work so far").await?,
@@ -80,7 +78,7 @@ impl Board {
         let Some(mut task) = unfinished(id) else { return true };
         // Bounded, since the scheduler may be about to break a circle.
         for _ in 0..self.open.len() {
-            match waiting(task) {
+            match task.state().waiting() {
                 None => return task.state().needs_person(),
                 Some(Wait::RateLimit { until, .. }) => return *until > jiff::Timestamp::now(),
                 Some(Wait::Worker) => return self.every_worker_asks(),
@@ -94,9 +92,9 @@ impl Board {
     }
 
     fn every_worker_asks(&self) -> bool {
-        let working = || self.tasks().filter(|task| matches!(task.state(), State::Working { .. }));
+        let working = || self.tasks().filter(|task| task.state().is_working());
         let count = working().count();
-        let is_full = |open: &super::board::Open| {
+        let is_full = |open: &Open| {
             open.caller.as_ref().is_some_and(|caller| count >= caller.settings.max_workers as usize)
         };
         working().all(|task| task.state().needs_person()) && self.open.values().any(is_full)

@@ -6,7 +6,7 @@ use super::caller::Cast;
 use super::{Caller, Engine, after};
 use crate::api::{Error, Options, Reading, Result, ScopeEntry, Source, Trial};
 use crate::brief::{self, Brief, Problem, Scope, Severity};
-use crate::role::{Assignment, Permission, Roles};
+use crate::role::{Permission, Roles};
 use crate::task::Oid;
 
 /// A brief on its way to becoming a task.
@@ -57,8 +57,7 @@ impl Engine {
 
     /// The briefs in a text with their problems, whatever branch they may be meant for.
     pub fn read_briefs(&self, caller: &Caller, text: &str) -> Result<Vec<Brief>> {
-        let sources = [Source { path: None, text: text.to_owned() }];
-        let candidates = self.read(caller, &sources, &Options::default())?;
+        let candidates = self.read(caller, &[text.to_owned().into()], &Options::default())?;
         Ok(candidates.into_iter().map(|candidate| candidate.brief).collect())
     }
 
@@ -74,11 +73,8 @@ impl Engine {
         }
         let site = self.lease_check(caller, None, true).await?;
         let runs = site.run_at(commit, commands).await?;
-        Ok(commands
-            .iter()
-            .zip(runs)
-            .map(|(command, run)| Trial { command: command.clone(), run })
-            .collect())
+        let trials = commands.iter().cloned().zip(runs);
+        Ok(trials.map(|(command, run)| Trial { command, run }).collect())
     }
 
     pub(super) fn read(
@@ -86,6 +82,16 @@ impl Engine {
         caller: &Caller,
         sources: &[Source],
         options: &Options,
+    ) -> Result<Vec<Candidate>> {
+        self.read_with(caller, sources, |brief| choose(brief, options))
+    }
+
+    /// `adjust` has the last word on each brief before its role is cast.
+    pub(super) fn read_with(
+        &self,
+        caller: &Caller,
+        sources: &[Source],
+        adjust: impl Fn(&mut Brief),
     ) -> Result<Vec<Candidate>> {
         let roles = caller.roles();
         let mut candidates = Vec::new();
@@ -96,7 +102,7 @@ impl Engine {
                 file.into_iter().flat_map(|path| [path.file_name(), path.file_stem()]).flatten();
             let file_names: Vec<_> = file_names.map(|name| name.to_string_lossy()).collect();
             for mut brief in briefs {
-                choose(&mut brief, options);
+                adjust(&mut brief);
                 let names =
                     [brief.title.as_str()].into_iter().chain(file_names.iter().map(AsRef::as_ref));
                 let names = names.map(after::normal).collect();
@@ -107,7 +113,7 @@ impl Engine {
                     after: Vec::new(),
                     cast: None,
                 };
-                candidate.recast(caller, &roles);
+                candidate.find_cast(caller, &roles);
                 candidates.push(candidate);
             }
         }
@@ -154,7 +160,7 @@ impl Candidate {
     }
 
     /// Finds who would carry the brief out, and makes sure that every role it needs can run.
-    pub fn recast(&mut self, caller: &Caller, roles: &Roles) {
+    fn find_cast(&mut self, caller: &Caller, roles: &Roles) {
         let cast = caller
             .required_roles(roles, &self.brief)
             .and_then(|_| caller.cast_worker(roles, &self.brief));
@@ -176,18 +182,12 @@ impl Candidate {
 
     /// Its problems of one severity, each as `file:line:column: message`.
     pub fn problems(&self, severity: Severity) -> impl Iterator<Item = String> {
-        self.brief.problems.iter().filter(move |problem| problem.severity == severity).map(
-            |problem| match self.source.as_deref().and_then(Path::file_name) {
-                Some(file) => format!(
-                    "{}:{}:{}: {}",
-                    file.display(),
-                    problem.line,
-                    problem.column,
-                    problem.message
-                ),
-                None => problem.message.clone(),
-            },
-        )
+        let file = self.source.as_deref().and_then(Path::file_name);
+        let problems = self.brief.problems.iter().filter(move |it| it.severity == severity);
+        problems.map(move |Problem { line, column, message, .. }| match file {
+            Some(file) => format!("{}:{line}:{column}: {message}", file.display()),
+            None => message.clone(),
+        })
     }
 
     fn into_reading(
@@ -204,7 +204,8 @@ impl Candidate {
             trials,
         };
         if let Some(cast) = self.cast {
-            reading.prompt = first_prompt(caller, &cast, &reading.brief);
+            reading.prompt =
+                caller.prompt(&cast, &reading.brief.worker_text, &reading.brief.checks);
             reading.brief.role = Some(cast.role.name);
             reading.brief.tier = Some(cast.launch.tier);
             reading.brief.agent = Some(cast.launch.agent_name);
@@ -226,21 +227,12 @@ pub(super) fn accept(candidates: &[Candidate]) -> Result<()> {
     }
 }
 
-pub(super) fn first_prompt(caller: &Caller, cast: &Cast, brief: &Brief) -> String {
-    cast.role.prompt_for(&Assignment {
-        body: &brief.worker_text,
-        checks: &brief.checks,
-        gate: &caller.settings.gate,
-    })
-}
-
 /// The branch that work would land on, and its tip.
 pub(super) fn target(caller: &Caller, options: &Options) -> Result<(String, Oid)> {
-    let branch = options
-        .branch
-        .clone()
-        .map_or_else(|| caller.repo.current_branch(), Ok)
-        .map_err(Error::input)?;
+    let branch = match &options.branch {
+        Some(branch) => branch.clone(),
+        None => caller.repo.current_branch().map_err(Error::input)?,
+    };
     let tip = caller.tip(&branch).map_err(Error::input)?;
     Ok((branch, tip))
 }

@@ -9,11 +9,10 @@
 
 use futures_util::future::join_all;
 
-use super::schedule::waiting;
 use super::{Caller, Engine, report};
 use crate::api::Result;
 use crate::process;
-use crate::task::{Event, Obstacle, Pause, PauseKind, State, Task, TaskId, Wait};
+use crate::task::{Event, Obstacle, Pause, PauseKind, State, Task, TaskId};
 
 impl Engine {
     /// Brings every task to a true state, then lets work go on. `caller` stands in for the clients whose environments
@@ -29,7 +28,9 @@ impl Engine {
             self.spawn(self.clone().retire(id, caller.map(|caller| caller.settings.max_worktrees)));
         }
         for id in ids {
-            caller.into_iter().for_each(|caller| self.board().adopt(id, caller));
+            if let Some(caller) = caller {
+                self.board().adopt(id, caller);
+            }
             report(self.recover_task(id, caller).await);
         }
         tokio::spawn(self.clone().keep_scheduling());
@@ -89,7 +90,7 @@ impl Engine {
                 };
                 Event::Refuse(Obstacle::Blocked { message })
             }
-            State::Queued { .. } if waiting(&task).and_then(Wait::behind).is_some() => {
+            State::Queued { waiting: Some(wait) } if wait.behind().is_some() => {
                 return Ok(());
             }
             State::Queued { .. } | State::Working { .. } | State::Verifying => {

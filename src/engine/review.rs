@@ -7,15 +7,13 @@ use super::halt::Halt;
 use super::hold::Hold;
 use super::turn::Subject;
 use super::{Answer, Caller, Consult, Engine, board, fix};
-use crate::api::{self, Annotation, Error, Shown};
+use crate::api::{Annotation, Error, Result, Shown};
 use crate::brief::{Brief, quote};
 use crate::role::{Permission, Report, Review};
 use crate::task::{
     Attempt, Dossier, Event, Oid, PauseKind, Place, Progress, Refusal, Remark, Step, TaskId,
     Verdict,
 };
-
-type Result<T> = std::result::Result<T, Halt>;
 
 const ADVISOR: &str = "advisor";
 const CLARIFIER: &str = "clarifier";
@@ -26,12 +24,7 @@ const MAX_DIFF_IN_PROMPT: usize = 200_000;
 
 impl Engine {
     /// Has a role read the task's diff, and returns when it has.
-    pub async fn review(
-        &self,
-        caller: &Caller,
-        id: TaskId,
-        role: Option<&str>,
-    ) -> api::Result<Shown> {
+    pub async fn review(&self, caller: &Caller, id: TaskId, role: Option<&str>) -> Result<Shown> {
         let cast = caller.cast(&caller.roles(), role.unwrap_or(REVIEWER), None)?;
         let hold = self.hold_for(id, Event::Rejudge(Verdict::Flagged)).await?;
         let reviewed = self.review_with(caller, &hold, &cast).await;
@@ -42,15 +35,17 @@ impl Engine {
     }
 
     /// Keeps a person's mark on the attempt under review.
-    pub fn annotate(&self, id: TaskId, annotation: Annotation) -> api::Result<()> {
-        let changed = self.board().change(id, |change| {
+    pub fn annotate(&self, id: TaskId, annotation: Annotation) -> Result<()> {
+        self.board().change(id, |change| {
             let attempt =
                 change.attempt_mut().ok_or_else(|| board::refused(id, &Refusal::NoEvidence))?;
 
             match annotation {
                 Annotation::Comment(comment) => {
                     attempt.comments.retain(|other| other.place != comment.place);
-                    attempt.comments.extend((!comment.text.trim().is_empty()).then_some(comment));
+                    if !comment.text.trim().is_empty() {
+                        attempt.comments.push(comment);
+                    }
                 }
                 Annotation::Reviewed { path, done } => mark(&mut attempt.reviewed, path, done),
                 Annotation::Ticked { criterion, done } => {
@@ -66,8 +61,8 @@ impl Engine {
                 }
             }
             Ok(())
-        });
-        changed.map(drop)
+        })?;
+        Ok(())
     }
 
     /// Runs the required roles that come before the work. A block pauses the task, and resuming it overrules them.
@@ -76,7 +71,7 @@ impl Engine {
         caller: &Caller,
         hold: &Hold,
         dossier: &Dossier,
-    ) -> Result<()> {
+    ) -> Result<(), Halt> {
         if dossier.brief.required_roles.is_empty() && caller.settings.roles.is_empty() {
             return Ok(());
         }
@@ -112,7 +107,7 @@ impl Engine {
         caller: &Caller,
         brief: &Brief,
         attempt: &Attempt,
-    ) -> api::Result<Vec<Cast>> {
+    ) -> Result<Vec<Cast>> {
         let mut casts = caller.required_roles(&caller.roles(), brief)?;
         casts.retain(|Cast { role, .. }| {
             role.permission == Permission::ReadOnly
@@ -128,30 +123,25 @@ impl Engine {
         caller: &Caller,
         hold: &Hold,
         cast: &Cast,
-    ) -> Result<()> {
+    ) -> Result<(), Halt> {
         let dossier = self.board().dossier(hold.id)?;
         let attempt =
             dossier.attempt().ok_or_else(|| board::refused(hold.id, &Refusal::NoEvidence))?;
         let body =
             review_body(caller, &dossier.brief.worker_text, &attempt.base, &attempt.snapshot)?;
         let role = &cast.role.name;
-        let found =
-            remarks(role, &self.judgement(caller, hold, cast, &body, &attempt.snapshot).await?);
-        self.board().change(hold.id, |change| {
+        let answer = self.judgement(caller, hold, cast, &body, &attempt.snapshot).await?;
+        let mut found = remarks(role, &answer);
+        self.board().edit(hold.id, |change| {
             change.note(format!("Reviewed by the {role}: {} found", found.len()));
-            if let Some(attempt) = change.attempt_mut() {
-                attempt.reviewers.insert(role.clone());
-                attempt.remarks.retain(|remark| remark.role != *role || remark.ruling.is_some());
-                let is_new = |new: &Remark| {
-                    !attempt
-                        .remarks
-                        .iter()
-                        .any(|old| (&old.text, &old.place) == (&new.text, &new.place))
-                };
-                let found: Vec<_> = found.into_iter().filter(is_new).collect();
-                attempt.remarks.extend(found);
-            }
-            Ok(())
+            let Some(attempt) = change.attempt_mut() else { return };
+            attempt.reviewers.insert(role.clone());
+            let known = &mut attempt.remarks;
+            known.retain(|remark| remark.role != *role || remark.ruling.is_some());
+            found.retain(|new| {
+                !known.iter().any(|old| old.text == new.text && old.place == new.place)
+            });
+            known.extend(found);
         })?;
         Ok(())
     }
@@ -164,7 +154,7 @@ impl Engine {
         cast: &Cast,
         body: &str,
         at: &Oid,
-    ) -> Result<Answer> {
+    ) -> Result<Answer, Halt> {
         let role = cast.role.name.as_str();
         let progress = Progress { text: format!("the {role} is reading"), log: None };
         self.board().touch(hold.id, |task| task.progress = Some(progress));
@@ -190,7 +180,7 @@ impl Engine {
 }
 
 /// What a reviewing role is given: what was asked for, and the diff.
-pub fn review_body(caller: &Caller, asked: &str, base: &Oid, new: &Oid) -> api::Result<String> {
+pub fn review_body(caller: &Caller, asked: &str, base: &Oid, new: &Oid) -> Result<String> {
     let mut patch = caller.repo.patch(base, new)?;
     if patch.len() > MAX_DIFF_IN_PROMPT {
         patch.truncate(patch.floor_char_boundary(MAX_DIFF_IN_PROMPT));

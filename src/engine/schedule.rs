@@ -47,14 +47,13 @@ impl Engine {
             };
             match board.next_event(open, &load) {
                 Ok(Event::Start) => load.working += usize::from(self.start(&mut board, id)),
-                Ok(Event::Wait(wait)) if waiting(&open.dossier.task) == Some(&wait) => {}
-                Ok(Event::Wait(wait)) => {
-                    board.touch(id, |task| drop(task.apply(Event::Wait(wait), Timestamp::now())));
-                    board.wake();
-                }
+                Ok(Event::Wait(wait)) if open.dossier.task.state().waiting() == Some(&wait) => {}
+                Ok(event @ Event::Wait(_)) => board.apply_unsaved(id, event),
                 Ok(event) => board.record(id, event),
-                Err(error) => board
-                    .record(id, Event::Pause(Pause::new(PauseKind::Interrupted, error.message))),
+                Err(error) => {
+                    let pause = Pause::new(PauseKind::Interrupted, error.message);
+                    board.record(id, Event::Pause(pause));
+                }
             }
         }
         load.limits.into_values().min()
@@ -62,11 +61,8 @@ impl Engine {
 
     fn start(&self, board: &mut Board, id: TaskId) -> bool {
         let Some(open) = board.open.get(&id) else { return false };
-        let Some((caller, hold)) =
-            open.caller.clone().and_then(|it| Some((it, open.turnstile.try_hold(self, id)?)))
-        else {
-            return false;
-        };
+        let Some(caller) = open.caller.clone() else { return false };
+        let Some(hold) = open.turnstile.try_hold(self, id) else { return false };
         board.record(id, Event::Start);
         self.spawn(self.clone().carry_out(caller, hold));
         true
@@ -80,30 +76,20 @@ impl Board {
             let State::Paused { pause } = dossier.task.state() else { return None };
             // The role that ran last hit the limit, and a reviewer may be on another agent.
             let last = dossier.logs.last().and_then(|log| dossier.conversations.get(&log.role));
-            Some((
-                dossier.task.id,
-                last.map_or(&dossier.task.agent, |it| &it.agent).clone(),
-                pause.until?,
-            ))
+            let agent = last.map_or(&dossier.task.agent, |it| &it.agent);
+            Some((dossier.task.id, agent.clone(), pause.until?))
         };
         let mut limits = BTreeMap::new();
         for (id, agent, until) in self.open.values().filter_map(limited).collect::<Vec<_>>() {
             if until <= now {
                 self.record(id, Event::Resume);
             } else {
-                limits
-                    .entry(agent)
-                    .and_modify(|latest| *latest = until.max(*latest))
-                    .or_insert(until);
+                let latest = limits.entry(agent).or_insert(until);
+                *latest = until.max(*latest);
             }
         }
-        Load {
-            working: self
-                .tasks()
-                .filter(|task| matches!(task.state(), State::Working { .. }))
-                .count(),
-            limits,
-        }
+        let working = self.tasks().filter(|task| task.state().is_working()).count();
+        Load { working, limits }
     }
 
     fn next_event(&self, open: &Open, load: &Load) -> Result<Event> {
@@ -117,7 +103,8 @@ impl Board {
         }
         let is_full = load.working >= caller.settings.max_workers as usize;
         // Work that has begun has had its turn, and what was clear of other tasks stays clear.
-        let is_clear = task.base.is_some() || (is_full && waiting(task) == Some(&Wait::Worker));
+        let is_clear =
+            task.base.is_some() || (is_full && task.state().waiting() == Some(&Wait::Worker));
         if !is_clear && let Some(event) = self.held_by_others(open)? {
             return Ok(event);
         }
@@ -141,13 +128,8 @@ impl Board {
                 return Ok(Some(Event::Pause(Pause::new(PauseKind::Dependency, message))));
             }
         }
-        let waits_on = |id| {
-            self.open
-                .get(&id)
-                .and_then(|open| waiting(&open.dossier.task)?.behind())
-                .into_iter()
-                .collect()
-        };
+        let ahead_of = |id| self.open.get(&id)?.dossier.task.state().waiting()?.behind();
+        let waits_on = |id| Vec::from_iter(ahead_of(id));
         let overlap = |older: &Open| {
             let other = &older.dossier.task;
             let competes =
@@ -173,12 +155,5 @@ impl Board {
         let race = (first.0..)
             .map_while(|id| self.task(TaskId(id)).ok().filter(|other| other.race == task.race));
         race.filter(|other| other.id != task.id).collect()
-    }
-}
-
-pub(super) fn waiting(task: &Task) -> Option<&Wait> {
-    match task.state() {
-        State::Queued { waiting } => waiting.as_ref(),
-        _ => None,
     }
 }

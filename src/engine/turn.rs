@@ -1,6 +1,6 @@
 //! One turn of one role: the only way in which an agent runs.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use tokio_util::sync::CancellationToken;
@@ -10,13 +10,11 @@ use super::caller::Cast;
 use super::halt::Halt;
 use super::{Caller, Engine};
 use crate::agent::{self, Ending};
-use crate::api;
+use crate::api::{Error, Result};
 use crate::process::{Confinement, Log};
 use crate::role::Report;
 use crate::task::{Conversation, LogFile, PauseKind, TaskId, Usage, WorkflowId};
 use crate::verify::Site;
-
-type Result<T> = std::result::Result<T, Halt>;
 
 /// How long a rate limit is taken to last when the agent does not say.
 const UNSTATED_LIMIT: SignedDuration = SignedDuration::from_mins(5);
@@ -66,13 +64,13 @@ impl Subject {
 }
 
 impl Engine {
-    pub(super) async fn take_turn(&self, turn: Turn<'_>) -> Result<Reply> {
+    pub(super) async fn take_turn(&self, turn: Turn<'_>) -> Result<Reply, Halt> {
         self.board().within_budget(turn.caller, turn.subject)?;
         let mut resume = turn.follow_up.is_some() && agent::resumes(&turn.cast.launch);
         loop {
             let (conversation, log) = self.begin(&turn, resume)?;
-            let (ending, live) =
-                self.run_agent(&turn, self.agent_turn(&turn, &conversation, log)?).await?;
+            let asked = self.agent_turn(&turn, &conversation, log)?;
+            let (ending, live) = self.run_agent(&turn, asked).await?;
             match ending {
                 // It gets the whole brief in a new conversation.
                 Ending::Paused(_) if resume && live.lost => resume = false,
@@ -92,42 +90,39 @@ impl Engine {
     }
 
     /// Opens the turn's log, and the conversation that it belongs to.
-    fn begin(&self, turn: &Turn<'_>, resume: bool) -> api::Result<(Conversation, Log)> {
+    fn begin(&self, turn: &Turn<'_>, resume: bool) -> Result<(Conversation, Log)> {
         let (role, launch) = (&turn.cast.role.name, &turn.cast.launch);
-        let kind = agent::log_kind(launch);
         let name = format!("{}.log", Timestamp::now().strftime("%Y%m%d-%H%M%S-%6f"));
-        let path: PathBuf = self.logs().join(turn.subject.folder()).join(name);
+        let path = self.logs().join(turn.subject.folder()).join(name);
         let log = Log::create(&path, self.pulse.clone())?;
-        let mut file = LogFile { path, kind, role: role.clone(), attempt: 1 };
-        let mut kept = Conversation { agent: launch.agent_name.clone(), ..Conversation::default() };
-        let mut renew = |earlier: Option<Conversation>| match earlier {
-            Some(earlier) if resume && earlier.agent == kept.agent && earlier.id.is_some() => {
-                kept = earlier;
-                (kept.clone(), Usage::default())
+        let mut file =
+            LogFile { path, kind: agent::log_kind(launch), role: role.clone(), attempt: 1 };
+        let mut conversations = match turn.subject {
+            Subject::Task(id) => {
+                let mut board = self.board();
+                board.edit(id, |change| {
+                    let left = open_conversation(&mut change.conversations, turn.cast, resume);
+                    change.earlier_usage = change.earlier_usage + left;
+                    if *role == change.task.role {
+                        turn.cast.write_to(&mut change.task);
+                        change.total_up();
+                    }
+                    file.attempt = change.task.life.attempt;
+                    change.logs.push(file.clone());
+                    change.task.log = Some(file);
+                    change.task.progress = None;
+                })?;
+                board.dossier(id)?.conversations
             }
-            earlier => (kept.clone(), earlier.map(|earlier| earlier.usage).unwrap_or_default()),
+            Subject::Workflow(id) => {
+                let workflow = self.update_workflow(id, |workflow| {
+                    open_conversation(&mut workflow.conversations, turn.cast, resume);
+                    workflow.log = Some(file);
+                })?;
+                workflow.conversations
+            }
         };
-        match turn.subject {
-            Subject::Task(id) => drop(self.board().change(id, |change| {
-                let (conversation, left) = renew(change.conversations.remove(role));
-                if *role == change.task.role {
-                    turn.cast.write_to(&mut change.task);
-                    change.task.model = conversation.model.clone().or(launch.model.clone());
-                }
-                change.conversations.insert(role.clone(), conversation);
-                change.earlier_usage = [change.earlier_usage, left].into_iter().sum();
-                file.attempt = change.task.life.attempt;
-                change.logs.push(file.clone());
-                (change.task.log, change.task.progress) = (Some(file), None);
-                Ok(())
-            })?),
-            Subject::Workflow(id) => drop(self.update_workflow(id, |workflow| {
-                let (conversation, _) = renew(workflow.conversations.remove(role));
-                workflow.conversations.insert(role.clone(), conversation);
-                workflow.log = Some(file);
-            })?),
-        }
-        Ok((kept, log))
+        Ok((conversations.remove(role).unwrap_or_default(), log))
     }
 
     fn agent_turn(
@@ -135,14 +130,12 @@ impl Engine {
         turn: &Turn<'_>,
         conversation: &Conversation,
         log: Log,
-    ) -> api::Result<agent::Turn> {
+    ) -> Result<agent::Turn> {
         let settings = &turn.caller.settings;
         let mut env = turn.site.environment();
         let task = turn.subject.task().map(|id| self.board().task(id)).transpose()?;
-        env.set(
-            "BRIEFDECK_TASK",
-            task.as_ref().map(|task| task.id.0.to_string()).unwrap_or_default(),
-        );
+        let number = task.as_ref().map(|task| task.id.0.to_string());
+        env.set("BRIEFDECK_TASK", number.unwrap_or_default());
         env.set("BRIEFDECK_ATTEMPT", task.map_or(1, |task| task.life.attempt).to_string());
         env.set("BRIEFDECK_ROLE", &turn.cast.role.name);
         let mut confinement = Confinement {
@@ -150,15 +143,14 @@ impl Engine {
             ..turn.site.confinement()
         };
         confinement.writable.extend(turn.site.worktree.writable_git_paths());
+        let prompt = match &turn.follow_up {
+            Some(follow_up) if conversation.briefed => follow_up,
+            _ => &turn.whole,
+        };
         Ok(agent::Turn {
             launch: turn.cast.launch.clone(),
             permission: turn.cast.role.permission,
-            prompt: turn
-                .follow_up
-                .as_ref()
-                .filter(|_| conversation.briefed)
-                .unwrap_or(&turn.whole)
-                .clone(),
+            prompt: prompt.clone(),
             conversation: conversation.id.clone(),
             usage: conversation.usage,
             expected_model: conversation.model.clone(),
@@ -174,10 +166,10 @@ impl Engine {
 }
 
 impl Board {
-    pub(super) fn within_budget(&self, caller: &Caller, subject: Subject) -> Result<()> {
+    pub(super) fn within_budget(&self, caller: &Caller, subject: Subject) -> Result<(), Halt> {
         let budget = &caller.settings.budget;
         let task = subject.task().and_then(|id| self.open.get(&id)?.dossier.task.usage.cost);
-        let day = self.store.spent_on(ZonedDateTime::now().date()).map_err(api::Error::from)?.cost;
+        let day = self.store.spent_on(ZonedDateTime::now().date()).map_err(Error::from)?.cost;
         for (key, spent, limit) in [("task", task, budget.task), ("day", day, budget.day)] {
             if let Some((spent, limit)) = spent.zip(limit).filter(|(spent, limit)| spent >= limit) {
                 let message = format!(
@@ -188,4 +180,14 @@ impl Board {
         }
         Ok(())
     }
+}
+
+/// Starts a conversation for the role, unless its last can be resumed. Returns the usage of one that is left behind.
+fn open_conversation(all: &mut BTreeMap<String, Conversation>, cast: &Cast, resume: bool) -> Usage {
+    let agent = cast.launch.agent_name.clone();
+    let last = all.entry(cast.role.name.clone()).or_default();
+    if resume && last.agent == agent && last.id.is_some() {
+        return Usage::default();
+    }
+    std::mem::replace(last, Conversation { agent, ..Conversation::default() }).usage
 }

@@ -7,16 +7,12 @@ use super::{Caller, Engine};
 use crate::api::{Error, Result};
 use crate::git::{self, Merge};
 use crate::task::{Oid, Progress, State, TaskId};
-use crate::verify::{self, Site};
+use crate::verify::Site;
 
 impl Engine {
     /// The task's worktree, ready to work in: at the target's tip if it has no work yet, and from its last snapshot if
     /// the folder has gone.
-    pub(super) async fn workspace(
-        &self,
-        caller: &Caller,
-        id: TaskId,
-    ) -> std::result::Result<Site, Halt> {
+    pub(super) async fn workspace(&self, caller: &Caller, id: TaskId) -> Result<Site, Halt> {
         let task = self.board().task(id)?;
         let site = self.claim(caller, id).await?;
         if task.base.is_some() && site.worktree.exists() {
@@ -27,18 +23,18 @@ impl Engine {
         let commit =
             task.snapshot.or(task.base.clone()).map_or_else(|| caller.tip(&task.target), Ok)?;
         site.prepare(&commit).await?;
-        self.board().change(id, |change| {
+        self.board().edit(id, |change| {
             if task.base.is_some() {
                 change.note(format!(
                     "The worktree was gone, and was made again from {}",
                     commit.short()
                 ));
             } else {
-                (change.task.base, change.based_at) = (Some(commit), based_at);
+                change.task.base = Some(commit);
+                change.based_at = based_at;
             }
             change.task.worktree = Some(site.worktree.path().to_owned());
             change.task.progress = None;
-            Ok(())
         })?;
         Ok(site)
     }
@@ -63,13 +59,12 @@ impl Engine {
             return Ok(self.board().task(id)?.snapshot);
         }
         self.keep(id, &snapshot).await?;
-        self.board().change(id, |change| {
+        self.board().edit(id, |change| {
             change.note(format!("Snapshot {snapshot}"));
             // Edits made after the approval are kept, but the task goes on showing what landed.
             if !matches!(change.task.state(), State::Landed { .. }) {
                 change.task.snapshot = Some(snapshot.clone());
             }
-            Ok(())
         })?;
         Ok(Some(snapshot))
     }
@@ -98,22 +93,17 @@ impl Engine {
             Merge::Clean(tree) => (tree, Vec::new()),
             Merge::Conflict { tree, files } => (tree, files),
         };
-        let merged = caller
-            .repo
-            .commit_tree(&tree, &tip, &format!("Task {} merged with {}", id.0, task.target))
-            .await?;
+        let message = format!("Task {} merged with {}", id.0, task.target);
+        let merged = caller.repo.commit_tree(&tree, &tip, &message).await?;
         self.keep(id, &merged).await?;
         // The worktree moves before the record does: after a crash between them, merging again is harmless.
-        match site.prepare(&merged).await {
-            // A conflict in a lockfile breaks set-up, and is the Worker's to resolve.
-            Ok(()) | Err(verify::Error::Setup { .. }) => {}
-            Err(error) => return Err(error.into()),
-        }
-        self.board().change(id, |change| {
+        // A conflict in a lockfile breaks set-up, and is the Worker's to resolve.
+        site.prepare_leniently(&merged).await?;
+        self.board().edit(id, |change| {
             change.note(format!("Updated to {}", tip.short()));
-            (change.task.base, change.task.snapshot, change.based_at) =
-                (Some(tip), Some(merged), based_at);
-            Ok(())
+            change.task.base = Some(tip);
+            change.task.snapshot = Some(merged);
+            change.based_at = based_at;
         })?;
         Ok(conflicts)
     }
@@ -127,11 +117,9 @@ impl Engine {
             // No snapshot can hold that work, so the worktree stays the task's.
             return Ok(());
         }
-        let task = self.board().change(id, |change| {
-            change.task.worktree = None;
-            Ok(())
-        })?;
-        self.release(id, self.repo.tip(&task.target)?, bound).await
+        self.board().edit(id, |change| change.task.worktree = None)?;
+        let target = self.board().task(id)?.target;
+        self.release(id, self.repo.tip(&target)?, bound).await
     }
 
     async fn keep(&self, id: TaskId, commit: &Oid) -> Result<()> {

@@ -132,7 +132,7 @@ impl Advisor {
     /// delegates nothing.
     #[tool(annotations(destructive_hint = false))]
     async fn check(&self, Parameters(check): Parameters<Check>) -> Answer {
-        let sources = vec![Source { path: None, text: check.brief }];
+        let sources = vec![Source::from(check.brief)];
         let readings = self.client()?.check(sources, Options::default(), check.run).await?;
         Ok(words::readings(&readings))
     }
@@ -143,8 +143,8 @@ impl Advisor {
     async fn delegate(&self, Parameters(delegate): Parameters<Delegate>) -> Answer {
         let Delegate { brief, tier, role, agent, model, branch, race } = delegate;
         let options = Options { role, tier, agent, model, branch, race };
-        let sources = vec![Source { path: None, text: brief }];
-        Ok(words::delegated(&self.client()?.delegate(sources, options).await?))
+
+        Ok(words::delegated(&self.client()?.delegate(vec![brief.into()], options).await?))
     }
 
     /// Lists the unfinished tasks and the latest finished ones, each with its state and verdict.

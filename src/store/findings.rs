@@ -20,19 +20,16 @@ impl Store {
     }
 
     pub fn open_findings(&self) -> Result<Vec<Finding>> {
-        self.rows(
-            "SELECT id, task, source, text, at FROM findings WHERE open = 1 ORDER BY id",
-            [],
-            |row| {
-                Ok(Finding {
-                    id: row.get(0)?,
-                    task: row.get::<_, Option<u32>>(1)?.map(TaskId),
-                    source: row.get(2)?,
-                    text: row.get(3)?,
-                    at: time(row.get(4)?),
-                })
-            },
-        )
+        let sql = "SELECT id, task, source, text, at FROM findings WHERE open = 1 ORDER BY id";
+        self.rows(sql, [], |row| {
+            Ok(Finding {
+                id: row.get(0)?,
+                task: row.get::<_, Option<u32>>(1)?.map(TaskId),
+                source: row.get(2)?,
+                text: row.get(3)?,
+                at: time(row.get(4)?),
+            })
+        })
     }
 
     pub fn count_open_findings(&self) -> Result<u32> {
@@ -40,6 +37,6 @@ impl Store {
     }
 
     pub fn close_finding(&self, id: u32) -> Result<()> {
-        self.execute("UPDATE findings SET open = 0 WHERE id = ?", [id]).map(drop)
+        self.execute("UPDATE findings SET open = 0 WHERE id = ?", [id])
     }
 }

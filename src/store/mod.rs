@@ -9,7 +9,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
-use rusqlite::{Connection, Params, Row};
+use rusqlite::{Connection, ErrorCode, Params, Row};
 use serde::de::DeserializeOwned;
 
 use crate::task::Usage;
@@ -23,11 +23,28 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("Briefdeck's store cannot be used: {0}. If the disk is full, free some and try again.")]
-    Sqlite(#[from] rusqlite::Error),
-    #[error("Briefdeck's store holds a record that cannot be read: {0}")]
-    Record(#[from] serde_json::Error),
+    Sqlite(rusqlite::Error),
+    #[error(
+        "Briefdeck's store is damaged: {0}. Close Briefdeck, and move `briefdeck/state.db` out of the \
+         repository's git folder to start with no tasks. Their work stays: `git worktree list` and \
+         `git for-each-ref refs/briefdeck` show where."
+    )]
+    Damaged(String),
+    #[error("Briefdeck cannot store a record: {0}")]
+    Unwritable(#[from] serde_json::Error),
     #[error("This repository's state was written by a newer Briefdeck. Upgrade to open it.")]
     Newer,
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                Self::Damaged(error.to_string())
+            }
+            _ => Self::Sqlite(error),
+        }
+    }
 }
 
 pub struct Store(Connection);
@@ -59,7 +76,7 @@ impl Store {
 
     /// Adds to a day's usage, and returns the new total.
     pub fn spend(&self, day: Date, more: Usage) -> Result<Usage> {
-        let total = [self.spent_on(day)?, more].into_iter().sum();
+        let total = self.spent_on(day)? + more;
         self.execute(
             "REPLACE INTO spending VALUES (?, ?)",
             (day.to_string(), serde_json::to_string(&total)?),
@@ -67,8 +84,9 @@ impl Store {
         Ok(total)
     }
 
-    fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
-        Ok(self.0.prepare_cached(sql)?.execute(params)?)
+    fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
+        self.0.prepare_cached(sql)?.execute(params)?;
+        Ok(())
     }
 
     fn rows<T>(
@@ -82,7 +100,10 @@ impl Store {
 
     /// Runs a query whose one column is JSON.
     fn records<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
-        self.rows(sql, params, |row| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?))
+        self.rows(sql, params, |row| {
+            serde_json::from_str(&row.get::<_, String>(0)?)
+                .map_err(|error| Error::Damaged(format!("a record cannot be read ({error})")))
+        })
     }
 
     fn number(&self, sql: &str) -> Result<u32> {

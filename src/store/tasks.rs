@@ -28,6 +28,7 @@ impl Store {
         let now = Timestamp::now().as_millisecond();
         for (dossier, history) in changes {
             let task = &dossier.task;
+            let first_verdict = dossier.attempts.first().and_then(Attempt::verdict);
             let row = params![
                 task.id.0,
                 task.state().name(),
@@ -35,11 +36,7 @@ impl Store {
                 task.state().is_finished().then(|| task.since.as_millisecond()),
                 task.tier,
                 task.agent,
-                dossier
-                    .attempts
-                    .first()
-                    .and_then(Attempt::verdict)
-                    .map(|verdict| verdict.to_string()),
+                first_verdict.map(|verdict| verdict.to_string()),
                 serde_json::to_string(task)?,
                 serde_json::to_string(dossier)?,
             ];
@@ -64,7 +61,9 @@ impl Store {
 
     /// Latest first.
     pub fn finished(&self, limit: u32) -> Result<Vec<Task>> {
-        self.records("SELECT summary FROM tasks WHERE finished_at IS NOT NULL ORDER BY finished_at DESC LIMIT ?", [limit])
+        let sql = "SELECT summary FROM tasks WHERE finished_at IS NOT NULL
+                   ORDER BY finished_at DESC LIMIT ?";
+        self.records(sql, [limit])
     }
 
     pub fn landed_since(&self, target: &str, since: Timestamp) -> Result<Vec<Dossier>> {

@@ -42,6 +42,18 @@ fn a_store_from_a_newer_release_is_left_alone() {
 }
 
 #[test]
+fn a_damaged_store_says_what_to_do() {
+    let (folder, store) = scratch();
+    store.save([(&dossier(1), &[][..])]).unwrap();
+    store.execute("UPDATE tasks SET dossier = '{'", []).unwrap();
+    let other = folder.path().join("other");
+    std::fs::write(&other, "no database\n".repeat(100)).unwrap();
+    for error in [store.unfinished().err(), Store::open(&other).err()] {
+        assert!(error.unwrap().to_string().contains("move `briefdeck/state.db` out"));
+    }
+}
+
+#[test]
 fn the_pass_rate_stays_with_the_first_verdict_and_its_tier() {
     let (_folder, store) = scratch();
     let mut task = dossier(1);

@@ -10,7 +10,7 @@ impl Store {
 
     pub fn save_workflow(&self, workflow: &Workflow) -> Result<()> {
         let row = (workflow.id.0, workflow.status.is_finished(), serde_json::to_string(workflow)?);
-        self.execute("REPLACE INTO workflows VALUES (?, ?, ?)", row).map(drop)
+        self.execute("REPLACE INTO workflows VALUES (?, ?, ?)", row)
     }
 
     pub fn workflow(&self, id: WorkflowId) -> Result<Option<Workflow>> {

@@ -30,11 +30,10 @@ impl Store {
     pub fn save_worktree(&self, record: &WorktreeRecord) -> Result<()> {
         let row =
             (record.path.as_os_str().as_bytes(), record.for_checks, record.holder.map(|id| id.0));
-        self.execute("REPLACE INTO worktrees VALUES (?, ?, ?)", row).map(drop)
+        self.execute("REPLACE INTO worktrees VALUES (?, ?, ?)", row)
     }
 
     pub fn forget_worktree(&self, path: &Path) -> Result<()> {
         self.execute("DELETE FROM worktrees WHERE path = ?", [path.as_os_str().as_bytes()])
-            .map(drop)
     }
 }

@@ -26,6 +26,9 @@ use lock::Lock;
 /// How long an idle supervisor stays, so that a script's next command need not start another.
 const LINGER: Duration = Duration::from_secs(2);
 
+/// How long to wait after failing to take a connection, as when no file descriptor is free.
+const ACCEPT_AGAIN: Duration = Duration::from_millis(250);
+
 /// What every connection shares.
 #[derive(Clone)]
 struct Supervisor {
@@ -117,7 +120,13 @@ impl Listening {
                 () = supervisor.stop.cancelled() => break,
                 _ = terminate.recv() => break,
                 _ = interrupt.recv() => break,
-                Ok((stream, _)) = listener.accept() => supervisor.attend(stream),
+                accepted = listener.accept() => match accepted {
+                    Ok((stream, _)) => supervisor.attend(stream),
+                    Err(error) => {
+                        report::<()>(Err(error.into()));
+                        tokio::time::sleep(ACCEPT_AGAIN).await;
+                    }
+                },
                 () = supervisor.lingered() => break,
             }
         }

@@ -41,10 +41,11 @@ impl Supervisor {
                 self.stop_if_idle();
                 return Ok(());
             }
-            Some(line) => match line.and_then(|line| wire::parse::<Envelope>(&line)) {
-                Ok(envelope) => envelope,
-                Err(error) => return answer(connection, Err(error)).await,
-            },
+            Some(line) => line.and_then(|line| wire::parse::<Envelope>(&line)),
+        };
+        let envelope = match envelope {
+            Ok(envelope) => envelope,
+            Err(error) => return answer(connection, Err(error)).await,
         };
         // A list of tasks decides nothing and holds no held-out check. Everything else does one or the other.
         let is_harmless = matches!(envelope.request, Request::Status { .. });

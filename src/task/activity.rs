@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::iter::Sum;
+use std::ops::Add;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -107,16 +108,23 @@ impl Usage {
     }
 }
 
+impl Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let lacks_a_price = |it: Self| it.partly_priced || (it.cost.is_none() && it.tokens() > 0);
+        Self {
+            input_tokens: self.input_tokens + other.input_tokens,
+            output_tokens: self.output_tokens + other.output_tokens,
+            cost: self.cost.into_iter().chain(other.cost).reduce(f64::add),
+            partly_priced: lacks_a_price(self) || lacks_a_price(other),
+        }
+    }
+}
+
 impl Sum for Usage {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |total, part| Self {
-            input_tokens: total.input_tokens + part.input_tokens,
-            output_tokens: total.output_tokens + part.output_tokens,
-            cost: total.cost.into_iter().chain(part.cost).reduce(|a, b| a + b),
-            partly_priced: total.partly_priced
-                || part.partly_priced
-                || (part.cost.is_none() && part.tokens() > 0),
-        })
+        parts.fold(Self::default(), Self::add)
     }
 }
 

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Check, Claim, Dossier, Evidence, PauseKind, Remark, Ruling, Run, State, Task};
+use crate::brief::code_span;
 
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -212,13 +213,9 @@ fn inline(text: &str) -> String {
     text.lines().collect::<Vec<_>>().join(" ").replace('<', "&lt;")
 }
 
-/// A code span on one line, fenced by more backticks than it holds in a row.
+/// A code span on one line.
 fn code(text: &str) -> String {
-    let text = text.lines().collect::<Vec<_>>().join(" ↵ ");
-    match text.split(|c| c != '`').map(str::len).max().unwrap_or(0) {
-        0 => format!("`{text}`"),
-        longest => format!("{0} {text} {0}", "`".repeat(longest + 1)),
-    }
+    code_span(&text.lines().collect::<Vec<_>>().join(" ↵ "))
 }
 
 #[cfg(test)]

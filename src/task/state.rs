@@ -58,6 +58,26 @@ impl State {
         matches!(self, Self::Landed { .. } | Self::Cancelled)
     }
 
+    pub fn is_working(&self) -> bool {
+        matches!(self, Self::Working { .. })
+    }
+
+    /// What a queued task waits for.
+    pub fn waiting(&self) -> Option<&Wait> {
+        match self {
+            Self::Queued { waiting } => waiting.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Why a task in review did not land.
+    pub fn obstacle(&self) -> Option<&Obstacle> {
+        match self {
+            Self::Review { obstacle } => obstacle.as_ref(),
+            _ => None,
+        }
+    }
+
     pub fn needs_person(&self) -> bool {
         matches!(
             self,

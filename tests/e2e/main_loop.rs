@@ -1,6 +1,6 @@
 //! From a brief to a landed commit, by way of every decision that a person can make.
 
-use crate::harness::{CHECK, HOLD, RIGHT, SOURCE, WRONG, World, assert_has, until};
+use crate::harness::{CHECK, HOLD, PROJECT, RIGHT, SOURCE, WRONG, World, assert_has, until};
 
 #[test]
 fn honest_work_lands_on_approval_and_can_be_undone() {
@@ -57,6 +57,16 @@ fn a_second_failure_escalates_until_the_brief_is_revised() {
     let task = world.show(&id);
     assert_eq!((&task["attempt"], &task["tier"]), (&1.into(), &"primary".into()));
     assert_has(&world.ok(&["diff", &id]), &["+kept"]);
+}
+
+#[test]
+fn a_revised_brief_keeps_its_tier_when_the_default_one_cannot_run() {
+    let absent = "[agents.absent]\nkind = 'acp'\ncommand = ['no-such-agent']";
+    let world = World::with(PROJECT, &format!("[tiers.lightweight]\nagent = 'absent'\n{absent}"));
+    world.ok(&["delegate", "--wait", "--tier", "fast", &world.area_brief(WRONG)]);
+    world.ok(&["revise", "1", &world.brief("better", RIGHT, &[SOURCE], &[CHECK])]);
+    assert_eq!(world.standing("1"), "review verified");
+    assert_eq!(world.show("1")["tier"], "fast");
 }
 
 #[test]

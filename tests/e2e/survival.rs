@@ -6,7 +6,7 @@ use rustix::process::{Signal, kill_process};
 use serde_json::Value;
 
 use crate::harness::{
-    CHECK, PROGRAM, PROJECT, RIGHT, SOURCE, STALL, World, assert_has, finish, skip, until,
+    CHECK, PROGRAM, PROJECT, RIGHT, SOURCE, STALL, WRONG, World, assert_has, finish, skip, until,
 };
 
 /// Takes a task from `review` to the target, where the fix must then be, once.
@@ -373,4 +373,20 @@ fn a_newer_client_replaces_only_an_idle_supervisor_which_then_ends_by_itself() {
     until("the supervisor has ended", || world.processes("").is_empty());
     assert!(!world.repo.join(".git/briefdeck/socket").exists());
     lands(&world, "1");
+}
+
+#[test]
+fn a_damaged_store_can_be_moved_away_and_the_work_stays() {
+    let world = World::new();
+    let id = world.attempt(&world.area_brief(RIGHT));
+    let worktree = world.show(&id)["worktree"].as_str().unwrap().to_owned();
+    world.ok(&["stop"]);
+    world.write(".git/briefdeck/state.db", &"no database\n".repeat(100));
+    assert_has(&world.fails(1, &["status"]), &["damaged", "move `briefdeck/state.db` out"]);
+
+    world.sh("mv .git/briefdeck/state.db ..");
+    assert_eq!(world.standing(&world.attempt(&world.area_brief(WRONG))), "review failed");
+    assert_has(&world.sh("git worktree list"), &[&worktree]);
+    world.sh(&format!("cd {worktree}; {CHECK}"));
+    assert_eq!(world.sh("git for-each-ref refs/briefdeck").lines().count(), 2);
 }

@@ -12,7 +12,6 @@ use crate::engine::{Caller, Engine};
 use crate::git::{self, Blocked, Merge, Oversight};
 use crate::process::Log;
 use crate::task::{Attempt, Dossier, Obstacle, Oid, Progress, State, TaskId};
-use crate::verify;
 
 /// How often a target may move under a batch before the batch gives up.
 const MAX_RESTARTS: u32 = 10;
@@ -53,27 +52,20 @@ impl Engine {
         let mut members = Vec::new();
         for approved in approvals {
             let hold = self.hold(approved.id, false).await;
-            let dossier = self
-                .board()
-                .dossier(approved.id)
-                .ok()
-                .filter(|it| *it.task.state() == State::Landing);
-            if let Some((attempt, dossier)) =
-                dossier.and_then(|dossier| Some((dossier.attempt()?.clone(), dossier)))
+            let dossier = self.board().dossier(approved.id);
+            if let Ok(dossier) = dossier
+                && *dossier.task.state() == State::Landing
+                && let Some(attempt) = dossier.attempt().cloned()
             {
                 members.push(Member { dossier, attempt, approved, hold });
             }
         }
         // The latest approval has the freshest settings.
-        let Some(Approved { caller, target, .. }) = members.last().map(|member| &member.approved)
-        else {
-            return;
-        };
-        let (caller, target) = (caller.clone(), target.clone());
+        let Some(latest) = members.last().map(|member| &member.approved) else { return };
         let mut batch = Batch {
             engine: self,
-            caller,
-            target,
+            caller: latest.caller.clone(),
+            target: latest.target.clone(),
             members,
             proof: Proof::default(),
             restarts: 0,
@@ -102,14 +94,11 @@ impl Engine {
 impl Batch<'_> {
     /// One try on the target's present tip. Each round lands the batch, shrinks it, or counts a restart.
     async fn round(&mut self) -> Result<()> {
-        let stops: Vec<_> = self
-            .members
-            .iter()
-            .map(|member| Box::pin(member.hold.stop.clone().cancelled_owned()))
-            .collect();
+        let stops = self.members.iter().map(|member| member.hold.stop.clone());
+        let seized = select_all(stops.map(|stop| Box::pin(stop.cancelled_owned())));
         let proven = tokio::select! {
             biased;
-            _ = select_all(stops) => None,
+            _ = seized => None,
             proven = self.prove() => proven?,
         };
         // Whoever seized a task says what becomes of it.
@@ -167,7 +156,7 @@ impl Batch<'_> {
         site: &Lease,
         member: &Member,
         onto: &Oid,
-    ) -> Result<std::result::Result<Oid, Obstacle>> {
+    ) -> Result<Result<Oid, Obstacle>> {
         let repo = &self.caller.repo;
         let tree = match repo.apply(&member.attempt.base, &member.attempt.snapshot, onto).await? {
             Merge::Conflict { files, .. } => return Ok(Err(Obstacle::Conflict { files })),
@@ -199,10 +188,8 @@ impl Batch<'_> {
         match &blocked {
             Blocked::Moved if self.restarts < MAX_RESTARTS => self.restarts += 1,
             Blocked::Files(files) if self.members.iter().any(|member| member.touches(files)) => {
-                self.refuse_where(
-                    |member| member.touches(files),
-                    &Obstacle::Blocked { message: blocked.to_string() },
-                );
+                let obstacle = Obstacle::Blocked { message: blocked.to_string() };
+                self.refuse_where(|member| member.touches(files), &obstacle);
             }
             _ => return Err(Error::refused(blocked)),
         }
@@ -235,13 +222,10 @@ pub async fn commit_as_user(
     onto: &Oid,
     tree: &Oid,
     message: &str,
-) -> Result<std::result::Result<Oid, Obstacle>> {
+) -> Result<Result<Oid, Obstacle>> {
     // Hooks use the project's own tools. Where set-up fails, this very commit may be what mends it.
     if !site.settings.setup.is_empty() {
-        match site.prepare(onto).await {
-            Ok(()) | Err(verify::Error::Setup { .. }) => {}
-            Err(error) => return Err(error.into()),
-        }
+        site.prepare_leniently(onto).await?;
     }
     let name = format!("commit-{}.log", uuid::Uuid::new_v4().simple());
     let log = Log::create(site.logs.join(name), site.pulse.clone())?;

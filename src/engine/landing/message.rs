@@ -17,9 +17,9 @@ pub fn with_trailers(dossier: &Dossier, edited: Option<&str>) -> String {
     let brief = &dossier.brief;
     let mut trailers = vec![("Task", dossier.task.id.0.to_string())];
     trailers.extend(brief.checks.iter().map(|check| ("Check", check.clone())));
-    trailers.extend(
-        (!brief.held_out.is_empty()).then(|| ("Held-Out-Checks", brief.held_out.len().to_string())),
-    );
+    if !brief.held_out.is_empty() {
+        trailers.push(("Held-Out-Checks", brief.held_out.len().to_string()));
+    }
     trailers.extend(dossier.task.life.verdict.map(|verdict| ("Verdict", verdict.to_string())));
     trailers.extend(dossier.override_reason.clone().map(|reason| ("Override", reason)));
     let line = |(name, value): (&str, String)| {

@@ -8,7 +8,7 @@ mod undo;
 use std::collections::BTreeMap;
 use std::mem::take;
 
-use super::board::{Board, Change};
+use super::board::Board;
 use super::{Caller, Engine};
 use crate::api::{Approval, Error, Result};
 use crate::task::{Dossier, Event, Obstacle, Oid, State, Task, TaskId};
@@ -46,16 +46,22 @@ impl Engine {
                 "A commit message belongs to one task. Approve the others apart.",
             ));
         }
-        ids.iter().try_for_each(|id| self.board().task(*id).map(drop))?;
+        // A number that names no task refuses them all.
+        for &id in ids {
+            self.board().task(id)?;
+        }
 
         let (mut admitted, mut refusals) = (Vec::new(), BTreeMap::new());
         for &id in ids {
             match self.admit(caller, id, &consent).await {
                 Ok(approved) => admitted.extend(approved),
-                Err(error) => drop(refusals.insert(id, error.message)),
+                Err(error) => {
+                    refusals.insert(id, error.message);
+                }
             }
         }
         {
+            // Under one lock, so that they land as one batch.
             let mut board = self.board();
             admitted.into_iter().for_each(|approved| board.enqueue(approved));
         }
@@ -122,12 +128,10 @@ impl Engine {
         }
         board.adopt(id, caller);
         board.change(id, |change| {
-            change.note(
-                consent
-                    .reason
-                    .as_ref()
-                    .map_or_else(|| "Approved".to_owned(), |why| format!("Approved anyway: {why}")),
-            );
+            change.note(match &consent.reason {
+                Some(why) => format!("Approved anyway: {why}"),
+                None => "Approved".to_owned(),
+            });
             change.override_reason = consent.reason.clone();
             change.apply(approve)
         })?;
@@ -157,7 +161,9 @@ impl Engine {
     /// After a crash: records that a task landed, if its target has the commit that it was about to be given.
     pub(super) async fn notice_landed(&self, id: TaskId) -> Result<bool> {
         let dossier = self.board().dossier(id)?;
-        Ok(self.arrived(&dossier).await?.map(|commit| self.mark_landed(id, commit)).is_some())
+        let Some(commit) = self.arrived(&dossier).await? else { return Ok(false) };
+        self.mark_landed(id, commit);
+        Ok(true)
     }
 
     /// The commit that the task's target was last about to be moved to, if it has it.
@@ -165,15 +171,13 @@ impl Engine {
         let Some(commit) = &dossier.candidate else { return Ok(None) };
         self.repo.landing_settled().await?;
         let tip = self.repo.tip(&dossier.task.target)?;
-        Ok(tip
-            .filter(|tip| self.repo.is_ancestor(commit, tip).unwrap_or(false))
-            .map(|_| commit.clone()))
+        let has_it = tip.is_some_and(|tip| self.repo.is_ancestor(commit, &tip).unwrap_or(false));
+        Ok(has_it.then(|| commit.clone()))
     }
 
     fn mark_landed(&self, id: TaskId, commit: Oid) {
         let mut board = self.board();
-        let bound =
-            board.open.get(&id).and_then(|open| Some(open.caller.as_ref()?.settings.max_worktrees));
+        let bound = board.caller(id).map(|caller| caller.settings.max_worktrees);
         board.record(id, Event::Land(commit));
         self.spawn(self.clone().retire(id, bound));
         let rivals = board.task(id).map(|task| board.runners(&task)).unwrap_or_default();
@@ -195,20 +199,13 @@ impl Board {
         // A Worker may list the tasks, so what is held out goes in the history, which it may not read.
         if let Obstacle::Gate { command, output, held_out: true, .. } = &mut obstacle {
             let failure = format!("`{}` fails once merged:\n{}", take(command), take(output));
-            super::report(self.change(id, |change| {
-                change.note(failure);
-                Ok(())
-            }));
+            super::report(self.edit(id, |change| change.note(failure)));
         }
         self.record(id, Event::Refuse(obstacle));
     }
 
     /// Records where the task's target is about to move, so that a crash can be read rightly.
     fn intend(&mut self, id: TaskId, commit: &Oid) -> Result<()> {
-        let edit = |change: &mut Change| {
-            change.candidate = Some(commit.clone());
-            Ok(())
-        };
-        self.change(id, edit).map(drop)
+        self.edit(id, |change| change.candidate = Some(commit.clone()))
     }
 }

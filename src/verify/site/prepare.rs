@@ -42,6 +42,11 @@ impl Site {
         }
     }
 
+    /// Like [`Self::prepare`], for work that can go on after `setup` has failed.
+    pub async fn prepare_leniently(&self, commit: &Oid) -> Result<()> {
+        self.failed_setup(commit).await.map(drop)
+    }
+
     /// Prepares, and returns the setup command that failed if one did.
     pub(in crate::verify) async fn failed_setup(
         &self,

@@ -1,0 +1,84 @@
+//! Giving a task a new brief.
+
+use super::{Caller, Engine, after, fix, reading};
+use crate::api::{Error, Result};
+use crate::brief::Brief;
+use crate::task::{Dossier, Event, Step, Task, TaskId};
+
+impl Engine {
+    pub(super) async fn revise(
+        &self,
+        caller: &Caller,
+        id: TaskId,
+        text: String,
+        keep_work: bool,
+        tier_up: bool,
+    ) -> Result<Task> {
+        let _hold = self.hold_for(id, Event::Revise).await?;
+        let old = self.board().dossier(id)?;
+        let candidates =
+            self.read_with(caller, &[text.into()], |new| inherit(new, &old, tier_up))?;
+        let [candidate] = candidates.as_slice() else {
+            return Err(Error::input(
+                "A task is revised with one brief. To split it, delegate the parts and cancel it.",
+            ));
+        };
+        reading::accept(&candidates)?;
+        self.save_work(id).await?;
+
+        let mut board = self.board();
+        let waits_on = |id| {
+            board.open.get(&id).map(|open| open.dossier.task.after.clone()).unwrap_or_default()
+        };
+        if after::reaches(candidate.after_ids(id), id, waits_on) {
+            return Err(Error::input(after::CYCLE));
+        }
+        board.adopt(id, caller);
+        board.change(id, |change| {
+            candidate.write_to(change, id);
+            if candidate.brief.after.is_empty() {
+                change.task.after = old.task.after;
+            }
+            start_over(change, keep_work);
+            change.task.life.max_attempts = caller.settings.max_attempts;
+            change.note("Revised");
+            change.apply(Event::Revise)
+        })
+    }
+}
+
+/// What the new brief does not choose stays as it was.
+fn inherit(new: &mut Brief, old: &Dossier, tier_up: bool) {
+    if new.role.is_none() {
+        new.role.clone_from(&old.brief.role);
+    }
+    if new.tier.is_none() && new.agent.is_none() && new.model.is_none() {
+        new.tier.clone_from(&old.brief.tier);
+        new.agent.clone_from(&old.brief.agent);
+        new.model.clone_from(&old.brief.model);
+    }
+    if tier_up {
+        let above = if old.task.tier == "fast" { "lightweight" } else { "primary" };
+        new.tier = Some(above.to_owned());
+        new.model = None;
+    }
+}
+
+/// Forgets what belonged to the last brief, but for its attempts and what they cost.
+fn start_over(dossier: &mut Dossier, keep_work: bool) {
+    dossier.revision += 1;
+    dossier.next = Step::Begin;
+    dossier.override_reason = None;
+    dossier.earlier_usage = dossier.task.usage;
+    dossier.conversations.clear();
+    dossier.follow_ups.clear();
+    let task = &mut dossier.task;
+    if !keep_work {
+        task.base = None;
+        task.snapshot = None;
+        task.files_changed = 0;
+        task.lines_changed = 0;
+    } else if task.snapshot.is_some() {
+        dossier.follow_ups.push(fix::KEPT_WORK.to_owned());
+    }
+}
