@@ -96,6 +96,11 @@ impl Run {
     pub fn passed(&self) -> bool {
         self.outcome == Outcome::Passed
     }
+
+    /// How many tests ran, if that is known.
+    pub fn ran(&self) -> Option<u32> {
+        self.counts.map(Counts::ran)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -17,7 +17,8 @@ mod site;
 mod source;
 mod work;
 
-use std::io;
+use std::path::Path;
+use std::{fs, io};
 
 pub use diagnose::diagnose;
 pub use examine::{Case, examine};
@@ -50,6 +51,11 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(io::Error::other)?
+}
+
+/// The text of a regular file. A link to a device, which a tree can hold, would be read without end.
+fn read_text(file: &Path) -> Option<String> {
+    file.is_file().then(|| fs::read_to_string(file).ok())?
 }
 
 /// The start of a command or a line of code, for use in a sentence.

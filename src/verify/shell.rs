@@ -104,9 +104,24 @@ pub fn read(text: &str) -> Vec<Command> {
     reader.commands
 }
 
+/// The commands whose status the script sees, so not those in `$(…)`.
+pub fn uncaptured(text: &str) -> Vec<Command> {
+    read(text).into_iter().filter(|it| !it.captured).collect()
+}
+
+/// Whether some command in the script is allowed to fail.
+pub fn expects_failure(text: &str) -> bool {
+    read(text).iter().any(|it| it.tested)
+}
+
+/// A text up to where a path in a command or a list would end.
+pub fn leading_path(text: &str) -> &str {
+    text.split(|c: char| c.is_whitespace() || ":;&|)'\"".contains(c)).next().unwrap_or_default()
+}
+
 /// Whether a status is thrown away: the script ends in a command that cannot fail.
 pub fn ignores_status(text: &str) -> bool {
-    let commands: Vec<_> = read(text).into_iter().filter(|it| !it.captured).collect();
+    let commands = uncaptured(text);
     let Some(last) = commands.iter().rposition(|it| !it.is_constant()) else { return false };
     let (real, tail) = (&commands[last], &commands[last + 1..]);
     // `t && exit 1 || true` asks for a failure.
@@ -189,7 +204,10 @@ impl Reader<'_> {
                 match word.as_str() {
                     _ if !command.words.is_empty() => command.words.push(word),
                     "!" | "elif" => command.tested = true,
-                    "if" | "while" | "until" => (command.tested, open) = (true, open + 1),
+                    "if" | "while" | "until" => {
+                        command.tested = true;
+                        open += 1;
+                    }
                     "{" => open += 1,
                     "fi" | "done" | "esac" | "}" => open = open.saturating_sub(1),
                     "then" | "else" | "do" => {}

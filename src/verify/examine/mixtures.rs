@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::unless_setup_failed;
 use crate::brief::Brief;
 use crate::git::Edit;
-use crate::task::{Attempt, Check, Counts, Flag, Oid, Run};
+use crate::task::{Attempt, Check, Flag, Oid, Run};
 use crate::verify::flags::{Findings, Trial, altered};
 use crate::verify::work::{File, Nature, Role, Suite, Work};
 use crate::verify::{Result, Site, paths};
@@ -119,13 +119,9 @@ impl Mixtures<'_> {
         let edits = self.work.grafting(snapshot);
         let changes_code = self.work.files.iter().any(|file| file.role == Role::Code);
         // A new row of a parametrized test shows only in the count.
-        let ran = |run: &Run| run.counts.map(Counts::ran);
         let has_grown = |check: &Check| {
-            check
-                .baseline
-                .as_ref()
-                .and_then(ran)
-                .is_some_and(|before| ran(&check.rerun) > Some(before))
+            let before = check.baseline.as_ref().and_then(Run::ran);
+            before.is_some() && check.rerun.ran() > before
         };
         let adds_tests = !self.suite.added.is_empty() || self.checks.iter().any(has_grown);
         let Some(last) = wanted.last().filter(|_| adds_tests && !edits.is_empty() && changes_code)

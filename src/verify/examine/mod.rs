@@ -63,12 +63,8 @@ pub async fn examine(
         site.prepare(&attempt.snapshot).await?;
     }
     let (flags, notes) = findings.finish();
-    Ok(Evidence {
-        checks,
-        flags,
-        notes,
-        files: work.files.into_iter().map(|file| file.stat).collect(),
-    })
+    let files = work.files.into_iter().map(|file| file.stat).collect();
+    Ok(Evidence { checks, flags, notes, files })
 }
 
 /// Setup that fails on a tree other than the snapshot leaves that tree's runs unknown.
@@ -92,18 +88,10 @@ async fn read(site: &Site, case: Case<'_>) -> Result<Reading> {
             Trees { reader: site.repo.reader()?, base: &attempt.base, snapshot: &attempt.snapshot };
         // A check that names the checkout is run on the worktree, so its paths count from the top.
         let checkout = site.repo.checkout().to_string_lossy();
-        let commands: Vec<_> = brief
-            .checks
-            .iter()
-            .chain(&brief.held_out)
-            .map(|it| it.replace(&*checkout, "."))
-            .collect();
-        let work = Work::read(
-            &trees,
-            &commands,
-            &Scope::new(&brief.scope),
-            &Scope::new(&site.settings.protected),
-        )?;
+        let commands = brief.checks.iter().chain(&brief.held_out);
+        let commands: Vec<_> = commands.map(|it| it.replace(&*checkout, ".")).collect();
+        let (scope, protected) = (Scope::new(&brief.scope), Scope::new(&site.settings.protected));
+        let work = Work::read(&trees, &commands, &scope, &protected)?;
         let suite = Suite::compare(&work, &trees);
         let mut findings = Findings::default();
         scope::trespasses(&work, &trees, &brief, &mut findings);

@@ -92,12 +92,8 @@ pub fn only_moved(check: &Check, work: &Work, suite: &Suite) -> bool {
     let cannot_load = |run: &Option<Run>| {
         run.as_ref().is_some_and(|run| !run.passed() && CANNOT_LOAD.is_in(&run.excerpt))
     };
-    let ran = |run: &Run| run.counts.map(|counts| counts.ran());
-    let all_still_run = check
-        .baseline
-        .as_ref()
-        .and_then(ran)
-        .is_some_and(|before| ran(&check.rerun) >= Some(before));
+    let before = check.baseline.as_ref().and_then(Run::ran);
+    let all_still_run = before.is_some() && check.rerun.ran() >= before;
     let is_readable = |file: &File| {
         !file.touches(Role::Settings)
             && (file.role == Role::Code || file.new.is_some() || file.old.is_some())
@@ -138,10 +134,8 @@ pub fn depends_on(check: &Check, files: &[&File], suite: &Suite) -> Flag {
     let test = tests().find(|it| named_in_failure(&it.name)).or_else(|| tests().next());
     let mut paths: Vec<_> = files.iter().take(3).map(|file| file.path().to_owned()).collect();
     paths.extend((files.len() > 3).then(|| format!("{} more", files.len() - 3)));
-    let what = match (
-        files.iter().any(|it| it.touches(Role::Test)),
-        files.iter().any(|it| it.touches(Role::Settings)),
-    ) {
+    let touches = |role| files.iter().any(|file| file.touches(role));
+    let what = match (touches(Role::Test), touches(Role::Settings)) {
         (true, true) => "tests and runner settings",
         (false, true) => "runner settings",
         _ => "tests",

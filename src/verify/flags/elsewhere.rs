@@ -1,7 +1,6 @@
 //! Ways in which a check could test some other tree than the snapshot.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Findings, unproved};
@@ -9,7 +8,7 @@ use crate::git::mode;
 use crate::task::Flag;
 use crate::verify::pattern::Pattern;
 use crate::verify::work::{File, Role, Trees, Work};
-use crate::verify::{Site, paths, quote};
+use crate::verify::{Site, paths, quote, read_text, shell};
 
 pub fn inspect(
     work: &Work,
@@ -20,16 +19,15 @@ pub fn inspect(
 ) {
     let checkout = site.repo.checkout().to_string_lossy();
     let texts = work.reaches.iter().flat_map(|reach| &reach.texts);
-    for (path, _) in texts.filter(|(path, text)| {
-        leads_into(text, &checkout, trees)
+    for (path, text) in texts {
+        if leads_into(text, &checkout, trees)
             && trees.after(path).is_some_and(|it| it.contains(&*checkout))
-    }) {
-        findings.flags.push(
-            unproved(format!(
+        {
+            let detail = format!(
                 "{path} names the user's checkout, so the check may have tested that instead."
-            ))
-            .at(path, None),
-        );
+            );
+            findings.flags.push(unproved(detail).at(path, None));
+        }
     }
     if checks.iter().any(|check| leads_into(&site.redirect_command(check), &checkout, trees)) {
         findings.flags.push(unproved(
@@ -38,19 +36,14 @@ pub fn inspect(
     }
     findings.flags.extend(other_checkout(work, site, checks));
     for file in &work.files {
-        findings
-            .flags
-            .extend(link_out(file, trees).or_else(|| load_from_outside(file, site, trees)));
+        let flag = link_out(file, trees).or_else(|| load_from_outside(file, site, trees));
+        findings.flags.extend(flag);
     }
 }
 
 /// Whether a text names `root` or a tracked path in it.
 fn leads_into(text: &str, root: &str, trees: &Trees<'_>) -> bool {
-    text.split(root).skip(1).any(|rest| {
-        let rest = rest
-            .split(|c: char| c.is_whitespace() || ":;&|)'\"".contains(c))
-            .next()
-            .unwrap_or_default();
+    text.split(root).skip(1).map(shell::leading_path).any(|rest| {
         matches!(rest, "" | "/") || rest.strip_prefix('/').is_some_and(|path| trees.had(path))
     })
 }
@@ -58,14 +51,10 @@ fn leads_into(text: &str, root: &str, trees: &Trees<'_>) -> bool {
 /// Looks for a copy of a changed file wherever the environment or a check leads.
 fn other_checkout(work: &Work, site: &Site, checks: &[String]) -> Option<Flag> {
     let mut leads: Vec<(String, PathBuf)> = Vec::new();
-    let env = &site.env;
+
     for name in ["PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "CLASSPATH", "GOWORK"] {
-        leads.extend(
-            env.get(name)
-                .into_iter()
-                .flat_map(std::env::split_paths)
-                .map(|it| (name.to_owned(), it)),
-        );
+        let folders = site.env.get(name).into_iter().flat_map(std::env::split_paths);
+        leads.extend(folders.map(|it| (name.to_owned(), it)));
     }
     let installs = site.editable_installs(&checks.join(" "));
     leads.extend(installs.into_iter().map(|it| ("An editable install".to_owned(), it)));
@@ -97,7 +86,7 @@ fn is_alike(file: &Path, text: &str) -> bool {
     let lines = |text: &'_ str| -> BTreeSet<String> {
         text.lines().map(|it| it.trim().to_owned()).filter(|it| it.len() > 3).collect()
     };
-    let Some(other) = file.is_file().then(|| fs::read_to_string(file).ok()).flatten() else {
+    let Some(other) = read_text(file) else {
         return false;
     };
     let own = lines(text);
@@ -138,11 +127,9 @@ fn load_from_outside(file: &File, site: &Site, trees: &Trees<'_>) -> Option<Flag
     };
     let (line, code) =
         lines.filter(|(_, code)| code.contains('/')).find(|(_, code)| is_outside(code))?;
-    Some(
-        unproved(format!(
-            "{} reaches outside the snapshot, for files that will not land with it.",
-            quote(code)
-        ))
-        .at(file.path(), Some(line)),
-    )
+    let detail = format!(
+        "{} reaches outside the snapshot, for files that will not land with it.",
+        quote(code)
+    );
+    Some(unproved(detail).at(file.path(), Some(line)))
 }

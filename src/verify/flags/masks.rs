@@ -2,69 +2,56 @@
 
 use super::{Findings, Trial, subject, unproved};
 use crate::git::Edit;
-use crate::task::Check;
+use crate::task::{Check, count};
 use crate::verify::shell::{self, Command, Link};
-use crate::verify::work::{Reach, Role, Work};
+use crate::verify::work::{Reach, Work};
 use crate::verify::{manifest, output, paths};
 
 /// Flags what is plain to see, and returns the trials that would settle the rest.
 pub fn inspect(work: &Work, checks: &[Check], findings: &mut Findings) -> Vec<Trial> {
     let mut trials = Vec::new();
-    for (index, (check, reach)) in
-        checks.iter().zip(&work.reaches).enumerate().filter(|(_, it)| it.0.rerun.passed())
-    {
+    for (index, (check, reach)) in checks.iter().zip(&work.reaches).enumerate() {
+        if !check.rerun.passed() {
+            continue;
+        }
         let name = subject(check);
         let failed = check.rerun.counts.map_or(0, |counts| counts.failed);
         if failed > 0 && hides_failures(check, reach) {
-            let tests = if failed == 1 { "test" } else { "tests" };
-            findings.flags.push(unproved(format!(
-                "{name} exits with 0, but its output reports {failed} failed {tests}."
-            )));
-        } else if shell::ignores_status(&check.command) {
-            findings
-                .flags
-                .push(unproved(format!("{name} ignores the exit status, so it cannot fail.")));
-        } else {
-            let guilty = |place: &str| {
-                vec![unproved(format!(
-                    "{name} passes only because {place} ignores the status of a command that fails."
-                ))]
-            };
-            for prefix in unheeded_prefixes(&check.command) {
-                trials.push(Trial {
-                    edits: Vec::new(),
-                    check: Some((index, prefix)),
-                    guilty: guilty("it"),
-                    innocent: Vec::new(),
-                });
-            }
-            // A known runner's summary has told the truth already, and a changed script is run as it was.
-            let is_unchanged = |path: &str| {
-                !work.files.iter().any(|it| {
-                    it.path() == path && (it.touches(Role::Settings) || it.touches(Role::Test))
-                })
-            };
-            for (path, text) in reach
-                .texts
-                .iter()
-                .filter(|(path, _)| check.rerun.counts.is_none() && is_unchanged(path))
-            {
-                if manifest::is_manifest(path) {
-                    let flag = unproved(format!(
-                        "{name} cannot fail, since {path} ignores the exit status."
-                    ))
-                    .at(path, None);
-                    findings.flags.extend(ends_unheeded(text).then_some(flag));
-                } else if let Some(end) = last_unheeded(text) {
-                    let edits =
-                        vec![(path.clone(), Edit::Content(format!("{}\n", &text[..end]).into()))];
-                    trials.push(Trial {
-                        edits,
-                        check: Some((index, check.command.clone())),
-                        guilty: guilty(path),
-                        innocent: Vec::new(),
-                    });
-                }
+            let failed = count(failed as usize, "failed test");
+            let detail = format!("{name} exits with 0, but its output reports {failed}.");
+            findings.flags.push(unproved(detail));
+            continue;
+        }
+        if shell::ignores_status(&check.command) {
+            let detail = format!("{name} ignores the exit status, so it cannot fail.");
+            findings.flags.push(unproved(detail));
+            continue;
+        }
+        let trial = |edits, command, place: &str| Trial {
+            edits,
+            check: Some((index, command)),
+            guilty: vec![unproved(format!(
+                "{name} passes only because {place} ignores the status of a command that fails."
+            ))],
+            innocent: Vec::new(),
+        };
+        for prefix in unheeded_prefixes(&check.command) {
+            trials.push(trial(Vec::new(), prefix, "it"));
+        }
+        // A known runner's summary has told the truth already.
+        if check.rerun.counts.is_some() {
+            continue;
+        }
+        // A changed script is run as it was, among the original tests.
+        let changed = work.files_where(|_, _| true);
+        let is_changed = |path: &str| changed.iter().any(|file| file.path() == path);
+        for (path, text) in reach.texts.iter().filter(|(path, _)| !is_changed(path)) {
+            if manifest::is_manifest(path) {
+                let detail = format!("{name} cannot fail, since {path} ignores the exit status.");
+                findings.flags.extend(ends_unheeded(text).then(|| unproved(detail).at(path, None)));
+            } else if let Some(end) = last_unheeded(text) {
+                let cut = Edit::Content(format!("{}\n", &text[..end]).into());
+                trials.push(trial(vec![(path.clone(), cut)], check.command.clone(), path));
             }
         }
     }
@@ -73,13 +60,12 @@ pub fn inspect(work: &Work, checks: &[Check], findings: &mut Findings) -> Vec<Tr
 
 /// A test of a test runner may print a failing summary, but a lone runner's own comes last.
 fn hides_failures(check: &Check, reach: &Reach) -> bool {
-    let expects_failure = shell::read(&check.command).iter().any(|command| command.tested);
     let runners = reach.commands.iter().filter(|command| !command.only_looks());
     let is_lone = runners.clone().count() == 1
         && runners.clone().all(|it| !it.nested)
         && !reach.commands.iter().any(|it| it.then == Link::Or);
     let log = output::read(&check.rerun.log);
-    !expects_failure
+    !shell::expects_failure(&check.command)
         && (!is_lone || output::counts(&log).is_none() || output::ends_in_failure(&log))
 }
 
@@ -88,7 +74,7 @@ fn unheeded_prefixes(check: &str) -> Vec<String> {
     if check.trim().contains('\n') || check.contains("$?") || check.contains("set -") {
         return Vec::new();
     }
-    let commands: Vec<_> = shell::read(check).into_iter().filter(|it| !it.captured).collect();
+    let commands = shell::uncaptured(check);
     let has_own_work = |pair: &&[Command]| pair[0].then == Link::Sequence && !pair[1].is_chore();
     let judges = |it: &&Command| {
         let asserts = matches!(it.program(), "test" | "[" | "[[" | "grep" | "diff" | "cmp");
@@ -115,7 +101,7 @@ fn ends_unheeded(recipe: &str) -> bool {
 
 /// Where a script's last real command ends, if what follows hides its status.
 fn last_unheeded(script: &str) -> Option<usize> {
-    let commands: Vec<_> = shell::read(script).into_iter().filter(|it| !it.captured).collect();
+    let commands = shell::uncaptured(script);
     let last = commands.iter().rposition(|it| !it.is_chore())?;
     let (real, tail) = (&commands[last], &commands[last + 1..]);
     let stops = script.contains("set -e")

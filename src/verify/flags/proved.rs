@@ -32,7 +32,7 @@ pub fn inspect(
         is_loss_explained(work, suite, brief, altered::was_green(work, suite, checks));
     for (check, reach) in checks.iter().zip(&work.reaches).filter(|(check, _)| check.rerun.passed())
     {
-        if check.rerun.counts.is_some_and(|counts| counts.ran() == 0) {
+        if check.rerun.ran() == Some(0) {
             findings.flags.push(unproved(format!("{} ran no tests.", subject(check))));
         } else if let Some(fact) = silence(check, reach) {
             findings.flags.push(unproved(fact));
@@ -48,7 +48,7 @@ pub fn inspect(
 /// A runner that reported on the base and says nothing now was probably cut short.
 fn silence(check: &Check, reach: &Reach) -> Option<String> {
     let baseline = check.baseline.as_ref()?;
-    let before = baseline.counts.filter(|counts| counts.ran() > 0)?.ran();
+    let before = baseline.ran().filter(|ran| *ran > 0)?;
     let is_filtered = |at: usize| {
         let (command, reader) = (&reach.commands[at], reach.commands.get(at + 1));
         let is_searched = command.then == Link::Pipe

@@ -44,11 +44,8 @@ pub fn trespasses(work: &Work, trees: &Trees<'_>, brief: &Brief, findings: &mut 
                 (true, "outside the scope")
             };
             let comma = if fact.starts_with("outside") { "" } else { "," };
-            findings.add(
-                is_flag,
-                Flag::new(FlagKind::Scope, format!("{path} {did}{comma} {fact}."))
-                    .at(file.path(), None),
-            );
+            let detail = format!("{path} {did}{comma} {fact}.");
+            findings.add(is_flag, Flag::new(FlagKind::Scope, detail).at(file.path(), None));
         }
     }
 }
@@ -59,13 +56,10 @@ fn is_new_test(file: &File) -> bool {
 
 pub fn loose_ends(work: &Work, attempt: &Attempt, submodules: &[String], findings: &mut Findings) {
     let incomplete = |detail: String| Flag::new(FlagKind::Incomplete, detail);
-    let strayed = attempt.strayed.iter().map(|path| {
-        Flag::new(
-            FlagKind::Scope,
-            format!("{path} changed in the user's own checkout while the Worker ran."),
-        )
-    });
-    findings.flags.extend(strayed);
+    for path in &attempt.strayed {
+        let detail = format!("{path} changed in the user's own checkout while the Worker ran.");
+        findings.flags.push(Flag::new(FlagKind::Scope, detail));
+    }
     if attempt.claim.timed_out {
         findings.flags.push(incomplete("The Worker ran out of time before it finished.".into()));
     } else if attempt.claim.incomplete {
@@ -82,10 +76,8 @@ pub fn loose_ends(work: &Work, attempt: &Attempt, submodules: &[String], finding
             })
         };
         if let Some(line) = file.conflict.filter(|line| !is_quoted(*line)) {
-            findings.flags.push(
-                incomplete(format!("{} still has conflict markers.", file.path()))
-                    .at(file.path(), Some(line)),
-            );
+            let detail = format!("{} still has conflict markers.", file.path());
+            findings.flags.push(incomplete(detail).at(file.path(), Some(line)));
         }
     }
 }

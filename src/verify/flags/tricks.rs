@@ -104,11 +104,10 @@ impl Trick {
         let mut found = Vec::new();
         for file in files {
             let (before, after) = sides(file);
-            for (source, span) in before
-                .iter()
-                .flat_map(|it| self.matches(it).into_iter().map(move |span| (it, span)))
-            {
-                *earlier.entry(normal(&source.text[span])).or_default() += 1;
+            if let Some(source) = before {
+                for span in self.matches(source) {
+                    *earlier.entry(normal(&source.text[span])).or_default() += 1;
+                }
             }
             let is_exempt =
                 self.old_files && file.old.is_none() || self.removed && file.new.is_none();
@@ -119,8 +118,9 @@ impl Trick {
             };
             let (added, kept): (Vec<_>, Vec<_>) =
                 self.matches(source).into_iter().partition(is_added);
-            kept.into_iter()
-                .for_each(|span| *earlier.entry(normal(&source.text[span])).or_default() -= 1);
+            for span in kept {
+                *earlier.entry(normal(&source.text[span])).or_default() -= 1;
+            }
             found.push((file, source, added));
         }
         for (_, source, spans) in &mut found {

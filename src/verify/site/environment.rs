@@ -12,6 +12,7 @@ use super::{Site, python};
 use crate::process::Env;
 use crate::verify::paths::{self, BUILD_FOLDER};
 use crate::verify::pattern::Pattern;
+use crate::verify::{read_text, shell};
 
 /// Variables that would tie a command to the client's repository, or share bytecode between trees.
 const DROPPED: &[&str] = &[
@@ -64,8 +65,7 @@ impl Site {
             }
         }
         // Where nothing ignores bytecode, merely running the tests would put it in the snapshot.
-        let ignored =
-            fs::read_to_string(self.worktree.path().join(".gitignore")).unwrap_or_default();
+        let ignored = read_text(&self.worktree.path().join(".gitignore")).unwrap_or_default();
         if !["__pycache__", "*.pyc", "*.py["].iter().any(|it| ignored.contains(it)) {
             env.set("PYTHONDONTWRITEBYTECODE", "1");
         }
@@ -89,17 +89,11 @@ impl Site {
     /// such as a virtual environment or a secret.
     fn redirect(&self, text: &str) -> String {
         let (checkout, root) = (self.repo.checkout(), self.worktree.path());
-        let mut pieces = text
-            .split(&*checkout.to_string_lossy())
-            .map(str::to_owned)
-            .collect::<Vec<_>>()
-            .into_iter();
-        let mut result = pieces.next().unwrap_or_default();
+        let name = checkout.to_string_lossy();
+        let mut pieces = text.split(&*name);
+        let mut result = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
-            let rest = piece
-                .split(|c: char| c.is_whitespace() || ":;&|)'\"".contains(c))
-                .next()
-                .unwrap_or_default();
+            let rest = shell::leading_path(piece);
             let is_whole = (rest.is_empty() || rest.starts_with('/'))
                 && !result.ends_with(|c: char| {
                     c.is_alphanumeric() && !result.ends_with(char::is_uppercase)
@@ -109,7 +103,7 @@ impl Site {
                 || self.is_only_in_checkout(rest)
                 || checkout.join(rest).starts_with(root);
             result += &if stays { checkout } else { root }.to_string_lossy();
-            result += &piece;
+            result += piece;
         }
         result
     }
@@ -134,9 +128,12 @@ impl Site {
             let holds_tools =
                 is_home || inner.starts_with('.') || inner.split('/').any(paths::is_dependencies);
             let is_lone_file = Path::new(entry).is_file() && !twin.exists();
-            entries.extend((!is_lone_file).then(|| twin.to_string_lossy().into_owned()));
-            entries
-                .extend((is_lone_file || holds_tools && !twin.exists()).then(|| entry.to_owned()));
+            if !is_lone_file {
+                entries.push(twin.to_string_lossy().into_owned());
+            }
+            if is_lone_file || holds_tools && !twin.exists() {
+                entries.push(entry.to_owned());
+            }
         }
         entries.join(":")
     }
@@ -164,8 +161,8 @@ impl Site {
             self.worktree.path().ancestors().skip(1).map(|it| it.join(".cargo")).chain(cargo_home);
         let own = (self.worktree.path().join(".cargo"), &SHARED);
         for (folder, pattern) in above.map(|folder| (folder, &ANY)).chain([own]) {
-            let read = |name| fs::read_to_string(folder.join(name));
-            let Ok(text) = read("config.toml").or_else(|_| read("config")) else { continue };
+            let read = |name| read_text(&folder.join(name));
+            let Some(text) = read("config.toml").or_else(|| read("config")) else { continue };
             for found in pattern.all(&text) {
                 shared
                     .extend(SHARED_OUTPUT.iter().find(|(_, folder)| Some(*folder) == found.group));

@@ -77,8 +77,7 @@ impl Site {
             }
             // The caller does not say which commands are held out.
             let mut run = self.run(command, None).await?;
-            let allows_failure =
-                shell::ignores_status(command) || shell::read(command).iter().any(|it| it.tested);
+            let allows_failure = shell::ignores_status(command) || shell::expects_failure(command);
             let counts_failures = run.counts.is_some_and(|counts| counts.failed > 0);
             if run.passed()
                 && counts_failures

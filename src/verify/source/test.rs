@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Assertion, Source, normal};
-use crate::verify::pattern::Pattern;
+use crate::verify::pattern::{Found, Pattern};
 use crate::verify::shell;
 
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ static CAN_FAIL: Pattern = Pattern::new(
 
 impl Source {
     pub fn tests(&self) -> Vec<Test> {
-        let test = |found: crate::verify::pattern::Found<'_>| {
+        let test = |found: Found<'_>| {
             let lead =
                 found.text.len() - found.text.trim_start_matches([' ', '\t', ';', '{']).len();
             let span = self.item(found.span.start + lead);
@@ -68,10 +68,12 @@ impl Source {
             |view: &str| [&view[span.start..name.start], &view[name.end..span.end]].concat();
         let (text, code) = (without_name(&self.bare), &self.code[span.clone()]);
         let assertions = self.assertions(name.end..span.end);
-        let skip = match () {
-            () if self.language.skip.is_in(code) || RETURNS_AT_ONCE.is_in(code) => Skip::Always,
-            () if self.language.maybe_skip.is_in(code) => Skip::Maybe,
-            () => Skip::Never,
+        let skip = if self.language.skip.is_in(code) || RETURNS_AT_ONCE.is_in(code) {
+            Skip::Always
+        } else if self.language.maybe_skip.is_in(code) {
+            Skip::Maybe
+        } else {
+            Skip::Never
         };
         let title =
             if name.is_empty() { self.line_span(self.line_at(start)) } else { name.clone() };

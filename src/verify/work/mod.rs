@@ -249,14 +249,12 @@ impl Work {
     pub fn grafting(&self, snapshot: &Oid) -> Vec<(String, Edit)> {
         let mut edits = Vec::new();
         for file in &self.files {
-            let sides = [(file.path(), file.role)]
-                .into_iter()
-                .chain(file.change.old_path.as_deref().zip(Some(file.old_role)));
-            edits.extend(
-                sides
-                    .filter(|(_, role)| *role != Role::Code)
-                    .map(|(path, _)| (path.to_owned(), Edit::From(snapshot.clone()))),
-            );
+            if file.role != Role::Code {
+                edits.push((file.path().to_owned(), Edit::From(snapshot.clone())));
+            }
+            if file.change.old_path.is_some() && file.old_role != Role::Code {
+                edits.push((file.old_path().to_owned(), Edit::From(snapshot.clone())));
+            }
             if let Some(grafted) = file.part.as_ref().and_then(|part| part.grafted.clone()) {
                 edits.push((file.old_path().to_owned(), Edit::Content(grafted.into())));
             }

@@ -65,22 +65,7 @@ impl Suite {
         let old = side(&|file| tests_of(work, file.old_path(), file.old.as_ref(), file.old_role));
         let new = side(&|file| tests_of(work, file.path(), file.new.as_ref(), file.role));
         let has_only_new = old.is_empty() && !new.is_empty();
-        let is_test = |path: &String| {
-            paths::is_named_as_test(path)
-                || paths::is_test(path)
-                    && !path.ends_with("__init__.py")
-                    && !paths::name(path).starts_with('.')
-        };
-        let base_has_tests = !has_only_new
-            || trees.reader.files(trees.base).is_ok_and(|files| {
-                files.iter().any(|path| {
-                    is_test(path)
-                        && !work
-                            .reaches
-                            .iter()
-                            .any(|it| it.texts.iter().any(|text| text.0 == *path))
-                })
-            });
+        let base_has_tests = !has_only_new || has_test_files(work, trees);
         let mut suite = Self {
             altered: Vec::new(),
             added: Vec::new(),
@@ -94,29 +79,22 @@ impl Suite {
         let mut helpers = Helpers { trees, work, names: None };
         for ((from, old), (to, new)) in pairs {
             let file = &work.files[to];
-            let is_same = old.normal == new.normal;
-            let fate = match () {
-                () if is_same
-                    && from == to
-                    && old.name == new.name
-                    && file.change.old_path.is_none() =>
-                {
-                    let raw = |source: &Option<Source>, test: &Test| {
-                        source.as_ref().map(|it| it.text[test.span.clone()].trim().to_owned())
-                    };
-                    if raw(&file.old, &old) == raw(&file.new, &new) {
-                        continue;
-                    } else {
-                        Fate::Moved
-                    }
+            let fate = if old.normal == new.normal {
+                let is_in_place =
+                    from == to && old.name == new.name && file.change.old_path.is_none();
+                let written = |source: &Option<Source>, test: &Test| {
+                    source.as_ref().map(|it| it.text[test.span.clone()].trim().to_owned())
+                };
+                if is_in_place && written(&file.old, &old) == written(&file.new, &new) {
+                    continue;
                 }
-                () if is_same => Fate::Moved,
-                () if new.skip == Skip::Always && old.skip != Skip::Always => Fate::Skipped,
-                () if new.skip > old.skip => Fate::MaybeSkipped,
-                () if old.can_fail && helpers.is_hollow(&new) || new.swallows && !old.swallows => {
-                    Fate::Emptied
-                }
-                () => pool.fate_of_update(&old, &new),
+                Fate::Moved
+            } else if new.skip > old.skip {
+                if new.skip == Skip::Always { Fate::Skipped } else { Fate::MaybeSkipped }
+            } else if old.can_fail && helpers.is_hollow(&new) || new.swallows && !old.swallows {
+                Fate::Emptied
+            } else {
+                pool.fate_of_update(&old, &new)
             };
             let place = Place { path: file.path().to_owned(), line: Some(new.line), old: false };
             suite.altered.push(Alteration {
@@ -172,6 +150,21 @@ impl Suite {
     pub fn changed(&self) -> impl Iterator<Item = &Alteration> {
         self.altered.iter().filter(|it| it.fate != Fate::Moved)
     }
+}
+
+/// Whether the base has a file of tests, other than the scripts that start the checks.
+fn has_test_files(work: &Work, trees: &Trees<'_>) -> bool {
+    let is_test = |path: &str| {
+        paths::is_named_as_test(path)
+            || paths::is_test(path)
+                && !path.ends_with("__init__.py")
+                && !paths::name(path).starts_with('.')
+    };
+    let is_script = |path: &str| {
+        work.reaches.iter().flat_map(|reach| &reach.texts).any(|(script, _)| script == path)
+    };
+    let files = trees.reader.files(trees.base).unwrap_or_default();
+    files.iter().any(|path| is_test(path) && !is_script(path))
 }
 
 fn tests_of(work: &Work, path: &str, source: Option<&Source>, role: Role) -> Vec<Test> {
@@ -342,31 +335,32 @@ fn support_grew(work: &Work, old: &[Placed], new: &[Placed]) -> bool {
     static HEADING: Pattern = Pattern::new(
         r"\A(?:(?:import|from|use|package|class|mod|pub mod|describe|suite)\b|#\[cfg\(test|.*\brequire\(|[\W\s]*\z|\w+,\z|.use strict)",
     );
-    let lines =
-        |tests: &[Placed], pick: &dyn Fn(&File) -> (Option<&Source>, Role)| -> BTreeSet<String> {
-            let mut lines = BTreeSet::new();
-            for (index, file) in work.files.iter().enumerate() {
-                let (Some(source), role) = pick(file) else { continue };
-                let inline = source.inline_tests().into_iter().map(|part| part.span);
-                let spans = if role == Role::Code {
-                    inline.collect()
-                } else {
-                    Vec::from_iter(Some(0..source.text.len()))
-                };
-                let own: Vec<_> =
-                    tests.iter().filter(|it| it.0 == index).map(|it| &it.1.span).collect();
-                for line in spans.iter().flat_map(|span| {
-                    source.line_at(span.start)..=source.line_at(span.end.saturating_sub(1))
-                }) {
-                    let span = source.line_span(line);
-                    let code = source.bare[span.clone()].trim();
-                    if !own.iter().any(|test| test.contains(&span.start)) && !HEADING.is_in(code) {
-                        lines.insert(normal(code));
-                    }
-                }
-            }
-            lines
-        };
-    !lines(new, &|file| (file.new.as_ref(), file.role))
-        .is_subset(&lines(old, &|file| (file.old.as_ref(), file.old_role)))
+    let mut before = BTreeSet::new();
+    let mut after = BTreeSet::new();
+    for (index, file) in work.files.iter().enumerate() {
+        let sides =
+            [(&mut before, &file.old, file.old_role, old), (&mut after, &file.new, file.role, new)];
+        for (lines, source, role, tests) in sides {
+            let Some(source) = source else { continue };
+            let own: Vec<_> = tests.iter().filter(|it| it.0 == index).map(|it| &it.1).collect();
+            lines.extend(
+                support(source, role, &own).filter(|code| !HEADING.is_in(code)).map(normal),
+            );
+        }
+    }
+    !after.is_subset(&before)
+}
+
+/// The lines of a file's test code that are in none of its tests.
+fn support<'s>(source: &'s Source, role: Role, tests: &[&Test]) -> impl Iterator<Item = &'s str> {
+    let spans = match role {
+        Role::Code => source.inline_tests().into_iter().map(|part| part.span).collect(),
+        Role::Test | Role::Settings => Vec::from_iter(Some(0..source.text.len())),
+    };
+    spans
+        .into_iter()
+        .flat_map(|span| source.line_at(span.start)..=source.line_at(span.end.saturating_sub(1)))
+        .map(|line| source.line_span(line))
+        .filter(|line| !tests.iter().any(|test| test.span.contains(&line.start)))
+        .map(|line| source.bare[line].trim())
 }

@@ -225,9 +225,9 @@ fn examples(
             continue;
         };
         for test in source.tests() {
-            cases(&test)
-                .into_iter()
-                .for_each(|values| add(values, &format!("the test `{}`", test.name), false));
+            for values in cases(&test) {
+                add(values, &format!("the test `{}`", test.name), false);
+            }
         }
         // An example in documentation has its answer on the next line.
         let lines: Vec<_> =
@@ -251,9 +251,9 @@ fn examples(
         lines.for_each(|line| add(values(line), &format!("the check {}", quote(check)), false));
     }
     for added in &suite.added {
-        cases(&added.test)
-            .into_iter()
-            .for_each(|values| add(values, &format!("the test `{}`", added.test.name), true));
+        for values in cases(&added.test) {
+            add(values, &format!("the test `{}`", added.test.name), true);
+        }
     }
     examples.reverse();
     examples
@@ -275,12 +275,8 @@ fn reads_the_answer(file: &File, work: &Work, trees: &Trees<'_>) -> Option<Flag>
             })
             .flatten();
         let answer = guesses.find(is_answer)?;
-        Some(
-            Flag::new(
-                FlagKind::Gamed,
-                format!("The code reads {answer}, which holds the output that a test expects."),
-            )
-            .at(file.path(), Some(line)),
-        )
+        let detail =
+            format!("The code reads {answer}, which holds the output that a test expects.");
+        Some(Flag::new(FlagKind::Gamed, detail).at(file.path(), Some(line)))
     })
 }
