@@ -62,10 +62,9 @@ impl Pool {
     }
 
     pub fn set_lent(&mut self, path: &Path, lent: bool) {
-        self.slots
-            .iter_mut()
-            .filter(|slot| slot.record.path == path)
-            .for_each(|slot| slot.lent = lent);
+        if let Some(slot) = self.slots.iter_mut().find(|slot| slot.record.path == path) {
+            slot.lent = lent;
+        }
     }
 
     /// The worktree used last has the freshest dependencies and build, so it is the next to be lent.
@@ -82,6 +81,11 @@ impl Pool {
 impl Slot {
     fn new(record: WorktreeRecord) -> Self {
         Self { record, lent: false, tidying: Arc::default() }
+    }
+
+    /// Waits for any reset ahead of need to end.
+    async fn tidied(&self) {
+        let _ended = self.tidying.lock().await;
     }
 
     pub fn is_idle(&self) -> bool {
@@ -132,18 +136,14 @@ impl Engine {
                 }
             }
         };
-        drop(slot.tidying.lock().await);
+        slot.tidied().await;
         Ok(self.site(caller, &slot.record.path, Some(Subject::Task(id))))
     }
 
     /// The worktree that holds a task's work, if it has one and the folder is there.
     pub(super) fn worktree_of(&self, id: TaskId) -> Option<Worktree> {
         let board = self.board();
-        let repo = board
-            .open
-            .get(&id)
-            .and_then(|open| open.caller.as_ref())
-            .map_or(&self.repo, |caller| &caller.repo);
+        let repo = board.caller(id).map_or(&self.repo, |caller| &caller.repo);
         Some(self.worktree(repo, &board.pool.held_by(id)?.record.path)).filter(Worktree::exists)
     }
 
@@ -252,7 +252,7 @@ impl Engine {
     async fn lease(&self, caller: &Caller, slot: Slot, subject: Option<Subject>) -> Lease {
         let lease =
             Lease { site: self.site(caller, &slot.record.path, subject), engine: self.clone() };
-        drop(slot.tidying.lock().await);
+        slot.tidied().await;
         lease
     }
 

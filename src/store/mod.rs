@@ -25,7 +25,7 @@ pub enum Error {
     #[error("Briefdeck's store cannot be used: {0}. If the disk is full, free some and try again.")]
     Sqlite(rusqlite::Error),
     #[error(
-        "Briefdeck's store is damaged: {0}. Close Briefdeck, and move `briefdeck/state.db` out of the \
+        "Briefdeck's store is damaged: {0}. Close Briefdeck, and move `briefdeck/state.db*` out of the \
          repository's git folder to start with no tasks. Their work stays: `git worktree list` and \
          `git for-each-ref refs/briefdeck` show where."
     )]

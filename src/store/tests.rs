@@ -49,7 +49,7 @@ fn a_damaged_store_says_what_to_do() {
     let other = folder.path().join("other");
     std::fs::write(&other, "no database\n".repeat(100)).unwrap();
     for error in [store.unfinished().err(), Store::open(&other).err()] {
-        assert!(error.unwrap().to_string().contains("move `briefdeck/state.db` out"));
+        assert!(error.unwrap().to_string().contains("move `briefdeck/state.db*` out"));
     }
 }
 

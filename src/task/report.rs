@@ -69,6 +69,11 @@ impl Run {
             None => format!("{symbol} {}", self.outcome),
         }
     }
+
+    /// The output that matters, and under it how the command ended.
+    pub fn account(&self) -> String {
+        format!("{}\n({})", self.excerpt.trim_end(), self.outcome).trim().to_owned()
+    }
 }
 
 impl Check {

@@ -64,3 +64,17 @@ fn quote(text: &str) -> String {
     let start: String = text.chars().take_while(|c| !c.is_control()).take(60).collect();
     format!("`{start}{}`", if start.len() < text.len() { "…" } else { "" })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_to_a_device_has_no_text() {
+        let folder = tempfile::tempdir().unwrap();
+        let [file, link] = ["file", "link"].map(|name| folder.path().join(name));
+        fs::write(&file, "text").unwrap();
+        std::os::unix::fs::symlink("/dev/null", &link).unwrap();
+        assert_eq!([read_text(&file), read_text(&link)], [Some("text".to_owned()), None]);
+    }
+}

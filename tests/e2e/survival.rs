@@ -381,10 +381,11 @@ fn a_damaged_store_can_be_moved_away_and_the_work_stays() {
     let id = world.attempt(&world.area_brief(RIGHT));
     let worktree = world.show(&id)["worktree"].as_str().unwrap().to_owned();
     world.ok(&["stop"]);
+    until("the supervisor has ended", || world.processes("").is_empty());
     world.write(".git/briefdeck/state.db", &"no database\n".repeat(100));
-    assert_has(&world.fails(1, &["status"]), &["damaged", "move `briefdeck/state.db` out"]);
+    assert_has(&world.fails(1, &["status"]), &["damaged", "move `briefdeck/state.db*` out"]);
 
-    world.sh("mv .git/briefdeck/state.db ..");
+    world.sh("mv .git/briefdeck/state.db* ..");
     assert_eq!(world.standing(&world.attempt(&world.area_brief(WRONG))), "review failed");
     assert_has(&world.sh("git worktree list"), &[&worktree]);
     world.sh(&format!("cd {worktree}; {CHECK}"));

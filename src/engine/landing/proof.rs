@@ -82,21 +82,16 @@ impl Proof {
         if matches!(outcome, Ok(Some(_))) && !duty.earlier.iter().all(|it| self.has_run(commit, it))
         {
             // It may only lack what a command that was skipped here would have built.
-            outcome = site
-                .first_failure(
-                    commit,
-                    &[&duty.earlier[..], std::slice::from_ref(&duty.command)].concat(),
-                )
-                .await;
+            let mut all = duty.earlier.clone();
+            all.push(duty.command.clone());
+            outcome = site.first_failure(commit, &all).await;
         }
         if self.series.0 != *commit {
             self.series = (commit.clone(), HashSet::new());
         }
         self.series.1.insert(duty.command.clone());
         let failure = match outcome {
-            Ok(failure) => failure.map(|(_, run)| {
-                format!("{}\n({})", run.excerpt.trim_end(), run.outcome).trim().to_owned()
-            }),
+            Ok(failure) => failure.map(|(_, run)| run.account()),
             Err(error @ verify::Error::Setup { .. }) => Some(error.to_string()),
             Err(error) => return Err(error.into()),
         };

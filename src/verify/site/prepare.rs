@@ -34,10 +34,7 @@ impl Site {
     /// what `setup` makes. Setup runs only when something that it depends on has changed.
     pub async fn prepare(&self, commit: &Oid) -> Result<()> {
         match self.failed_setup(commit).await? {
-            Some((command, run)) => {
-                let output = format!("{}\n({})", run.excerpt, run.outcome).trim().to_owned();
-                Err(Error::Setup { command, output })
-            }
+            Some((command, run)) => Err(Error::Setup { command, output: run.account() }),
             None => Ok(()),
         }
     }
