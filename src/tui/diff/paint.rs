@@ -84,6 +84,13 @@ pub fn chunk(body: &Body, chunk: usize) -> Vec<Paint> {
     paints
 }
 
+/// Loads a file's grammar, which takes longer than painting a screen with it.
+pub fn warm_up(path: &str) {
+    if let Some(syntax) = syntax(path) {
+        tokens("a", &mut (ParseState::new(syntax), ScopeStack::new()));
+    }
+}
+
 fn syntax(path: &str) -> Option<&'static SyntaxReference> {
     let path = Path::new(path);
     let mut names = [path.file_name(), path.extension()].into_iter().flatten();

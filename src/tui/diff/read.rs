@@ -59,6 +59,9 @@ fn answer(repo: &Repo, ticket: &Ticket, request: Request) -> git::Result<Reply> 
     Ok(match request {
         Request::Open => {
             let changes = reader.changes(&ticket.span.base, &ticket.span.new)?;
+            if let Some(first) = changes.first().map(|change| change.path.clone()) {
+                std::thread::spawn(move || paint::warm_up(&first));
+            }
             let bodies = load(&changes, (0..changes.len()).collect())?;
             Reply::Opened(changes.into(), bodies)
         }
