@@ -12,7 +12,7 @@ It needs Linux, Python 3.11 and `pip install pyte`. A peer that is not on PATH i
 
 `worktrees` needs a repository of about 75,000 files, such as Debian's linux-source unpacked and
 committed, and room for seven checkouts of it. `verdicts` fetches from crates.io and npm.
-Everything runs with a scratch HOME, which is removed afterwards.
+Everything runs with a scratch HOME under --scratch, which is removed afterwards.
 """
 
 import argparse

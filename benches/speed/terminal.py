@@ -3,6 +3,7 @@
 import os
 import re
 import select
+import signal
 import subprocess
 import termios
 import time
@@ -50,7 +51,7 @@ class Terminal:
             if time.time() > deadline:
                 return
 
-    def shows(self, wanted, limit=30):
+    def shows(self, wanted, limit=60):
         """When the screen came to hold a text, or to satisfy a function of this terminal."""
         holds = wanted if callable(wanted) else lambda _: wanted in self.text()
         deadline = time.time() + limit
@@ -78,6 +79,6 @@ class Terminal:
         return set()
 
     def close(self):
-        self.process.terminate()
+        os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
         os.close(self.fd)

@@ -122,22 +122,22 @@ def one_task(world, scale):
 
 
 def many_tasks(world, scale):
-    """6.4 Workers at once, with a plan of 100 briefs queued behind them."""
+    """6.4 Workers at once, with five plans of 20 briefs queued behind them."""
     workers, queued = round(6.4 * scale), 100 * scale
     world.settings(f"max_workers = {workers}")
     world.agent(
         f'echo RUNNING; touch "$TMPDIR/task$BRIEFDECK_TASK"; {GATE}; date +%N > "$BRIEFDECK_TASK"'
     )
     first = world.write("../first.md", plan("first", workers))
-    rest = world.write("../rest.md", plan("rest", queued))
-    yield "`check` of the plan", quickest(lambda: command(world, "check", rest))
+    rest = [world.write(f"../{name}.md", plan(name, queued // 5)) for name in "abcde"]
+    yield "`check` of the plans", quickest(lambda: command(world, "check", *rest))
     with world.gate():
         start = time.time()
         world.briefdeck("delegate", first)
         until(lambda: len(list(world.tmp.glob("task*"))) == workers)
         yield "all Workers running", time.time() - start
         world.settle()
-        yield "`delegate` of the plan", command(world, "delegate", rest)
+        yield "`delegate` of the plans", command(world, "delegate", *rest)
         yield "`check` of a plan beside it", quickest(lambda: command(world, "check", first))
         yield "`status` of the queue", quickest(lambda: command(world, "status"))
         yield "`resume` in the queue", command(world, "resume", workers + queued)
