@@ -50,6 +50,13 @@ impl Preset {
             }
         };
         state.iter().chain([&settings]).flatten().try_for_each(fs::create_dir_all)?;
+        // Its settings stay read-only, and it will not start if it cannot add this file to them.
+        if let Some(ignore) = settings.map(|it| it.join(".gitignore")).filter(|it| !it.exists()) {
+            fs::write(
+                ignore,
+                "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n",
+            )?;
+        }
         Ok(state.into_iter().flatten().collect())
     }
 
