@@ -61,7 +61,8 @@ impl Supervisor {
                 connection.send(&Ok::<_, Error>(())).await?;
                 self.stop.cancel();
                 // The connection closes with the process, which is how the client knows that it has ended.
-                std::future::pending().await
+                std::mem::forget(connection);
+                Ok(())
             }
             // These only look, so they end with their client. Anything else runs to its end.
             Request::Wait { .. } | Request::WaitWorkflow { .. } | Request::Check { .. } => {
