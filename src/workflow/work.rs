@@ -205,11 +205,10 @@ fn next_move(task: &Task, open: &[Task], attended: bool) -> Move {
             Move::Decide(Decision::Update)
         }
         // Verified work is never escalated, so its attempts are counted here.
-        (State::Review { obstacle: Some(Obstacle::Gate { .. }) }, Some(Verdict::Verified))
-            if task.life.attempt < task.life.max_attempts =>
-        {
-            redelegate()
-        }
+        (
+            State::Review { obstacle: Some(Obstacle::Gate { already_red: false, .. }) },
+            Some(Verdict::Verified),
+        ) if task.life.attempt < task.life.max_attempts => redelegate(),
         (State::Queued { waiting }, _) => match waiting.as_ref().and_then(Wait::behind) {
             Some(ahead) if open.iter().any(|other| other.id == ahead) => Move::Behind,
             _ => Move::Wait,

@@ -205,14 +205,14 @@ fn a_missing_result_is_never_a_pass() {
 }
 
 #[test]
-fn a_red_gate_pushes_nothing() {
-    let world = shipping("gate = 'echo The linter objects; false'");
-    plans(&world, &[world.area_brief(RIGHT)]);
-    assert_has(&world.fails(1, SHIP), &["TEST_RESULT: FAIL", "The linter objects"]);
-    assert_eq!(
-        (roles(&world).as_str(), pushed(&world).as_str()),
-        ("clarifier advisor worker worker", "")
-    );
+fn a_red_gate_pushes_nothing_and_goes_back_only_to_a_worker_that_broke_it() {
+    for (test, workers) in [("grep -q + src/area.sh", "worker worker"), ("false", "worker")] {
+        let world = shipping(&format!("gate = 'echo The linter objects; {test}'"));
+        plans(&world, &[world.area_brief(RIGHT)]);
+        assert_has(&world.fails(1, SHIP), &["TEST_RESULT: FAIL", "The linter objects"]);
+        assert_eq!(roles(&world), format!("clarifier advisor {workers}"));
+        assert_eq!(pushed(&world), "");
+    }
 }
 
 #[test]
