@@ -34,7 +34,8 @@ impl Mixtures<'_> {
             let reach = &work.reaches[index];
             let nature = reach.nature();
             let concerns = |file: &File, role: Role| match nature {
-                Nature::Looks => false,
+                // What such a check reads is its subject, unless the settings say otherwise.
+                Nature::Looks => file.off_limits,
                 Nature::Lints => role == Role::Settings || reach.scripts.contains(file.path()),
                 Nature::Tests => true,
             };

@@ -39,8 +39,10 @@ pub fn asks_for_new_tests(reach: &Reach, work: &Work, suite: &Suite) -> bool {
         within.peek().is_none() && paths::sounds_like_check(name)
             || within.any(|file| file.role == Role::Test)
     };
-    let looks_at_tests =
-        work.files.iter().any(|it| it.touches(Role::Test) && reach.inspected.contains(it.path()));
+    let looks_at_tests = work
+        .files
+        .iter()
+        .any(|it| it.touches(Role::Test) && !it.off_limits && reach.inspected.contains(it.path()));
     let selects_new = |word: &str| {
         let is_selected = |test: &Test| test.name.contains(word);
         let tested = work.files.iter().filter(|file| file.touches(Role::Test));

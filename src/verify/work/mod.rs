@@ -35,6 +35,8 @@ pub struct File {
     pub old_role: Role,
     /// Whether the brief names it.
     pub named: bool,
+    /// The settings list it under `protected`, and the brief does not name it.
+    pub off_limits: bool,
     pub old: Option<Source>,
     pub new: Option<Source>,
     /// The numbers of the lines that the work added, in order.
@@ -119,6 +121,7 @@ impl Work {
                 added.iter().find(|line| line.text.starts_with(start)).and_then(|line| line.new)
             };
             let old_path = change.old_path.as_ref().unwrap_or(&change.path);
+            let names = |paths: &Scope| paths.names(&change.path) || paths.names(old_path);
             let mut file = File {
                 stat: FileStat {
                     path: change.path.clone(),
@@ -127,7 +130,8 @@ impl Work {
                 },
                 role: work.role_of(&change.path, trees, protected),
                 old_role: work.role_of(old_path, trees, protected),
-                named: scope.names(&change.path) || scope.names(old_path),
+                named: names(scope),
+                off_limits: names(protected) && !names(scope),
                 added: added.iter().filter_map(|line| line.new).collect(),
                 conflict: marker("<<<<<<< ").filter(|_| marker(">>>>>>> ").is_some()),
                 old: None,
