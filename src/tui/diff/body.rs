@@ -15,6 +15,8 @@ pub struct Body {
     pub hunks: Vec<usize>,
     /// The header comes first.
     pub rows: Vec<Kind>,
+    /// The largest line number on either side.
+    pub highest: u32,
 }
 
 #[derive(Debug)]
@@ -41,7 +43,9 @@ impl Kind {
 impl Body {
     pub fn new(change: &Change, diff: FileDiff, split: bool) -> Self {
         let facts = facts(change, &diff).into_iter().map(|fact| Kind::Remark(fact.into()));
+        let lines = diff.hunks.last().into_iter().flat_map(|hunk| &hunk.lines);
         let mut body = Self {
+            highest: lines.filter_map(|line| line.old.max(line.new)).max().unwrap_or(0),
             path: change.path.clone(),
             added: diff.added,
             removed: diff.removed,

@@ -268,8 +268,7 @@ fn painted(code: &str, paint: &Paint, base: Style, word: Style, syntax: Option<&
 }
 
 fn digits(body: &Body) -> usize {
-    let last = body.lines.last().map_or(0, |line| line.old.max(line.new).unwrap_or(0));
-    (last + 9).to_string().len().max(3)
+    (body.highest + 9).to_string().len().max(3)
 }
 
 pub fn stat(added: usize, removed: usize, theme: &Theme) -> Row {

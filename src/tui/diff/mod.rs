@@ -140,6 +140,11 @@ impl Diff {
         if std::mem::replace(&mut self.laid_out, true) && same {
             return;
         }
+        // A hunk's heading has no place of its own, so its first line stands in.
+        if self.cursor.row > 0 && self.place().is_some_and(|place| place.line.is_none()) {
+            let last = self.body(self.cursor.file).map_or(0, |body| body.rows.len() - 1);
+            self.cursor.row = last.min(self.cursor.row + 1);
+        }
         let place = self.place();
         self.files = changes.iter().map(|_| File::default()).collect();
         self.changes = Some(Ok(changes.clone()));

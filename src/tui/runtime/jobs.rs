@@ -106,7 +106,10 @@ impl Jobs {
                 Some(message) = self.messages.recv() => if let Message::Saved(_, Err(error)) = message {
                     outcome = Err(anyhow!("a draft is not saved: {error}"));
                 },
-                _ = timeout_at(deadline, &mut self.lane) => return outcome,
+                ended = timeout_at(deadline, &mut self.lane) => return match ended {
+                    Ok(_) => outcome,
+                    Err(_) => Err(anyhow!("the supervisor did not answer, so the last edits may not be saved")),
+                },
             }
         }
     }

@@ -202,6 +202,34 @@ fn a_long_diff_scrolls_and_is_searched_through_files_that_never_loaded() {
 }
 
 #[test]
+fn a_wrapped_line_loses_no_character_to_a_wide_line_number() {
+    let mut bench = Bench::new();
+    let before = "old\n".repeat(1500) + &"§".repeat(300) + "\n";
+    let shown = bench.reviewed(3, &[("a.txt", &before)], &[("a.txt", "new\n")], Verdict::Verified);
+    bench.announce(&shown);
+    bench.press("3G");
+    assert_eq!(bench.text().matches('§').count(), 300);
+}
+
+#[test]
+fn more_context_from_a_hunks_heading_stays_at_that_hunk() {
+    let mut bench = Bench::new();
+    let lines = |changed: &str| -> String {
+        let line = |at| format!("line {at}{}\n", if at % 10 == 9 { changed } else { "" });
+        (0..300).map(line).collect()
+    };
+    let (before, after) = (lines(""), lines("!"));
+    bench.announce(&bench.reviewed(
+        3,
+        &[("a.txt", &before)],
+        &[("a.txt", &after)],
+        Verdict::Verified,
+    ));
+    bench.press("3Gkkkkk+");
+    bench.find("line 296");
+}
+
+#[test]
 fn the_next_task_opens_once_one_is_approved() {
     let (mut bench, mut shown) = reviewing(Verdict::Verified);
     bench.announce(&bench.totals(4, Verdict::Failed));
