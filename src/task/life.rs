@@ -51,7 +51,7 @@ pub enum Refusal {
     WrongState { state: &'static str, action: &'static str },
     #[error("is escalated, so its brief is now the suspect: revise it, take over or cancel")]
     Escalated,
-    #[error("is {0}, so approving it takes a reason (--override REASON)")]
+    #[error("has the verdict `{0}`, so approving it takes a reason (--override REASON)")]
     NeedsReason(Verdict),
     #[error("has no evidence yet: rerun it first")]
     NoEvidence,

@@ -65,8 +65,8 @@ fn failing_check(all: &str, check: &Check, evidence: &[&Evidence]) -> Option<Str
     } else if same.iter().any(|it| it.flaky) {
         "It has also passed on the same files, so the check is flaky and proves little."
     } else if baseline.is_some_and(|run| run.passed()) {
-        "It passed on the base, so the work breaks something that it covers: name that under \
-         Pitfalls, or put the tests that must change under To do."
+        "It passed on the base, so the work breaks something that it covers, or fails a test of its \
+         own: name that under Pitfalls, or put the tests that must change under To do."
     } else if alike && baseline.is_some_and(|run| gist(&run.excerpt) == gist(&check.rerun.excerpt))
     {
         "It fails just as it does on the base, so the work never reached the cause: the check may be \
