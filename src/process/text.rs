@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
+use anstream::adapter::strip_str;
+
 /// The [`plain`] end of a file, from the start of a line where there is one.
 pub fn tail(path: impl AsRef<Path>, max_bytes: usize) -> io::Result<String> {
     let mut file = File::open(path)?;
@@ -43,11 +45,7 @@ pub fn plain(bytes: &[u8]) -> String {
 }
 
 fn push_printable(text: &mut String, piece: &str) {
-    if piece.contains(char::is_control) {
-        text.extend(strip_ansi_escapes::strip_str(piece).chars().filter(|c| !c.is_control()));
-    } else {
-        text.push_str(piece);
-    }
+    text.extend(strip_str(piece).flat_map(|shown| shown.split(char::is_control)));
 }
 
 #[cfg(test)]

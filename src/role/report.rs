@@ -127,7 +127,7 @@ fn unlisted(line: &str) -> Option<&str> {
 }
 
 fn without_escapes(line: &str) -> String {
-    if line.contains('\x1b') { strip_ansi_escapes::strip_str(line) } else { line.into() }
+    anstream::adapter::strip_str(line).collect()
 }
 
 /// The first word, unless a second result or a condition takes it back (`PASS or BLOCK`).
