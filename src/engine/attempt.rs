@@ -105,9 +105,14 @@ impl Engine {
             stop: hold.stop.clone(),
         };
 
-        let baseline = self.start_baseline(caller, dossier);
         let first = caller.prompt(&worker, &brief.worker_text, &brief.checks);
-        let reply = self.take_turn(turn(&worker, first, &dossier.follow_ups.join("\n\n"))).await?;
+        // In this order, so that the Worker is running before the baseline competes with it.
+        let (reply, baseline) = tokio::join!(
+            biased;
+            self.take_turn(turn(&worker, first, &dossier.follow_ups.join("\n\n"))),
+            async { self.start_baseline(caller, dossier) },
+        );
+        let reply = reply?;
         let mut handed = Handed {
             claim: self.claim_of(hold.id, &worker, &reply)?,
             strayed: reply.strayed,

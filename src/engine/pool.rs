@@ -69,8 +69,10 @@ impl Pool {
 
     /// The worktree used last has the freshest dependencies and build, so it is the next to be lent.
     fn take_back(&mut self, path: &Path) {
-        self.set_lent(path, false);
-        self.slots.sort_by_key(|slot| slot.record.path != path);
+        if let Some(at) = self.slots.iter().position(|slot| slot.record.path == path) {
+            self.slots[at].lent = false;
+            self.slots[..=at].rotate_right(1);
+        }
     }
 
     fn checks_running(&self) -> usize {

@@ -8,6 +8,7 @@
 mod commit;
 mod included;
 mod layout;
+mod outline;
 mod reset;
 mod seal;
 mod snapshot;

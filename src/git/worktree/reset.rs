@@ -3,14 +3,19 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use tokio::sync::Semaphore;
 
 use super::Worktree;
 use crate::git::command::{Git, shown};
-use crate::git::diff::mode;
-use crate::git::reader::{child, mode_of, oid};
 use crate::git::{Result, disk};
 use crate::task::Oid;
+
+/// Git fills a worktree on every core. More at once would make each of them late, and starve the checks.
+static FILLING: LazyLock<Semaphore> = LazyLock::new(|| {
+    Semaphore::new(std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)))
+});
 
 type Predicate = dyn Fn(&str) -> bool + Send + Sync;
 
@@ -47,13 +52,6 @@ impl Keep {
     }
 }
 
-/// What a tree has on disk besides files.
-#[derive(Default)]
-pub(super) struct Survey {
-    pub folders: Vec<PathBuf>,
-    pub submodules: Vec<(PathBuf, Oid)>,
-}
-
 impl Worktree {
     /// Makes the worktree exactly `commit`, detached, whatever was done to it. Untracked files go,
     /// and so do the ignored ones that `keep` does not want.
@@ -76,18 +74,36 @@ impl Worktree {
         disk::make_folder(&self.path)?;
         self.write_private(head).await?;
         let is_current = intact.is_some() && intact == self.repo.tree_of(tree).ok();
-        if !is_current {
-            self.read_tree(lock, tree, intact.is_some()).await?;
-        }
-        let (survey, strays) = match sealed.filter(|_| is_current) {
-            Some(strays) => (Survey::default(), strays),
-            None if is_new => (self.survey(tree).await?, Vec::new()),
-            None => tokio::try_join!(self.survey(tree), self.others().paths())?,
+        let (submodules, strays) = match sealed.filter(|_| is_current) {
+            Some(strays) => (Vec::new(), strays),
+            None if is_new => (self.fill(lock, tree).await?, Vec::new()),
+            None => {
+                let update = async {
+                    if is_current {
+                        Ok(())
+                    } else {
+                        self.read_tree(lock, tree, intact.is_some()).await
+                    }
+                };
+                let ((), outline) = tokio::try_join!(update, self.outline(tree))?;
+                let (found, strays) =
+                    tokio::try_join!(self.survey(outline), self.others().paths())?;
+                (found.submodules, strays)
+            }
         };
         self.remove_strays(strays, keep).await?;
         self.write_admin(head)?;
-        self.fill_submodules(tree, survey.submodules, keep).await?;
+        self.fill_submodules(tree, submodules, keep).await?;
         disk::remove(&self.unfinished())
+    }
+
+    /// Writes every file of a new worktree, and returns its submodules.
+    async fn fill(&self, lock: &File, tree: &Oid) -> Result<Vec<(PathBuf, Oid)>> {
+        let _turn = FILLING.acquire().await;
+        let ((), mut outline) =
+            tokio::try_join!(self.read_tree(lock, tree, false), self.outline(tree))?;
+        outline.submodules.retain(|(path, _)| disk::is_folder(&self.path.join(path)));
+        Ok(outline.submodules)
     }
 
     /// The tree of the last reset, if no tracked file has changed since. `status` looks on every
@@ -116,36 +132,6 @@ impl Worktree {
         .await?;
         disk::remove(&self.index())?;
         read("--reset").await.map(drop)
-    }
-
-    /// On the way it removes any `.git` from a tracked folder, which no git command would report.
-    pub(super) async fn survey(&self, tree: &Oid) -> Result<Survey> {
-        let (this, tree) = (self.clone(), tree.clone());
-        disk::blocking(move || this.walk_folders(&tree)).await
-    }
-
-    fn walk_folders(&self, tree: &Oid) -> Result<Survey> {
-        let reader = self.repo.reader()?;
-        let (mut survey, mut nested) = (Survey::default(), Vec::new());
-        reader.walk(&reader.tree(tree)?, Path::new(""), &mut |folder, entry| {
-            let kind = mode_of(entry);
-            if kind != mode::FOLDER && kind != mode::SUBMODULE {
-                return false;
-            }
-            let path = child(folder, entry);
-            let full = self.path.join(&path);
-            // In a sparse checkout the folder may be absent, or a link that someone put there.
-            let is_there = disk::is_folder(&full);
-            if is_there && kind == mode::SUBMODULE {
-                survey.submodules.push((path, oid(entry.id())));
-            } else if is_there {
-                nested.extend(Some(full.join(".git")).filter(|it| disk::is_present(it)));
-                survey.folders.push(path);
-            }
-            is_there
-        })?;
-        nested.iter().try_for_each(|path| disk::remove(path))?;
-        Ok(survey)
     }
 
     /// All that is untracked, ignored or not. A wholly untracked folder is one path.

@@ -30,7 +30,7 @@ impl Worktree {
         self.ensure_ours()?;
         let lock = self.lock().await?;
         self.check_out(&lock, commit, commit, &keep).await?;
-        let survey = self.survey(commit).await?;
+        let survey = self.survey(self.outline(commit).await?).await?;
         if !survey.submodules.is_empty() {
             return Ok(());
         }

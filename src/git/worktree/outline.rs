@@ -1,0 +1,64 @@
+//! What a tree has besides files, and how much of that is on disk.
+
+use std::path::{Path, PathBuf};
+
+use super::Worktree;
+use crate::git::diff::mode;
+use crate::git::reader::{child, mode_of, oid};
+use crate::git::{Result, disk};
+use crate::task::Oid;
+
+#[derive(Default)]
+pub(super) struct Outline {
+    /// Each is followed by those within it.
+    pub folders: Vec<PathBuf>,
+    pub submodules: Vec<(PathBuf, Oid)>,
+}
+
+impl Worktree {
+    /// Reads objects alone, so it can run while git writes the files.
+    pub(super) async fn outline(&self, tree: &Oid) -> Result<Outline> {
+        let (repo, tree) = (self.repo.clone(), tree.clone());
+        disk::blocking(move || {
+            let (reader, mut outline) = (repo.reader()?, Outline::default());
+            reader.walk(&reader.tree(&tree)?, Path::new(""), &mut |folder, entry| {
+                match mode_of(entry) {
+                    mode::FOLDER => outline.folders.push(child(folder, entry)),
+                    mode::SUBMODULE => {
+                        outline.submodules.push((child(folder, entry), oid(entry.id())));
+                    }
+                    _ => {}
+                }
+                true
+            })?;
+            Ok(outline)
+        })
+        .await
+    }
+
+    /// The part of an outline that is on disk. On the way it removes any `.git` from a tracked
+    /// folder, which no git command would report.
+    pub(super) async fn survey(&self, mut outline: Outline) -> Result<Outline> {
+        let root = self.path.clone();
+        disk::blocking(move || {
+            // In a sparse checkout a folder may be absent, or a link that someone put there.
+            let mut absent = None::<PathBuf>;
+            outline.folders.retain(|folder| {
+                if absent.as_ref().is_some_and(|above| folder.starts_with(above)) {
+                    return false;
+                }
+                absent = Some(folder.clone()).filter(|it| !disk::is_folder(&root.join(it)));
+                absent.is_none()
+            });
+            outline.submodules.retain(|(path, _)| {
+                disk::blocking_parent(&root, path).is_none() && disk::is_folder(&root.join(path))
+            });
+            let nested = outline.folders.iter().map(|folder| root.join(folder).join(".git"));
+            nested
+                .filter(|path| disk::is_present(path))
+                .try_for_each(|path| disk::remove(&path))?;
+            Ok(outline)
+        })
+        .await
+    }
+}
