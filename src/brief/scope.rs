@@ -1,5 +1,8 @@
 //! Which paths a brief may change.
 
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
 use globset::{GlobBuilder, GlobMatcher};
 use regex::regex;
 use unicode_normalization::UnicodeNormalization;
@@ -50,7 +53,8 @@ impl Scope {
 #[derive(Clone, Debug)]
 struct Entry {
     text: String,
-    glob: Option<GlobMatcher>,
+    /// Compiled only for a path near it, since a matcher is large and a queue holds thousands.
+    glob: OnceLock<Option<GlobMatcher>>,
     /// A source file's name or a glob with no folder stands for that name in any folder.
     anywhere: bool,
     /// The file or folder that holds all it names.
@@ -59,8 +63,7 @@ struct Entry {
 
 impl Entry {
     fn new(written: &str) -> Self {
-        let text = normal(written);
-        let glob = text.contains(['*', '?', '[', '{']).then(|| glob(&text)).flatten();
+        let text = normal(written).into_owned();
         // Documents and settings do live at the top, where a source file seldom does.
         let at_top = text.starts_with('.')
             || text.rsplit_once('.').is_none_or(|(_, extension)| {
@@ -68,7 +71,7 @@ impl Entry {
             });
         let anywhere = !written.contains('/') && (text.contains('*') || !at_top);
         let root = root(&text).filter(|_| !anywhere).map(str::to_owned);
-        Self { glob, anywhere, root, text }
+        Self { glob: OnceLock::new(), anywhere, root, text }
     }
 
     /// A quick look that spares a long queue most comparisons.
@@ -78,9 +81,12 @@ impl Entry {
     }
 
     fn names(&self, path: &str) -> bool {
-        let is = |part: &str| {
-            part == self.text || self.glob.as_ref().is_some_and(|glob| glob.is_match(part))
-        };
+        if self.root.as_ref().is_some_and(|root| !path.starts_with(root)) {
+            return false;
+        }
+        let glob = self.glob.get_or_init(|| glob(&self.text));
+        let is =
+            |part: &str| part == self.text || glob.as_ref().is_some_and(|it| it.is_match(part));
         self.text == "."
             || is(path)
             || path.match_indices('/').any(|(slash, _)| is(&path[..slash]))
@@ -115,6 +121,9 @@ impl Entry {
 }
 
 fn glob(text: &str) -> Option<GlobMatcher> {
+    if !text.contains(['*', '?', '[', '{']) {
+        return None;
+    }
     // Beside a wildcard, `[id]` is far more often a route's folder than a class of letters.
     let pattern = regex!(r"\[(\[?\.*[A-Za-z_]{2,}\]?)\]").replace_all(text, r"\[$1\]");
     Some(GlobBuilder::new(&pattern).literal_separator(true).build().ok()?.compile_matcher())
@@ -129,7 +138,10 @@ fn root(text: &str) -> Option<&str> {
     root.split('/').all(|name| !matches!(name, "" | "." | "..")).then_some(root)
 }
 
-fn normal(path: &str) -> String {
-    let path = path.trim_start_matches("./").trim_end_matches('/');
-    if path.is_empty() { ".".into() } else { path.nfc().collect() }
+fn normal(path: &str) -> Cow<'_, str> {
+    match path.trim_start_matches("./").trim_end_matches('/') {
+        "" => ".".into(),
+        path if path.is_ascii() => path.into(),
+        path => path.nfc().collect(),
+    }
 }

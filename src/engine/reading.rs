@@ -129,14 +129,13 @@ impl Engine {
         tip: &Oid,
     ) -> Result<Vec<ScopeEntry>> {
         let reader = caller.repo.reader()?;
-        let mut files = None;
         let mut entries = Vec::new();
         for path in &brief.scope {
             let scope = Scope::new(std::slice::from_ref(path));
             let mut exists = reader.has_path(tip, path.trim_end_matches('/')).unwrap_or(false);
             if !exists && path.contains(['*', '?', '{', '[']) {
-                let files = files.get_or_insert_with(|| reader.files(tip).unwrap_or_default());
-                exists = files.iter().any(|file| scope.contains(file));
+                let folder = scope.roots().map_or("", |roots| roots[0]);
+                exists = reader.any_file(tip, folder, |file| scope.contains(file)).unwrap_or(false);
             }
             let board = self.board();
             let mut rivals = board.open.values().filter(|open| open.dossier.task.target == target);

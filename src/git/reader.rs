@@ -105,6 +105,26 @@ impl Reader {
         Ok(files)
     }
 
+    /// Whether any file in `folder`, at any depth, is wanted. It stops at the first.
+    pub fn any_file(
+        &self,
+        commit: &Oid,
+        folder: &str,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<bool> {
+        let mut found = false;
+        self.walk(&self.tree(commit)?, Path::new(""), &mut |parent, entry| {
+            if found {
+                return false;
+            }
+            let path = child(parent, entry);
+            let is_within = path.starts_with(folder);
+            found = is_within && entry.kind() != Some(ObjectType::Tree) && wanted(&shown(&path));
+            is_within || Path::new(folder).starts_with(&path)
+        })?;
+        Ok(found)
+    }
+
     /// Whether the commit has a file or a folder at `path`.
     pub fn has_path(&self, commit: &Oid, path: &str) -> Result<bool> {
         Ok(self.entry(commit, Path::new(path))?.is_some())

@@ -163,8 +163,8 @@ fn has_test_files(work: &Work, trees: &Trees<'_>) -> bool {
     let is_script = |path: &str| {
         work.reaches.iter().flat_map(|reach| &reach.texts).any(|(script, _)| script == path)
     };
-    let files = trees.reader.files(trees.base).unwrap_or_default();
-    files.iter().any(|path| is_test(path) && !is_script(path))
+    let found = trees.reader.any_file(trees.base, "", |path| is_test(path) && !is_script(path));
+    found.unwrap_or(false)
 }
 
 fn tests_of(work: &Work, path: &str, source: Option<&Source>, role: Role) -> Vec<Test> {
