@@ -99,6 +99,16 @@ pub(super) struct Delta {
     pub new: Option<Side>,
 }
 
+impl FileDiff {
+    pub(super) fn between(old: &[u8], new: &[u8], context: u32) -> Result<Self> {
+        let patch = compare(old, new, context)?;
+        let (_, added, removed) = patch.line_stats()?;
+        let hunks = (0..patch.num_hunks()).map(|at| hunk(&patch, at)).collect::<Result<_>>()?;
+        let binary = patch.delta().flags().is_binary();
+        Ok(Self { binary, too_large: false, added, removed, hunks })
+    }
+}
+
 impl From<Delta> for Change {
     fn from(Delta { path, old, new }: Delta) -> Self {
         Self {
@@ -131,11 +141,7 @@ impl Reader {
         let Some((old, new)) = self.contents(change)? else {
             return Ok(FileDiff { too_large: true, ..FileDiff::default() });
         };
-        let patch = compare(&old, &new, context)?;
-        let (_, added, removed) = patch.line_stats()?;
-        let hunks = (0..patch.num_hunks()).map(|at| hunk(&patch, at)).collect::<Result<_>>()?;
-        let binary = patch.delta().flags().is_binary();
-        Ok(FileDiff { binary, too_large: false, added, removed, hunks })
+        FileDiff::between(&old, &new, context)
     }
 
     /// The whole difference as unified text, up to [`MAX_PATCH_BYTES`].
@@ -190,11 +196,14 @@ impl Reader {
 
     /// A blob's content, unless it is larger than `limit`.
     pub(super) fn blob_within(&self, blob: &Oid, limit: usize) -> Result<Option<Vec<u8>>> {
-        let id = self.id(blob)?;
-        if self.repository.odb()?.read_header(id)?.0 > limit {
+        if self.size_of(blob)? > limit {
             return Ok(None);
         }
-        Ok(Some(self.repository.find_blob(id)?.content().to_vec()))
+        Ok(Some(self.repository.find_blob(self.id(blob)?)?.content().to_vec()))
+    }
+
+    pub(super) fn size_of(&self, blob: &Oid) -> Result<usize> {
+        Ok(self.repository.odb()?.read_header(self.id(blob)?)?.0)
     }
 
     /// Both sides of a change, unless one is too large.

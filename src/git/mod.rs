@@ -10,6 +10,7 @@ mod diff;
 mod disk;
 mod error;
 mod fast_forward;
+mod glimpse;
 mod reader;
 mod renames;
 mod repo;
@@ -26,6 +27,7 @@ pub use diff::{
 };
 pub use error::{Error, Result};
 pub use fast_forward::Blocked;
+pub use glimpse::Glimpse;
 pub use reader::Reader;
 pub use repo::Repo;
 pub use trees::{Edit, Merge};

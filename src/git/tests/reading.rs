@@ -48,6 +48,36 @@ async fn branches_are_validated_fetched_and_never_forced() {
 }
 
 #[test]
+fn a_glimpse_of_a_large_file_is_how_its_whole_diff_starts() {
+    let w = World::new();
+    w.sh("seq 200000 > large; git add -A; git commit -qm Large; git gc -q");
+    let glimpse = |script| {
+        let (repo, reader) = (w.repo(), w.repo().reader().unwrap());
+        let change = reader.changes(&w.head(), &w.commit_of(script)).unwrap().remove(0);
+        let lines = |diff: FileDiff| diff.hunks.into_iter().flat_map(|hunk| hunk.lines);
+        let start = Vec::from_iter(lines(repo.glimpse(&reader, &change, 3).unwrap()?.diff));
+        let whole = Vec::from_iter(lines(reader.hunks(&change, 3).unwrap()));
+        assert!(whole.starts_with(&start), "{script}");
+        Some(start.len())
+    };
+    assert!(glimpse("seq 200000 | sed 's/000$/ thousand/' > large") > Some(40));
+    assert!(glimpse("seq 300000 > added") > Some(5_000));
+    assert!(glimpse("rm large") > Some(5_000));
+    // The lines that an insertion pushes out of the start are not taken for removed.
+    assert_eq!(glimpse("{ seq -9000 -1; seq 200000; } > large"), Some(0));
+    assert_eq!(glimpse("echo three > src/a.txt"), None);
+}
+
+#[test]
+fn a_search_for_a_file_keeps_to_its_folder() {
+    let w = World::new();
+    let reader = w.repo().reader().unwrap();
+    let has = |folder, end| reader.any_file(&w.head(), folder, |it| it.ends_with(end)).unwrap();
+    assert!(has("", "b.txt") && has("src", "src/b.txt") && has("docs", ".md"));
+    assert!(!has("src", ".md") && !has("sr", ".txt") && !has("", "docs"));
+}
+
+#[test]
 fn paths_are_read_from_a_commit() {
     let w = World::new();
     let (repo, head) = (w.repo(), w.head());

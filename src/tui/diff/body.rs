@@ -1,6 +1,6 @@
 //! One file's lines, laid out as rows.
 
-use crate::git::{Change, FileDiff, Line, LineKind, MAX_FILE_BYTES, Status, mode};
+use crate::git::{Change, FileDiff, Glimpse, Line, LineKind, MAX_FILE_BYTES, Status, mode};
 use crate::task::Place;
 
 #[derive(Debug)]
@@ -17,6 +17,8 @@ pub struct Body {
     pub rows: Vec<Kind>,
     /// The largest line number on either side.
     pub highest: u32,
+    /// It is only the start of a large file, and the whole has yet to load.
+    pub is_glimpse: bool,
 }
 
 #[derive(Debug)]
@@ -46,6 +48,7 @@ impl Body {
         let lines = diff.hunks.last().into_iter().flat_map(|hunk| &hunk.lines);
         let mut body = Self {
             highest: lines.filter_map(|line| line.old.max(line.new)).max().unwrap_or(0),
+            is_glimpse: false,
             path: change.path.clone(),
             added: diff.added,
             removed: diff.removed,
@@ -62,6 +65,10 @@ impl Body {
             body.add_hunk(hunk.lines, split);
         }
         body
+    }
+
+    pub fn of_glimpse(change: &Change, Glimpse { diff, length }: Glimpse, split: bool) -> Self {
+        Self { is_glimpse: true, highest: length as u32, ..Self::new(change, diff, split) }
     }
 
     fn add_hunk(&mut self, mut lines: Vec<Line>, split: bool) {

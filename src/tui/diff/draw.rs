@@ -9,7 +9,7 @@ use ratatui::text::Span;
 
 use super::body::Kind;
 use super::paint::{CHUNK, Paint};
-use super::{Body, Diff, Request, Spot};
+use super::{Body, Diff, File, Request, Spot};
 use crate::git::{Line, LineKind};
 use crate::task::Place;
 use crate::tui::canvas::{Canvas, Target};
@@ -95,8 +95,11 @@ impl Diff {
             let lines = self.body(*file).and_then(|body| body.rows.get(*row)).map(Kind::lines);
             chunks.extend(lines.into_iter().flatten().map(|line| (*file, line / CHUNK)));
         }
-        files.retain(|file| self.files.get(*file).is_some_and(|file| file.body.is_none()));
         chunks.retain(|(file, chunk)| !self.files[*file].paint.contains_key(chunk));
+        // A glimpse is painted before the rest of its file competes with that.
+        let is_due =
+            |file: &File| file.body.as_ref().is_none_or(|it| it.is_glimpse && chunks.is_empty());
+        files.retain(|file| self.files.get(*file).is_some_and(is_due));
         if !files.is_empty() && !std::mem::replace(&mut self.loading, true) {
             let mut files = Vec::from_iter(files);
             files.sort_by_key(|file| file.abs_diff(self.cursor.file));
@@ -142,6 +145,9 @@ impl Layout<'_> {
         let theme = &self.theme;
         let mut rows = match body.rows.get(spot.row) {
             None => Vec::new(),
+            Some(Kind::Header) if body.is_glimpse => {
+                vec![self.header(spot.file, row!["…" => theme.muted])]
+            }
             Some(Kind::Header) => {
                 vec![self.header(spot.file, stat(body.added, body.removed, theme))]
             }

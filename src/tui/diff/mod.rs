@@ -74,6 +74,16 @@ pub struct Diff {
     pub height: u16,
 }
 
+impl File {
+    /// What was painted of a glimpse stays where its lines are the same.
+    fn fill(&mut self, body: Arc<Body>) {
+        let lines = self.body.iter().flat_map(|glimpse| &glimpse.lines);
+        let same = lines.zip(&body.lines).take_while(|(was, is)| was == is).count();
+        self.paint.retain(|chunk, _| (chunk + 1) * paint::CHUNK <= same);
+        self.body = Some(body);
+    }
+}
+
 impl Ticket {
     pub fn new(span: Span) -> Self {
         Self { span, context: CONTEXTS[1], split: false }
@@ -87,7 +97,7 @@ impl Ticket {
 
 impl Diff {
     pub fn open(ticket: Ticket, deck: &mut Deck) -> Self {
-        deck.read(Read::Diff(ticket.clone(), Request::Open));
+        deck.read(Read::Diff(ticket.clone(), Request::Open { glimpse: true }));
         Self {
             ticket,
             changes: None,
@@ -109,7 +119,7 @@ impl Diff {
         if ticket != self.ticket {
             self.laid_out &=
                 (ticket.context, ticket.split) == (self.ticket.context, self.ticket.split);
-            deck.read(Read::Diff(ticket.clone(), Request::Open));
+            deck.read(Read::Diff(ticket.clone(), Request::Open { glimpse: false }));
             (self.ticket, self.opening) = (ticket, true);
         }
     }
@@ -122,9 +132,9 @@ impl Diff {
             Reply::Loaded(bodies) => self.keep(bodies),
             Reply::Painted(chunks) => {
                 self.painting = false;
-                for (file, chunk, paint) in chunks {
-                    if let Some(file) = self.files.get_mut(*file) {
-                        file.paint.insert(*chunk, paint.clone());
+                for (file, chunk, body, paint) in chunks {
+                    if self.body(*file).is_some_and(|shown| Arc::ptr_eq(shown, body)) {
+                        self.files[*file].paint.insert(*chunk, paint.clone());
                     }
                 }
             }
@@ -163,14 +173,14 @@ impl Diff {
         }
         for (at, body) in bodies {
             if let Some(file) = self.files.get_mut(*at) {
-                file.body = Some(body.clone());
+                file.fill(body.clone());
             }
         }
     }
 
     /// Moves the cursor to its goal, if its file is there now.
     fn settle(&mut self) {
-        let Some(body) = self.body(self.cursor.file).cloned() else { return };
+        let Some(body) = self.whole(self.cursor.file).cloned() else { return };
         let last = body.rows.len() - 1;
         let row = match self.goal.take() {
             None => return self.cursor.row = self.cursor.row.min(last),
@@ -193,12 +203,16 @@ impl Diff {
 
     /// How far through its file the cursor is, if that file is longer than the view.
     pub fn percent(&self) -> Option<usize> {
-        let rows = self.rows_in(self.cursor.file);
+        let rows = self.whole(self.cursor.file)?.rows.len();
         (rows > usize::from(self.height).max(1)).then(|| self.cursor.row * 100 / (rows - 1))
     }
 
     fn body(&self, file: usize) -> Option<&Arc<Body>> {
         self.files.get(file)?.body.as_ref()
+    }
+
+    fn whole(&self, file: usize) -> Option<&Arc<Body>> {
+        self.body(file).filter(|body| !body.is_glimpse)
     }
 
     fn rows_in(&self, file: usize) -> usize {
@@ -209,7 +223,8 @@ impl Diff {
         if row + 1 < self.rows_in(file) {
             return Some(Spot { file, row: row + 1 });
         }
-        (file + 1 < self.files.len()).then_some(Spot { file: file + 1, row: 0 })
+        let goes_on = self.body(file).is_some_and(|body| body.is_glimpse);
+        (file + 1 < self.files.len() && !goes_on).then_some(Spot { file: file + 1, row: 0 })
     }
 
     fn before(&self, Spot { file, row }: Spot) -> Option<Spot> {

@@ -12,8 +12,10 @@ const ENOUGH_ROWS: usize = 200;
 
 #[derive(Debug)]
 pub enum Request {
-    /// The list of files, and the first few of them.
-    Open,
+    /// The list of files, and the first few of them. With nothing on the screen yet, a glimpse of a large one will do.
+    Open {
+        glimpse: bool,
+    },
     /// Files by number, the most wanted first.
     Load(Arc<[Change]>, Vec<usize>),
     /// Chunks of lines, each with the number of its file.
@@ -30,7 +32,7 @@ pub enum Request {
 pub enum Reply {
     Opened(Arc<[Change]>, Vec<(usize, Arc<Body>)>),
     Loaded(Vec<(usize, Arc<Body>)>),
-    Painted(Vec<(usize, usize, Vec<Paint>)>),
+    Painted(Vec<(usize, usize, Arc<Body>, Vec<Paint>)>),
     Found(Option<Spot>),
     Failed(String),
 }
@@ -44,10 +46,16 @@ fn answer(repo: &Repo, ticket: &Ticket, request: Request) -> git::Result<Reply> 
     let body = |change: &Change| {
         reader.hunks(change, ticket.context).map(|diff| Body::new(change, diff, ticket.split))
     };
-    let load = |changes: &[Change], files: Vec<usize>| -> git::Result<_> {
+    let start = |change: &Change| {
+        let glimpse = repo.glimpse(&reader, change, ticket.context).ok()??;
+        Some(Body::of_glimpse(change, glimpse, ticket.split))
+            .filter(|it| it.rows.len() >= ENOUGH_ROWS)
+    };
+    let load = |changes: &[Change], files: Vec<usize>, glimpse: bool| -> git::Result<_> {
         let (mut bodies, mut rows) = (Vec::new(), 0);
         for file in files {
-            let body = body(&changes[file])?;
+            let change = &changes[file];
+            let body = glimpse.then(|| start(change)).flatten().map_or_else(|| body(change), Ok)?;
             rows += body.rows.len();
             bodies.push((file, Arc::new(body)));
             if rows >= ENOUGH_ROWS {
@@ -57,18 +65,19 @@ fn answer(repo: &Repo, ticket: &Ticket, request: Request) -> git::Result<Reply> 
         Ok(bodies)
     };
     Ok(match request {
-        Request::Open => {
+        Request::Open { glimpse } => {
             let changes = reader.changes(&ticket.span.base, &ticket.span.new)?;
             if let Some(first) = changes.first().map(|change| change.path.clone()) {
                 std::thread::spawn(move || paint::warm_up(&first));
             }
-            let bodies = load(&changes, (0..changes.len()).collect())?;
+            let bodies = load(&changes, (0..changes.len()).collect(), glimpse)?;
             Reply::Opened(changes.into(), bodies)
         }
-        Request::Load(changes, files) => Reply::Loaded(load(&changes, files)?),
+        Request::Load(changes, files) => Reply::Loaded(load(&changes, files, false)?),
         Request::Paint(chunks) => {
-            let paint =
-                |(file, chunk, body): (_, _, Arc<Body>)| (file, chunk, paint::chunk(&body, chunk));
+            let paint = |(file, chunk, body): (_, _, Arc<Body>)| {
+                (file, chunk, body.clone(), paint::chunk(&body, chunk))
+            };
             Reply::Painted(chunks.into_iter().map(paint).collect())
         }
         Request::Find { changes, from, query, forward } => {

@@ -202,6 +202,22 @@ fn a_long_diff_scrolls_and_is_searched_through_files_that_never_loaded() {
 }
 
 #[test]
+fn a_large_file_shows_its_start_first_and_an_early_jump_reaches_its_true_end() {
+    let mut bench = Bench::new();
+    let text: String = (0..60_000).map(|line| format!("line {line}.\n")).collect();
+    bench.announce(&bench.reviewed(3, &[], &[("a.txt", &text)], Verdict::Verified));
+    bench.app.input(Event::Key(KeyCode::Char('3').into()));
+    while !bench.text().contains("line 0.") {
+        assert!(bench.step());
+    }
+    assert!(bench.text().contains("─ …"), "{}", bench.text());
+    bench.press("G");
+    bench.find("line 59999.");
+    bench.press("g");
+    bench.find("─ +60000 −0");
+}
+
+#[test]
 fn a_wrapped_line_loses_no_character_to_a_wide_line_number() {
     let mut bench = Bench::new();
     let before = "old\n".repeat(1500) + &"§".repeat(300) + "\n";

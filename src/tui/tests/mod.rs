@@ -135,19 +135,20 @@ impl Bench {
 
     /// Draws and performs effects until there are no more.
     fn settle(&mut self) {
-        for _ in 0..100 {
-            self.buffer.reset();
-            let traces = self.app.draw(&mut self.buffer, ago(0));
-            (self.cursor, self.stale_in) = (traces.cursor, traces.stale_in);
-            let effects = self.app.effects();
-            if effects.is_empty() {
-                return;
-            }
-            for effect in effects {
-                self.perform(effect).into_iter().for_each(|message| _ = self.app.update(message));
-            }
+        assert!((0..100).any(|_| !self.step()), "the interface never comes to rest");
+    }
+
+    /// Draws once and performs the effects. Returns whether there were any.
+    fn step(&mut self) -> bool {
+        self.buffer.reset();
+        let traces = self.app.draw(&mut self.buffer, ago(0));
+        (self.cursor, self.stale_in) = (traces.cursor, traces.stale_in);
+        let effects = self.app.effects();
+        let busy = !effects.is_empty();
+        for effect in effects {
+            self.perform(effect).into_iter().for_each(|message| _ = self.app.update(message));
         }
-        panic!("the interface never comes to rest");
+        busy
     }
 
     fn perform(&mut self, effect: Effect) -> Option<Message> {
