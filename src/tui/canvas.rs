@@ -6,7 +6,7 @@ use ratatui::layout::Constraint::Length;
 use ratatui::layout::{Margin, Position, Rect};
 use ratatui::style::Style;
 use ratatui::widgets::{
-    Block, BorderType, Clear, Scrollbar, ScrollbarState, StatefulWidget, Widget,
+    Block, BorderType, Borders, Clear, Scrollbar, ScrollbarState, StatefulWidget, Widget,
 };
 use unicode_width::UnicodeWidthStr;
 
@@ -112,13 +112,24 @@ impl Canvas<'_> {
             let room = usize::from(inside.width);
             let right = text::cut(right, room * 2 / 3);
             let taken = if right.width() > 0 { right.width() + 3 } else { 0 };
-            (label(text::cut(left, room.saturating_sub(taken))), label(right).right_aligned())
+            (label(text::cut(left, room.saturating_sub(taken))), label(right))
         };
-        let (title, status) = ends(panel.title.style(emphasis), panel.status);
-        let (footer, corner) = ends(panel.footer, panel.corner);
-        let border = Block::bordered().border_type(BorderType::Rounded).border_style(style);
-        let border = border.title(title).title(status).title_bottom(footer).title_bottom(corner);
-        border.render(area, self.buffer);
+        let top =
+            (Borders::TOP, area.rows().next(), ends(panel.title.style(emphasis), panel.status));
+        let bottom = (Borders::BOTTOM, area.rows().next_back(), ends(panel.footer, panel.corner));
+        // Edge by edge, because a block visits every cell of its area.
+        let border = |sides| {
+            Block::new().borders(sides).border_type(BorderType::Rounded).border_style(style)
+        };
+        for column in area.columns().next().into_iter().chain(area.columns().next_back()) {
+            border(Borders::LEFT).render(column, self.buffer);
+        }
+        for (side, line, (left, right)) in [top, bottom] {
+            let edge = border(side | Borders::LEFT | Borders::RIGHT);
+            edge.title(left)
+                .title(right.right_aligned())
+                .render(line.unwrap_or_default(), self.buffer);
+        }
         self.traces.panels.push(inside);
         inside
     }

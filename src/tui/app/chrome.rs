@@ -41,7 +41,9 @@ impl App {
             tabs.insert(0, (row![" briefdeck" => self.theme.heading], None));
         }
         let status = self.status(usize::from(area.width).saturating_sub(width(&tabs)));
-        buffer.set_style(area, self.theme.text);
+        if self.theme.text != Style::new() {
+            buffer.set_style(area, self.theme.text);
+        }
         let mut canvas = Canvas {
             buffer,
             theme: self.theme,
