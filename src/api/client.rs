@@ -14,6 +14,7 @@ use super::{Error, Event, Home, Request, Result, SUPERVISE};
 use crate::config::Settings;
 use crate::git::Repo;
 use crate::process::{self, Env};
+use crate::task::TaskId;
 
 const START_LIMIT: Duration = Duration::from_secs(30);
 
@@ -32,6 +33,21 @@ impl Events {
     /// The next event, or none once the supervisor has gone. Safe to cancel.
     pub async fn next(&mut self) -> Option<Event> {
         self.0.receive::<Result<Event>>().await.ok()??.ok()
+    }
+}
+
+/// The way to an interactive agent's terminal.
+pub struct Keyboard(Connection);
+
+impl Keyboard {
+    /// If they cannot be sent, [`Self::echo`] says why.
+    pub async fn press(&mut self, keys: &[u8]) {
+        self.0.send(&keys).await.ok();
+    }
+
+    /// Returns when the agent's log has grown, or with nothing once the agent has ended. Safe to cancel.
+    pub async fn echo(&mut self) -> Option<Result<()>> {
+        self.0.receive().await.ok()?
     }
 }
 
@@ -67,9 +83,17 @@ impl Client {
     }
 
     async fn events(&self, notifies: bool) -> Result<Events> {
+        self.stream(Request::Watch { notifies }).await.map(Events)
+    }
+
+    pub async fn keyboard(&self, task: TaskId) -> Result<Keyboard> {
+        self.stream(Request::Keyboard { task }).await.map(Keyboard)
+    }
+
+    async fn stream(&self, request: Request) -> Result<Connection> {
         let mut connection = self.connect().await?;
-        self.send(&mut connection, Request::Watch { notifies }).await?;
-        Ok(Events(connection))
+        self.send(&mut connection, request).await?;
+        Ok(connection)
     }
 
     /// Pauses what is running and ends the supervisor. Returns whether there was one.

@@ -9,7 +9,7 @@ mod request;
 pub mod wire;
 mod workflow;
 
-pub use client::{Client, Events};
+pub use client::{Client, Events, Keyboard};
 pub use error::{Error, ErrorKind, Result};
 pub use home::Home;
 pub use reply::{

@@ -48,6 +48,9 @@ pub enum Request {
         task: TaskId,
         steer: Steer,
     },
+    Keyboard {
+        task: TaskId,
+    },
     Annotate {
         task: TaskId,
         annotation: Annotation,
@@ -166,10 +169,6 @@ pub enum Steer {
     Answer {
         question: String,
         allow: bool,
-    },
-    /// Keys for an interactive agent's terminal.
-    Input {
-        bytes: Vec<u8>,
     },
     Resize {
         rows: u16,

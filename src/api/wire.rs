@@ -1,7 +1,8 @@
 //! The socket's protocol: JSON lines, one request to a connection.
 //!
 //! The supervisor greets first, so a client that gets no greeting knows that nothing was done and may try again.
-//! The client then sends an [`Envelope`] and reads one `Result`, or for a watch a stream of them.
+//! The client then sends an [`Envelope`] and reads one `Result`, or for a watch a stream of them. A keyboard
+//! streams both ways: keys go in, and a `Result` comes back when the agent has written.
 
 use std::path::PathBuf;
 

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Deref, DerefMut};
 
 use jiff::Timestamp;
-use tokio::sync::{broadcast, mpsc, watch};
+use tokio::sync::{broadcast, watch};
 
 use super::hold::Turnstile;
 use super::landing::Approved;
 use super::pool::Pool;
+use super::steer::Line;
 use super::{Caller, notify};
-use crate::agent::Control;
 use crate::api::{self, Error, Home, Result};
 use crate::brief::Scope;
 use crate::git::Repo;
@@ -41,8 +41,7 @@ pub struct Open {
     /// The client that last asked for the task to run.
     pub caller: Option<Caller>,
     pub turnstile: Turnstile,
-    /// The way to its running Worker.
-    pub controls: Option<mpsc::Sender<Control>>,
+    pub line: Option<Line>,
 }
 
 /// A copy of a dossier being edited. It takes effect only once it is stored.
@@ -222,7 +221,7 @@ impl Board {
 impl Open {
     fn new(dossier: Dossier, caller: Option<Caller>) -> Self {
         let scope = Scope::new(&dossier.brief.scope);
-        Self { dossier, scope, caller, turnstile: Turnstile::default(), controls: None }
+        Self { dossier, scope, caller, turnstile: Turnstile::default(), line: None }
     }
 }
 

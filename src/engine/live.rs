@@ -3,17 +3,18 @@
 use std::time::Duration;
 
 use jiff::ZonedDateTime;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Engine;
 use super::board::Board;
 use super::halt::Halt;
+use super::steer::Line;
 use super::turn::{Reply, Subject, Turn};
 use crate::agent::{self, Control, Ending};
 use crate::api::{self, Result};
 use crate::git::CheckoutState;
-use crate::process::{self, Log};
+use crate::process;
 use crate::role::Report;
 use crate::task::{Conversation, Event, TaskId, Usage};
 
@@ -42,9 +43,10 @@ impl Engine {
         let (event_sender, mut events) = mpsc::channel(64);
         let (controls, control_receiver) = mpsc::channel(256);
         let (steer_sender, mut steering) = mpsc::channel(256);
-        let watched = turn.subject.task().filter(|id| self.board().attach(*id, steer_sender));
+        let line = Line { controls: steer_sender, output: asked.log.growth() };
+        let watched = turn.subject.task().filter(|id| self.board().attach(*id, line));
         let _counting = watched.map(|id| {
-            AbortOnDropHandle::new(tokio::spawn(self.clone().count_files(id, asked.log.clone())))
+            AbortOnDropHandle::new(tokio::spawn(self.clone().count_files(id, asked.log.growth())))
         });
         let mut live =
             Live { engine: self, turn, watched, controls, checkout: None, lost: false, halt: None };
@@ -70,12 +72,11 @@ impl Engine {
     }
 
     /// Keeps a running Worker's count of changed files fresh, at no cost while it is silent or nobody is looking.
-    async fn count_files(self, id: TaskId, log: Log) {
-        let (mut output, mut counted) = (self.output(), 0);
+    async fn count_files(self, id: TaskId, mut output: watch::Receiver<()>) {
         while output.changed().await.is_ok() {
             tokio::time::sleep(RECOUNT).await;
-            if log.written() != counted && self.board().audience > 0 {
-                counted = log.written();
+            if self.board().audience > 0 {
+                output.mark_unchanged();
                 let Ok(span) = self.span(id).await else { continue };
                 let files =
                     self.repo.changes(&span.base, &span.new).map_or(0, |changes| changes.len());
@@ -183,10 +184,10 @@ impl Live<'_> {
 
 impl Board {
     /// Opens the way from a person to an agent, if its task is `working`.
-    fn attach(&mut self, id: TaskId, controls: mpsc::Sender<Control>) -> bool {
+    fn attach(&mut self, id: TaskId, line: Line) -> bool {
         match self.open.get_mut(&id) {
             Some(open) if open.dossier.task.state().is_working() => {
-                open.controls = Some(controls);
+                open.line = Some(line);
                 true
             }
             _ => false,

@@ -46,6 +46,7 @@ pub use consult::{Answer, Consult};
 pub use landing::Consent;
 pub use notify::Audience;
 pub use review::{remarks, review_body};
+pub use steer::Line;
 
 /// Cheap to clone.
 #[derive(Clone)]

@@ -1,10 +1,20 @@
 //! A person steps in: with a word to a running Worker, or by taking its place.
 
+use tokio::sync::{mpsc, watch};
+
 use super::board::refused;
 use super::{Caller, Engine};
 use crate::agent::{self, Control};
 use crate::api::{Error, Handover, Result, Steer};
 use crate::task::{Event, Pause, PauseKind, Refusal, State, Step, Task, TaskId};
+
+/// The way to a running Worker, and back.
+#[derive(Clone)]
+pub struct Line {
+    pub controls: mpsc::Sender<Control>,
+    /// Beats when its log grows.
+    pub output: watch::Receiver<()>,
+}
 
 impl Engine {
     /// Stops any Worker and leaves the worktree to a person.
@@ -33,9 +43,7 @@ impl Engine {
     /// Says something to a running agent.
     pub async fn steer(&self, id: TaskId, steer: Steer) -> Result<()> {
         let task = self.board().task(id)?;
-        let controls = self.board().open.get(&id).and_then(|open| open.controls.clone());
-        let not_running = || Error::refused(format!("Task {id} has no Worker running."));
-        let controls = controls.filter(|controls| !controls.is_closed()).ok_or_else(not_running)?;
+        let line = self.line(id)?;
         let control = match steer {
             Steer::Message { text } => {
                 self.require_steerable(id)?;
@@ -46,10 +54,14 @@ impl Engine {
                 self.close_question(task, &question, allow)?;
                 Control::Answer { id: question, allow }
             }
-            Steer::Input { bytes } => Control::Input(bytes),
             Steer::Resize { rows, columns } => Control::Resize { rows, columns },
         };
-        controls.send(control).await.map_err(|_| not_running())
+        line.controls.send(control).await.map_err(|_| not_running(id))
+    }
+
+    pub fn line(&self, id: TaskId) -> Result<Line> {
+        let line = self.board().open.get(&id).and_then(|open| open.line.clone());
+        line.filter(|line| !line.controls.is_closed()).ok_or_else(|| not_running(id))
     }
 
     /// Done before the agent hears, so that a `wait` that follows the answer does not see the old question.
@@ -78,4 +90,8 @@ impl Engine {
             launch.agent_name
         )))
     }
+}
+
+fn not_running(id: TaskId) -> Error {
+    Error::refused(format!("Task {id} has no Worker running."))
 }

@@ -30,7 +30,8 @@ impl Pulse {
 pub struct Log {
     path: PathBuf,
     writer: Arc<Mutex<Writer>>,
-    pulse: Pulse,
+    /// The one that it shares with other logs, and its own.
+    pulses: [Pulse; 2],
 }
 
 impl Log {
@@ -43,17 +44,18 @@ impl Log {
         let mut options = File::options();
         let file =
             options.read(true).write(true).create(true).truncate(true).mode(0o600).open(path)?;
-        let writer = Writer { length: 0, file, limit: LIMIT, written: 0, gap: false };
-        Ok(Self { path: path.to_owned(), writer: Arc::new(Mutex::new(writer)), pulse })
+        let writer = Writer { length: 0, file, limit: LIMIT, gap: false };
+        let pulses = [pulse, Pulse::default()];
+        Ok(Self { path: path.to_owned(), writer: Arc::new(Mutex::new(writer)), pulses })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// How many bytes have been stored, those since cut out included.
-    pub fn written(&self) -> u64 {
-        self.writer().written
+    /// Beats when this log grows, and closes with it.
+    pub fn growth(&self) -> watch::Receiver<()> {
+        self.pulses[1].subscribe()
     }
 
     /// Appends. What the disk refuses is dropped, and the gap is marked once it has room again.
@@ -61,7 +63,7 @@ impl Log {
         if !bytes.is_empty() {
             let mut writer = self.writer();
             writer.gap = writer.write(bytes).is_err();
-            self.pulse.0.send_replace(());
+            self.pulses.iter().for_each(|pulse| pulse.0.send_replace(()));
         }
     }
 
@@ -75,7 +77,6 @@ struct Writer {
     file: File,
     length: u64,
     limit: u64,
-    written: u64,
     gap: bool,
 }
 
@@ -93,7 +94,6 @@ impl Writer {
     fn push(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all_at(bytes, self.length)?;
         self.length += bytes.len() as u64;
-        self.written += bytes.len() as u64;
         Ok(())
     }
 

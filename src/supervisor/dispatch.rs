@@ -58,7 +58,7 @@ impl Supervisor {
             Request::Workflows => reply(engine.workflows()),
             Request::Configure => reply(engine.configure(&caller()?)),
             Request::Clean { dry_run } => reply(engine.clean(dry_run).await),
-            Request::Watch { .. } | Request::Stop => {
+            Request::Watch { .. } | Request::Keyboard { .. } | Request::Stop => {
                 Err(Error::input("That request has no single reply."))
             }
         }

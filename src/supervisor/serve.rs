@@ -4,10 +4,14 @@ use std::time::Duration;
 
 use tokio::net::UnixStream;
 use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
 
 use super::Supervisor;
+use crate::agent::Control;
 use crate::api::wire::{self, Connection, Envelope, GIVE_WAY, Greeting, MAX_REQUEST_BYTES};
 use crate::api::{Error, Event, Request, Result};
+use crate::engine::Line;
 use crate::process;
 
 /// The least time between two words of new output to one watcher.
@@ -57,6 +61,10 @@ impl Supervisor {
         }
         match envelope.request {
             Request::Watch { notifies } => self.watch(connection, notifies).await,
+            Request::Keyboard { task } => match self.engine.line(task) {
+                Ok(line) => relay_keys(connection, line).await,
+                Err(error) => answer(connection, Err(error)).await,
+            },
             Request::Stop => {
                 connection.send(&Ok::<_, Error>(())).await?;
                 self.stop.cancel();
@@ -86,14 +94,10 @@ impl Supervisor {
     async fn watch(&self, mut connection: Connection, notifies: bool) -> Result<()> {
         let _audience = notifies.then(|| self.engine.attend());
         let (mut events, mut output) = (self.engine.subscribe(), self.engine.output());
-        let mut quiet_until = tokio::time::Instant::now();
+        let mut quiet_until = Instant::now();
         let mut event = self.engine.overview().map(Event::Overview);
         loop {
             connection.send(&event).await?;
-            let grew = async {
-                tokio::time::sleep_until(quiet_until).await;
-                output.changed().await
-            };
             event = tokio::select! {
                 received = events.recv() => match received {
                     Ok(event) => Ok(event),
@@ -102,14 +106,44 @@ impl Supervisor {
                         self.engine.overview().map(Event::Overview)
                     }
                 },
-                Ok(()) = grew => {
-                    quiet_until = tokio::time::Instant::now() + OUTPUT_INTERVAL;
+                true = grows(&mut output, quiet_until) => {
+                    quiet_until = Instant::now() + OUTPUT_INTERVAL;
                     Ok(Event::Output)
                 }
                 _ = connection.receive::<()>() => return Ok(()),
             };
         }
     }
+}
+
+/// Passes keys to an agent, and says when it writes: at once after a key, and then ever less often.
+async fn relay_keys(mut connection: Connection, mut line: Line) -> Result<()> {
+    let (mut said, mut gap) = (Instant::now(), Duration::ZERO);
+    loop {
+        tokio::select! {
+            keys = connection.receive() => {
+                let Some(keys) = keys? else { return Ok(()) };
+                line.controls.send(Control::Input(keys)).await.ok();
+                gap = Duration::ZERO;
+            }
+            is_running = grows(&mut line.output, said + gap) => {
+                if !is_running {
+                    return Ok(());
+                }
+                connection.send(&Ok::<_, Error>(())).await?;
+                (said, gap) = (Instant::now(), (gap * 2 + Duration::from_millis(1)).min(OUTPUT_INTERVAL));
+            }
+        }
+    }
+}
+
+/// Waits for output, no sooner than `earliest`. Returns false once there can be no more.
+async fn grows(output: &mut watch::Receiver<()>, earliest: Instant) -> bool {
+    // A timer counts in whole milliseconds, even one that is due.
+    if earliest > Instant::now() {
+        sleep_until(earliest).await;
+    }
+    output.changed().await.is_ok()
 }
 
 async fn answer(mut connection: Connection, reply: Result<String>) -> Result<()> {

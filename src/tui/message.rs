@@ -57,7 +57,7 @@ pub enum Message {
     /// The text that came back from the person's own editor.
     Edited(String),
     Pages(Vec<log::Reply>),
-    /// An agent may have shown the key that was just typed to it.
+    /// The agent that was last typed to has written something.
     Echo,
     /// For the diff view with this ticket.
     Diff(diff::Ticket, diff::Reply),
@@ -85,6 +85,8 @@ pub struct Survey {
 #[derive(Debug)]
 pub enum Effect {
     Call(Call),
+    /// Keys for a task's interactive agent.
+    Type(TaskId, Vec<u8>),
     Read(Read),
     After(Duration, Message),
     Copy(String),

@@ -200,6 +200,25 @@ fn an_interactive_agent_is_typed_into_on_a_terminal_of_its_pane_s_size() {
 }
 
 #[test]
+fn keys_reach_the_agent_that_has_the_keyboard_also_in_its_next_attempt() {
+    let world = World::new();
+    let script = r#"run=$BRIEFDECK_TASK.$BRIEFDECK_ATTEMPT; echo "ready $run"
+        while read -r line && [ "$line" != bye ]; do echo "$run got $line"; done"#;
+    world.configure(&format!(
+        "[tiers.lightweight]\nagent = 'own'\n\
+         [agents.own]\nkind = 'command'\ninteractive = true\ncommand = ['sh', '-c', '''{script}''']"
+    ));
+    let [first, _] = ["one", "two"].map(|job| world.delegate(&world.file_brief(job, "")));
+    let terminal = open(&world);
+    terminal.shows(&["ready 1.1", "ready 2.1"]);
+    terminal.step("ia\r\x1dlib\r", &["1.1 got a", "2.1 got b"]);
+    terminal.step("\x1dhibye\r", &["✗ failed"]);
+    world.ok(&["redelegate", &first]);
+    terminal.shows(&["ready 1.2"]);
+    terminal.step("\x1dic\r", &["1.2 got c"]);
+}
+
+#[test]
 fn the_interface_finds_a_new_supervisor_when_its_own_is_killed() {
     let world = World::new();
     world.hold();

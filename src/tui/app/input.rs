@@ -5,7 +5,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use super::App;
 use crate::tui::command::{Command, Scope, as_latin};
 use crate::tui::deck::{Screen, Tone};
-use crate::tui::message::{Call, Read};
+use crate::tui::message::{Call, Effect, Read};
 use crate::tui::overlay::Overlay;
 
 impl App {
@@ -13,8 +13,14 @@ impl App {
     pub fn input(&mut self, event: Event) -> bool {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
-                (self.deck.notice, self.drag) = (None, None);
+                let had_notice = self.deck.notice.take().is_some() | self.drag.take().is_some();
+                let asked = self.deck.effects.len();
                 self.key(key);
+                // Until the agent answers, a key that went to it changes nothing here.
+                let passed_on = matches!(self.deck.effects.get(asked..), Some([Effect::Type(_, keys)]) if !keys.is_empty());
+                if passed_on && !had_notice {
+                    return false;
+                }
             }
             Event::Paste(text) => self.paste(&text),
             Event::Mouse(mouse) if !self.mouse(mouse) => return false,

@@ -90,8 +90,7 @@ impl App {
 
     /// What has been asked for since the last call.
     pub fn effects(&mut self) -> Vec<Effect> {
-        let requests = self.deck.logs.requests();
-        if !requests.is_empty() {
+        for requests in self.deck.logs.requests() {
             self.deck.read(Read::Logs(requests, Box::new(self.theme)));
         }
         std::mem::take(&mut self.deck.effects)

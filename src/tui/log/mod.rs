@@ -106,6 +106,8 @@ struct View {
     page: Option<Page>,
     found: Option<u64>,
     stale: bool,
+    /// A request for it is out.
+    reading: bool,
     visible: bool,
     /// The person is typing to its program.
     typed: bool,
@@ -115,12 +117,11 @@ struct View {
 #[derive(Default)]
 pub struct Logs {
     views: HashMap<PathBuf, View>,
-    reading: bool,
 }
 
 impl Logs {
     pub fn begin_frame(&mut self) {
-        self.views.retain(|_, view| view.visible || view.next.top.is_some());
+        self.views.retain(|_, view| view.visible || view.reading || view.next.top.is_some());
         self.views.values_mut().for_each(|view| view.visible = false);
     }
 
@@ -161,23 +162,26 @@ impl Logs {
         }
     }
 
-    /// The pages to read now. One batch is out at a time, so a flood cannot queue up.
-    pub fn requests(&mut self) -> Vec<Request> {
-        if self.reading {
-            return Vec::new();
-        }
-        let wanted = self.views.values_mut().filter(|view| view.visible && view.stale);
-        let requests: Vec<_> = wanted.map(View::take_request).collect();
-        self.reading = !requests.is_empty();
-        requests
+    /// The pages to read now, in batches: the log that is typed to waits for no other. Each has one
+    /// batch out at a time, so a flood cannot queue up.
+    pub fn requests(&mut self) -> impl Iterator<Item = Vec<Request>> + use<> {
+        let batches = [true, false].map(|typed| {
+            let views = self.views.values_mut().filter(|view| view.typed == typed);
+            let views: Vec<_> = views.collect();
+            let is_free = views.iter().all(|view| !view.reading);
+            let wanted = views.into_iter().filter(|view| is_free && view.visible && view.stale);
+            wanted.map(View::take_request).collect::<Vec<_>>()
+        });
+        batches.into_iter().filter(|batch| !batch.is_empty())
     }
 
     /// Returns whether a search came to nothing.
     pub fn receive(&mut self, replies: Vec<Reply>) -> bool {
-        self.reading = false;
         let mut missed = false;
         for Reply { path, page } in replies {
-            let Some((view, page)) = self.views.get_mut(&path).zip(page) else { continue };
+            let Some(view) = self.views.get_mut(&path) else { continue };
+            view.reading = false;
+            let Some(page) = page else { continue };
             missed |= page.found == Some(None);
             view.found = page.found.flatten().or(view.found);
             view.next.top = page.top;
@@ -221,7 +225,15 @@ impl View {
     fn new(source: &Source, size: Size) -> Self {
         let next =
             Request { source: source.clone(), size, top: None, scroll: 0, seek: None, known: None };
-        Self { next, page: None, found: None, stale: true, visible: true, typed: false }
+        Self {
+            next,
+            page: None,
+            found: None,
+            stale: true,
+            reading: false,
+            visible: true,
+            typed: false,
+        }
     }
 
     fn invalidate(&mut self) {
@@ -231,7 +243,7 @@ impl View {
 
     fn take_request(&mut self) -> Request {
         let request = self.next.clone();
-        self.stale = false;
+        (self.stale, self.reading) = (false, true);
         // The reply fills in `known`, unless the view changes first.
         self.next =
             Request { scroll: 0, seek: None, known: request.known.or(Some(0)), ..request.clone() };

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use jiff::Timestamp;
 use ratatui::layout::{Position, Size};
@@ -24,7 +25,7 @@ const STRIDE: u64 = 1 << 20;
 /// Keeps the emulators of the full-screen programs, each with how much it has been fed.
 #[derive(Default)]
 pub struct Reader {
-    screens: HashMap<PathBuf, (vt100::Parser, u64)>,
+    screens: Mutex<HashMap<PathBuf, (vt100::Parser, u64)>>,
 }
 
 struct Log<'a> {
@@ -38,7 +39,7 @@ struct Log<'a> {
 type Rows = Vec<(Anchor, Row)>;
 
 impl Reader {
-    pub fn read(&mut self, request: Request, theme: &Theme) -> Reply {
+    pub fn read(&self, request: Request, theme: &Theme) -> Reply {
         let page = self.page(&request, theme).unwrap_or_else(|error| {
             let rows = match error.kind() {
                 io::ErrorKind::NotFound => Vec::new(),
@@ -49,7 +50,7 @@ impl Reader {
         Reply { path: request.source.path, page }
     }
 
-    fn page(&mut self, request: &Request, theme: &Theme) -> io::Result<Option<Page>> {
+    fn page(&self, request: &Request, theme: &Theme) -> io::Result<Option<Page>> {
         let file = File::open(&request.source.path)?;
         let metadata = file.metadata()?;
         let length = metadata.len();
@@ -78,8 +79,9 @@ impl Reader {
         Ok(Some(Page { length, modified, found, ..page }))
     }
 
-    fn screen(&mut self, log: &Log, request: &Request) -> io::Result<Page> {
-        let entry = self.screens.entry(request.source.path.clone());
+    fn screen(&self, log: &Log, request: &Request) -> io::Result<Page> {
+        let mut screens = self.screens.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = screens.entry(request.source.path.clone());
         let (parser, fed) = entry.or_insert_with(|| (screen::parser(log.size), 0));
         let size = (screen::cells(log.size.height), screen::cells(log.size.width));
         if parser.screen().size() != size {

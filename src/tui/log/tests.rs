@@ -30,7 +30,7 @@ impl Pane {
     }
 
     fn read(&mut self) -> Vec<String> {
-        let requests = self.logs.requests().into_iter();
+        let requests = self.logs.requests().flatten();
         let replies =
             requests.map(|request| self.reader.read(request, &Theme::default())).collect();
         self.logs.receive(replies);
@@ -135,4 +135,16 @@ fn a_full_screen_program_keeps_its_screen_between_reads() {
     let mut pane = Pane::new(Format::Screen, "\x1b[?1049h\x1b[3;1Hstatus\x1b[?1h");
     assert_eq!(pane.append("\x1b[1;3Htop"), ["  top", "", "status"]);
     assert!(pane.logs.page(pane.file.path()).unwrap().modes.application_cursor);
+}
+
+#[test]
+fn the_log_that_is_typed_to_is_read_while_the_others_are_still_being_read() {
+    let mut pane = Pane::new(Format::Screen, "$ ");
+    pane.logs.views.values_mut().for_each(|view| view.typed = true);
+    let other = Source::lines(Path::new("other"));
+    pane.logs.views.insert(other.path.clone(), View::new(&other, Size::new(30, 3)));
+    assert_eq!(pane.logs.requests().flatten().count(), 1);
+    pane.logs.touch();
+    let asked: Vec<_> = pane.logs.requests().flatten().map(|it| it.source.path).collect();
+    assert_eq!(asked, [pane.file.path()]);
 }

@@ -1,7 +1,7 @@
 //! Everything that runs beside the interface, and reports back with a message.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -9,8 +9,8 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
-use super::calls;
-use crate::api::{Client, Event, Events, Home, Steer};
+use super::{calls, typing};
+use crate::api::{Client, Event, Events, Home};
 use crate::config;
 use crate::git::Repo;
 use crate::process::Env;
@@ -20,8 +20,6 @@ use crate::tui::{diff, log};
 
 /// Growing logs are read no more often than this.
 const OUTPUT_INTERVAL: Duration = Duration::from_millis(50);
-/// When to look for a typed key's echo, which must not wait for that.
-const ECHO_MILLIS: [u64; 7] = [0, 1, 2, 4, 8, 16, 32];
 const RECONNECT_DELAY: Duration = Duration::from_secs(1);
 /// How long the last saves may hold up an exit.
 const FINISH_LIMIT: Duration = Duration::from_secs(5);
@@ -30,11 +28,12 @@ const QUEUE: usize = 256;
 pub struct Jobs {
     repo: Repo,
     calls: mpsc::UnboundedSender<Call>,
+    keys: mpsc::UnboundedSender<typing::Keys>,
     sender: mpsc::Sender<Message>,
     messages: mpsc::Receiver<Message>,
     tasks: JoinSet<()>,
     lane: tokio::task::JoinHandle<()>,
-    logs: Arc<Mutex<log::Reader>>,
+    logs: Arc<log::Reader>,
 }
 
 impl Jobs {
@@ -43,9 +42,11 @@ impl Jobs {
         let (calls, queued) = mpsc::unbounded_channel();
         let mut tasks = JoinSet::new();
         tasks.spawn(watch(client.clone(), events, sender.clone()));
+        let (keys, typed) = mpsc::unbounded_channel();
+        tasks.spawn(typing::serve(client.clone(), typed, sender.clone()));
         let repo = client.repo().clone();
         let lane = tokio::spawn(calls::serve(client, queued, sender.clone()));
-        Self { repo, calls, sender, messages, tasks, lane, logs: Arc::default() }
+        Self { repo, calls, keys, sender, messages, tasks, lane, logs: Arc::default() }
     }
 
     /// All the messages that are waiting, once there is one. Safe to cancel.
@@ -57,13 +58,12 @@ impl Jobs {
     }
 
     pub fn call(&mut self, call: Call) {
-        if matches!(call, Call::Steer(_, Steer::Input { .. })) {
-            for millis in ECHO_MILLIS {
-                self.after(Duration::from_millis(millis), Message::Echo);
-            }
-        }
         // The lane outlives this sender.
         let _ = self.calls.send(call);
+    }
+
+    pub fn press(&mut self, keys: typing::Keys) {
+        let _ = self.keys.send(keys);
     }
 
     pub fn after(&mut self, delay: Duration, message: Message) {
@@ -82,7 +82,6 @@ impl Jobs {
                 Read::Files => Message::Files(files(&repo)),
                 Read::Themes => Message::Themes(themes()),
                 Read::Logs(requests, theme) => {
-                    let mut logs = logs.lock().unwrap_or_else(PoisonError::into_inner);
                     Message::Pages(requests.into_iter().map(|it| logs.read(it, &theme)).collect())
                 }
                 Read::Diff(ticket, request) => {

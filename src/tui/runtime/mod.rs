@@ -3,6 +3,7 @@
 mod calls;
 mod jobs;
 mod terminal;
+mod typing;
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
@@ -81,7 +82,9 @@ struct Session {
 
 impl Session {
     async fn run(&mut self) -> Result<()> {
-        let mut due = Some(Instant::now());
+        // Laying the screen out asks for its logs, so the first frame that shows can have them.
+        self.terminal.rehearse(|buffer| _ = self.app.draw(buffer, Timestamp::now()));
+        let mut due = Some(Instant::now() + FRAME);
         let (mut earliest, mut typed) = (Instant::now(), false);
         loop {
             if due.is_some_and(|due| due <= Instant::now()) {
@@ -147,6 +150,7 @@ impl Session {
         );
         match effect {
             Effect::Call(call) => self.jobs.call(call),
+            Effect::Type(task, keys) => self.jobs.press((task, keys)),
             Effect::Read(read) => self.jobs.read(read),
             Effect::After(delay, message) => self.jobs.after(delay, message),
             Effect::Copy(text) => self.terminal.copy(&text)?,

@@ -21,6 +21,7 @@ use crossterm::{execute, queue};
 use futures_util::StreamExt;
 use ratatui::Frame;
 use ratatui::backend::CrosstermBackend;
+use ratatui::buffer::Buffer;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Signal, getpgrp, getsid, kill_current_process_group};
 use tokio::sync::oneshot;
@@ -95,6 +96,13 @@ impl Terminal {
         queue!(self.screen.backend_mut(), BeginSynchronizedUpdate)?;
         self.screen.draw(render)?;
         execute!(self.screen.backend_mut(), EndSynchronizedUpdate)
+    }
+
+    /// Draws a frame that is never shown.
+    pub fn rehearse(&mut self, render: impl FnOnce(&mut Buffer)) {
+        let buffer = self.screen.current_buffer_mut();
+        render(buffer);
+        buffer.reset();
     }
 
     pub fn copy(&mut self, text: &str) -> io::Result<()> {

@@ -14,11 +14,10 @@ use super::canvas::{Canvas, Target};
 use super::command::{Availability, Command, Scope, require};
 use super::deck::Deck;
 use super::log::{Modes, Source};
-use super::message::Call;
+use super::message::Effect;
 use super::selection::Selection;
 use super::text::{self, Query};
 use super::view::View;
-use crate::api::Steer;
 use crate::task::{LogKind, State, Task, TaskId};
 
 #[derive(Default)]
@@ -77,7 +76,7 @@ impl Workers {
         let Some(task) = self.task(deck) else { return };
         let page = source(task).and_then(|source| deck.logs.page(&source.path));
         let bytes = encode(page.map(|page| page.modes).unwrap_or_default());
-        deck.call(Call::Steer(task.id, Steer::Input { bytes }));
+        deck.effects.push(Effect::Type(task.id, bytes));
     }
 
     /// Moves a row through the grid, whose last row leads to the queue.
@@ -140,6 +139,8 @@ impl View for Workers {
             Command::Back => self.zoomed = false,
             Command::Type => {
                 self.typing = true;
+                // Connects now, so that the first key need not.
+                self.send(deck, |_| Vec::new());
                 self.wheel(at, super::command::FAR, deck);
             }
             Command::Release => self.typing = false,
