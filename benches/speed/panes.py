@@ -20,7 +20,8 @@ KEYS = [chr(0x4E00 + n) for n in range(3000)]
 LAST_WORDS = [chr(0xAC00 + n) for n in range(PANES)]
 FLOOD = f"""
 for word in {" ".join(LAST_WORDS)}; do mkdir "$TMPDIR/$word" 2>/dev/null && break; done
-echo READY; {GATE}; cat "$HOME/log"; echo "$word"; seq 4; sleep 9999"""
+echo READY; {GATE}; cat "$HOME/log"; while [ -e "$TMPDIR/again" ]; do cat "$HOME/log"; done
+echo "$word"; seq 4; sleep 9999"""
 
 
 def coloured_log(size):
@@ -117,13 +118,15 @@ def against_tmux(measure, runs, figures):
         yield Figure(ours=ours, peer="tmux", theirs=theirs, **figure)
 
 
-def flooded(kind, prepare=None):
+def flooded(kind, prepare=None, least_keys=0):
     """CPU, wall time and peak memory until every agent's last word shows, and the keys' delays.
 
-    Keys are typed, a hundred a second, only if `prepare` makes a place for them.
+    Keys are typed, a hundred a second, only if `prepare` makes a place for them. The agents print
+    their log again until there have been `least_keys`.
     """
     with World() as world:
         world.write("../log", coloured_log(FLOOD_BYTES))
+        again = world.write("../tmp/again", "")
         with world.gate():
             tool = kind(world, FLOOD)
             terminal = opened(tool)
@@ -143,6 +146,8 @@ def flooded(kind, prepare=None):
         for key in KEYS:
             if all(word in shown for word in LAST_WORDS):
                 break
+            if len(pressed) == least_keys:
+                again.unlink(missing_ok=True)
             if prepare:
                 pressed[key] = terminal.press(key)
             terminal.listen(0.01, note)
@@ -164,20 +169,23 @@ def flood(options):
 
 
 def keys(options):
-    def slowest(kind, prepare):
-        delays = [delay for _ in range(options.runs) for delay in flooded(kind, prepare)[1]]
-        return quantiles(delays, n=100, method="inclusive")[-1]
+    def delays(kind, prepare, least_keys=0):
+        runs = (flooded(kind, prepare, least_keys)[1] for _ in range(options.runs))
+        percentiles = quantiles([it for run in runs for it in run], n=100, method="inclusive")
+        return percentiles[98], percentiles[49]
 
     def measure(kind):
-        echoed = slowest(kind, kind.add_echo)
+        echoed = delays(kind, kind.add_echo)
         # The panes of tmux stand still while its own prompt is open, so its echo serves for both.
-        if kind is Tmux:
-            return echoed, echoed
-        return slowest(kind, lambda _, terminal: terminal.press("/")), echoed
+        searched = echoed if kind is Tmux else delays(kind, lambda _, it: it.press("/"))
+        # A shorter flood has fewer keys, so its first, when eight programs start, weighs more.
+        return searched[0], *echoed, delays(kind, kind.add_echo, 400)[0]
 
     figures = [
-        {"work": "Key to screen in that flood, p99: into the search box", "ratio": 2},
+        {"work": "Key to screen in that flood, p99: the search box", "ratio": 2},
         {"work": "The same: echoed by a ninth agent", "ratio": 2},
+        {"work": "The same: the median"},
+        {"work": "The same: p99, with the flood kept up for 400 keys", "ratio": 2},
     ]
     return against_tmux(measure, 1, figures)
 

@@ -1,8 +1,9 @@
-"""Every local command, MCP tool and screen, at a usual size and at ten times that."""
+"""Every command, MCP tool and screen, at a usual size and at ten times that."""
 
 import time
 
 import diffs
+import flows
 from calls import Advisor
 from figure import Growth
 from panes import coloured_log
@@ -22,10 +23,6 @@ def plan(name, briefs):
     return "".join(
         brief(f"{name} {n}", [f"{name}/{n}/a.rs", f"{name}/{n}/*.md"]) for n in range(briefs)
     )
-
-
-def command(world, *args):
-    return seconds(world.run, world.binary, *map(str, args))
 
 
 def quickest(measure):
@@ -57,7 +54,7 @@ def one_task(world, scale):
     )
     world.agent('date +%N > src/part0/file0.txt; cat "$HOME/log"')
 
-    yield "`delegate --wait`", command(world, "delegate", long, "--wait")
+    yield "`delegate --wait`", world.timed("delegate", long, "--wait")
     task = changed + 1
     for args in (
         ["check", long],
@@ -76,7 +73,7 @@ def one_task(world, scale):
     ):
         names = {long: "BRIEF", task: "LONG", changed: "WIDE"}
         name = " ".join(names.get(arg, arg) for arg in args)
-        yield f"`{name}`", quickest(lambda: command(world, *args))
+        yield f"`{name}`", quickest(lambda: world.timed(*args))
 
     advisor = Advisor(world)
     for tool, arguments in {
@@ -118,7 +115,7 @@ def one_task(world, scale):
         ["clean"],
         ["stop"],
     ):
-        yield f"`{args[0]}`, to its end", command(world, *args) + command(world, "wait")
+        yield f"`{args[0]}`, to its end", world.timed(*args) + world.timed("wait")
 
 
 def many_tasks(world, scale):
@@ -130,30 +127,30 @@ def many_tasks(world, scale):
     )
     first = world.write("../first.md", plan("first", workers))
     rest = [world.write(f"../{name}.md", plan(name, queued // 5)) for name in "abcde"]
-    yield "`check` of the plans", quickest(lambda: command(world, "check", *rest))
+    yield "`check` of the plans", quickest(lambda: world.timed("check", *rest))
     with world.gate():
         start = time.time()
         world.briefdeck("delegate", first)
         until(lambda: len(list(world.tmp.glob("task*"))) == workers)
         yield "all Workers running", time.time() - start
         world.settle()
-        yield "`delegate` of the plans", command(world, "delegate", *rest)
-        yield "`check` of a plan beside it", quickest(lambda: command(world, "check", first))
-        yield "`status` of the queue", quickest(lambda: command(world, "status"))
-        yield "`resume` in the queue", command(world, "resume", workers + queued)
+        yield "`delegate` of the plans", world.timed("delegate", *rest)
+        yield "`check` of a plan beside it", quickest(lambda: world.timed("check", first))
+        yield "`status` of the queue", quickest(lambda: world.timed("status"))
+        yield "`resume` in the queue", world.timed("resume", workers + queued)
         yield from screen(world, [("Workers, with the queue", "", "RUNNING")])
         spent, start = cpu(), time.time()
     ids = range(1, workers + 1)
     world.briefdeck("wait", *ids)
     yield "the first Workers' verdicts", time.time() - start
-    yield "`approve` of them all", command(world, "approve", *ids, "--override", "Timing")
+    yield "`approve` of them all", world.timed("approve", *ids, "--override", "Timing")
     world.briefdeck("wait")
     yield "the whole queue", time.time() - start
     yield "the whole queue, CPU", cpu() - spent
 
 
 def measure(_):
-    for job in one_task, many_tasks:
+    for job in one_task, many_tasks, flows.workflows, flows.batches:
         figures = []
         for scale in 1, 10:
             with World() as world:

@@ -142,6 +142,9 @@ class World:
     def briefdeck(self, *args):
         return json.loads(self.run(self.binary, "--json", *map(str, args)).stdout)
 
+    def timed(self, *args):
+        return seconds(self.run, self.binary, *map(str, args))
+
     def agent(self, script):
         """Makes a shell script the agent. It is replaced whole, since one may be running."""
         draft = self.write("../agent", f"#!/bin/sh\n{script}\n")
