@@ -16,7 +16,7 @@ IDLE = "echo READY; sleep 9999"
 ECHO = "stty raw -echo; printf LISTENING; cat"
 # Each key and each agent's last word is one character of its own, which can be found in the raw
 # output however a renderer splits lines.
-KEYS = [chr(0x4E00 + n) for n in range(3000)]
+KEYS = [chr(0x4E00 + n) for n in range(500)]
 LAST_WORDS = [chr(0xAC00 + n) for n in range(PANES)]
 FLOOD = f"""
 for word in {" ".join(LAST_WORDS)}; do mkdir "$TMPDIR/$word" 2>/dev/null && break; done
@@ -118,15 +118,15 @@ def against_tmux(measure, runs, figures):
         yield Figure(ours=ours, peer="tmux", theirs=theirs, **figure)
 
 
-def flooded(kind, prepare=None, least_keys=0):
+def flooded(kind, prepare=None):
     """CPU, wall time and peak memory until every agent's last word shows, and the keys' delays.
 
-    Keys are typed, a hundred a second, only if `prepare` makes a place for them. The agents print
-    their log again until there have been `least_keys`.
+    Keys are typed, a hundred a second, only if `prepare` makes a place for them. The agents then
+    print their log again and again, so that a quick tool gets as many keys as a slow one.
     """
     with World() as world:
         world.write("../log", coloured_log(FLOOD_BYTES))
-        again = world.write("../tmp/again", "")
+        again = prepare and world.write("../tmp/again", "")
         with world.gate():
             tool = kind(world, FLOOD)
             terminal = opened(tool)
@@ -143,13 +143,12 @@ def flooded(kind, prepare=None, least_keys=0):
                 shown.setdefault(glyph.decode(), terminal.unseen[-1][0])
             rest = data[-2:]
 
-        for key in KEYS:
-            if all(word in shown for word in LAST_WORDS):
-                break
-            if len(pressed) == least_keys:
-                again.unlink(missing_ok=True)
-            if prepare:
+        if prepare:
+            for key in KEYS:
                 pressed[key] = terminal.press(key)
+                terminal.listen(0.01, note)
+            again.unlink()
+        while not all(word in shown for word in LAST_WORDS):
             terminal.listen(0.01, note)
         costs = cpu() - spent, max(shown[word] for word in LAST_WORDS) - start, memory()
         terminal.listen(0.5, note)
@@ -169,8 +168,8 @@ def flood(options):
 
 
 def keys(options):
-    def delays(kind, prepare, least_keys=0):
-        runs = (flooded(kind, prepare, least_keys)[1] for _ in range(options.runs))
+    def delays(kind, prepare):
+        runs = (flooded(kind, prepare)[1] for _ in range(options.runs))
         percentiles = quantiles([it for run in runs for it in run], n=100, method="inclusive")
         return percentiles[98], percentiles[49]
 
@@ -178,14 +177,12 @@ def keys(options):
         echoed = delays(kind, kind.add_echo)
         # The panes of tmux stand still while its own prompt is open, so its echo serves for both.
         searched = echoed if kind is Tmux else delays(kind, lambda _, it: it.press("/"))
-        # A shorter flood has fewer keys, so its first, when eight programs start, weighs more.
-        return searched[0], *echoed, delays(kind, kind.add_echo, 400)[0]
+        return searched[0], *echoed
 
     figures = [
         {"work": "Key to screen in that flood, p99: the search box", "ratio": 2},
         {"work": "The same: echoed by a ninth agent", "ratio": 2},
         {"work": "The same: the median"},
-        {"work": "The same: p99, with the flood kept up for 400 keys", "ratio": 2},
     ]
     return against_tmux(measure, 1, figures)
 

@@ -1,12 +1,15 @@
 //! Moving a child's output into a log, in batches.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use rustix::buffer::spare_capacity;
 use rustix::io::Errno;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
+use tokio::time::{Instant, sleep_until};
 
 /// The most that a terminal hands over in one read.
 const READ: usize = 4096;
@@ -14,6 +17,11 @@ const READ: usize = 4096;
 const BATCH: usize = 16 * READ;
 /// More reads than empty a pipe, so that a writer outside the tree cannot keep us reading.
 const LAST_READS: usize = 256;
+/// How long other output waits after a key, so that a flood leaves the cores to its echo.
+const HUSH: Duration = Duration::from_millis(1);
+
+/// The terminal that was last typed to, and when.
+static TYPED: Mutex<Option<(RawFd, Instant)>> = Mutex::new(None);
 
 /// The reading end of a pipe or a terminal.
 #[derive(Debug)]
@@ -52,6 +60,8 @@ impl Output {
     }
 
     pub async fn write(&self, bytes: &[u8]) -> io::Result<usize> {
+        *TYPED.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some((self.0.as_raw_fd(), Instant::now()));
         self.0.async_io(Interest::WRITABLE, |fd| Ok(rustix::io::write(fd, bytes)?)).await
     }
 
@@ -63,13 +73,21 @@ impl Output {
     async fn copy(&self, batch: &mut Vec<u8>, log: &impl Fn(&[u8])) {
         while let Ok(mut ready) = self.0.readable().await {
             match self.read(batch, log) {
-                // Reading on at once would wait for the kernel to refill the terminal. Serving
-                // the others meanwhile takes less than half the CPU.
-                Flow::More => tokio::task::yield_now().await,
+                Flow::More => self.give_way().await,
                 // A hang-up stays ready for good, even if the terminal is opened again.
                 Flow::Dry if !ready.ready().is_read_closed() => ready.clear_ready(),
                 Flow::Dry | Flow::Closed => return,
             }
+        }
+    }
+
+    /// Reading on at once would wait for the kernel to refill the terminal. Serving the others
+    /// meanwhile takes less than half the CPU.
+    async fn give_way(&self) {
+        let typed = *TYPED.lock().unwrap_or_else(PoisonError::into_inner);
+        match typed.filter(|(fd, at)| *fd != self.0.as_raw_fd() && at.elapsed() < HUSH) {
+            Some((_, at)) => sleep_until(at + HUSH).await,
+            None => tokio::task::yield_now().await,
         }
     }
 
