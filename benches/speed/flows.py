@@ -50,9 +50,9 @@ def workflows(world, scale):
         yield "`message`", world.timed("message", task, "Try again. " * 1000 * scale)
         yield "`take-over`", world.timed("take-over", task)
     yield "`schedule`", world.timed("schedule", "cron")
+    world.commit({"Cargo.toml": ""} | {f"crates/{n}/Cargo.toml": "" for n in range(30 * scale)})
     # Without the agents on PATH, `init` connects none of them.
     world.env["PATH"] = str(Path(shutil.which("git")).parent)
-    world.commit({"Cargo.toml": ""} | {f"crates/{n}/Cargo.toml": "" for n in range(30 * scale)})
     yield "`init`", world.timed("init", "--yes")
 
 
