@@ -64,6 +64,14 @@ class Terminal:
             self.stream.feed(BEYOND_PYTE.sub(b"", data))
         return self.seen_at
 
+    def answers(self, key):
+        """How long after a key the program next writes."""
+        self.listen(0.1)
+        seen, pressed = len(self.unseen), self.press(key)
+        while len(self.unseen) == seen:
+            self.listen(0.1)
+        return self.unseen[seen][0] - pressed
+
     def rows(self):
         return ([self.screen.buffer[y][x] for x in range(COLUMNS)] for y in range(LINES))
 

@@ -30,11 +30,12 @@ def quickest(measure):
 
 
 def screen(world, steps):
-    """Opens the interface, and times each (name, keys, text that they bring)."""
+    """Opens the interface, and times each (name, keys, text that they bring), and then one key."""
     terminal = Terminal(world, world.binary)
     for name, keys, wanted in steps:
         pressed = terminal.press(keys) if keys else terminal.started
         yield f"screen: {name}", terminal.shows(wanted) - pressed
+        yield "the same: a key", quickest(lambda: terminal.answers("j"))
     yield "interface and supervisor, peak", memory(), "MiB"
     terminal.close()
 
@@ -93,7 +94,7 @@ def one_task(world, scale):
             ("search to a log's start", "l/NEEDLE\r", "compiled src/part1/file1.rs"),
             ("Verify", "3", diffs.FIRST),
             ("Backlog", "4", "Helper 0"),
-            ("Briefs, pasting the brief", f"1n\x1b[200~{text}\x1b[201~", "file0.txt "),
+            ("Briefs, pasting the brief", f"1n\x1b[200~{text}\x1b[201~", "Keep the order."),
         ],
     )
     for tool, arguments in {

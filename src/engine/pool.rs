@@ -187,24 +187,30 @@ impl Engine {
         Ok(self.lease(caller, slot, Some(subject)).await)
     }
 
-    /// Makes a worktree ahead of need, so that the next Worker starts at once.
+    /// Has a worktree ready at a commit, so that the next Worker starts at once.
     pub(super) fn keep_a_spare(&self, caller: &Caller, at: &Oid) -> Result<()> {
         let mut board = self.board();
-        if caller.settings.max_worktrees == 0
-            || board.closing
-            || board.pool.idle(false).next().is_some()
-        {
+        if caller.settings.max_worktrees == 0 || board.closing {
             return Ok(());
         }
         let slot = board.free_slot(&self.home, caller, false)?;
-        let tidying = slot.tidying.clone().try_lock_owned();
         let (worktree, at) = (self.worktree(&caller.repo, &slot.record.path), at.clone());
-        self.spawn(async move {
-            let made = worktree.reset_ahead(&at, Keep::nothing()).await;
-            drop(tidying);
-            Ok(made?)
-        });
+        if !worktree.was_reset_to(&at)
+            && let Ok(tidying) = slot.tidying.try_lock_owned()
+        {
+            self.spawn(async move {
+                let made = worktree.reset_ahead(&at, Keep::ignored(|_| true)).await;
+                drop(tidying);
+                Ok(made?)
+            });
+        }
         Ok(())
+    }
+
+    /// Like [`Self::keep_a_spare`], but takes no new room on disk.
+    pub(super) fn move_the_spare(&self, caller: &Caller, to: &Oid) -> Result<()> {
+        let has_one = self.board().pool.idle(false).next().is_some();
+        if has_one { self.keep_a_spare(caller, to) } else { Ok(()) }
     }
 
     /// Returns a finished task's worktree to the pool. Its work must be in a snapshot.

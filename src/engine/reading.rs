@@ -34,6 +34,10 @@ impl Engine {
             Ok((branch, _)) => unseen_edits(caller, branch, &candidates).await,
             Err(_) => Vec::new(),
         };
+        if let Ok((_, tip)) = &target {
+            // A brief that is being checked is about to be delegated.
+            super::report(self.move_the_spare(caller, tip));
+        }
         let mut readings = Vec::new();
         for mut candidate in candidates {
             let mut entries = Vec::new();

@@ -43,10 +43,14 @@ impl Reader {
         flags: RepositoryOpenFlags,
         ceilings: Vec<PathBuf>,
     ) -> Result<Self, git2::Error> {
-        // Some partial clones declare this extension. libgit2 reads them well, but must be told so.
-        static EXTENSIONS: Once = Once::new();
-        // SAFETY: libgit2 reads the list only to open a repository, which is done only below.
-        EXTENSIONS.call_once(|| drop(unsafe { git2::opts::set_extensions(&["partialclone"]) }));
+        static OPTIONS: Once = Once::new();
+        // SAFETY: libgit2 reads these only for a repository, and one is opened only below.
+        OPTIONS.call_once(|| unsafe {
+            // Some partial clones declare this extension. libgit2 reads them well, but must be told so.
+            git2::opts::set_extensions(&["partialclone"]).ok();
+            // Past its default of 4 KiB, a folder would be unpacked again for each file read from it.
+            git2::opts::set_cache_object_limit(ObjectType::Tree, MAX_FILE_BYTES).ok();
+        });
         Ok(Self { repository: Repository::open_ext(from, flags, ceilings)? })
     }
 

@@ -306,6 +306,22 @@ fn ending_a_worker_or_a_check_ends_its_descendants_and_nothing_else() {
 }
 
 #[test]
+fn checking_a_brief_brings_an_idle_worktree_to_the_tip_and_makes_none() {
+    let world = World::new();
+    let brief = world.area_brief(RIGHT);
+    let heads = || world.sh("git worktree list --porcelain | grep ^HEAD");
+    world.ok(&["check", &brief]);
+    world.ok(&["stop"]);
+    assert_eq!(heads().lines().count(), 1);
+
+    world.ok(&["cancel", &world.attempt(&brief)]);
+    world.ok(&["stop"]);
+    world.sh("echo more >> README.md; git commit -qam More");
+    world.ok(&["check", &brief]);
+    until("a worktree is at the tip", || heads().matches(&world.head()).count() == 2);
+}
+
+#[test]
 fn the_pool_has_a_bound_and_clean_frees_only_what_is_idle_and_its_own() {
     let world = World::with(PROJECT, "max_worktrees = 1");
     let briefs = ["a", "b", "c", "d"].map(|job| world.file_brief(job, ""));

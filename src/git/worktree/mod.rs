@@ -24,6 +24,7 @@ use super::command::Git;
 use super::disk;
 use super::error::{Error, Result};
 use super::repo::Repo;
+use crate::task::Oid;
 
 /// For the private index: notice every edit, keep the index in one file, and use every core.
 const PRIVATE_SETTINGS: &[&str] = &[
@@ -62,6 +63,10 @@ impl Worktree {
     /// Whether it was made to the end and its folder is still there.
     pub fn exists(&self) -> bool {
         disk::is_folder(&self.path) && self.index().exists() && !self.unfinished().exists()
+    }
+
+    pub fn was_reset_to(&self, commit: &Oid) -> bool {
+        self.exists() && self.head().is_ok_and(|head| head == *commit)
     }
 
     /// What a confined Worker must be able to write to stage and commit on its detached HEAD.
