@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 use ratatui::buffer::Buffer;
-use ratatui::layout::Constraint::Length;
 use ratatui::layout::{Margin, Position, Rect};
 use ratatui::style::Style;
 use ratatui::widgets::{
@@ -10,6 +9,7 @@ use ratatui::widgets::{
 };
 use unicode_width::UnicodeWidthStr;
 
+use super::area::Divide;
 use super::command::{Command, Keymap};
 use super::diff;
 use super::text::{self, Query, Row, row};
@@ -212,7 +212,7 @@ impl Canvas<'_> {
             ways.iter().flat_map(|command| self.way(*command, command.entry().about, width)),
         );
         let widest = rows.iter().map(Row::width).max().unwrap_or(0) as u16;
-        self.rows(area.centered(Length(widest), Length(rows.len() as u16)), &rows);
+        self.rows(area.middle(widest, rows.len() as u16), &rows);
     }
 
     /// A key and what it does.

@@ -1,8 +1,9 @@
 //! A workflow as the conversation that it is.
 
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::Rect;
 use ratatui::style::Style;
 
+use super::area::Divide;
 use super::canvas::{Canvas, Panel};
 use super::command::{Availability, Command, require};
 use super::deck::Deck;
@@ -42,8 +43,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, id: WorkflowId, back: &mut usize, d
     let log = workflow.log.as_ref().filter(|_| telling);
     let rows = rows(workflow, canvas, usize::from(area.width).saturating_sub(4), deck);
     let needed = (rows.len().min(999) as u16 + 2).clamp(area.height / 3, area.height * 2 / 3);
-    let height = Constraint::Length(if log.is_some() { needed } else { area.height });
-    let [talk, live] = Layout::vertical([height, Constraint::Fill(1)]).areas(area);
+    let [talk, live] = area.split_top(if log.is_some() { needed } else { area.height });
     let panel = Panel::new(&name(workflow), false).status(badge::workflow(workflow, &theme));
     let inside = canvas.panel(talk, panel);
     let last = rows.len().saturating_sub(inside.height.into());

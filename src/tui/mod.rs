@@ -4,6 +4,7 @@
 //! one table, updates the screens, and asks for what it needs as `message::Effect` values.
 
 mod app;
+mod area;
 mod backlog;
 mod badge;
 mod briefs;

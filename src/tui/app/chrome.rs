@@ -2,13 +2,13 @@
 
 use jiff::Timestamp;
 use ratatui::buffer::Buffer;
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect, Size};
+use ratatui::layout::{Rect, Size};
 use ratatui::style::Style;
 
 use super::App;
 use super::mouse::draw_drag;
 use crate::task::{State, WorkflowStatus};
+use crate::tui::area::Divide;
 use crate::tui::canvas::{Canvas, Target, Traces};
 use crate::tui::command::{Command, Scope};
 use crate::tui::deck::{Screen, Tone};
@@ -58,8 +58,9 @@ impl App {
             let message = format!("Briefdeck needs {}×{}.", SMALLEST.width, SMALLEST.height);
             canvas.rows(area, &text::prose(&message, Style::new(), area.width.into()));
         } else {
-            let rows = [Length(1), Fill(1), Length(notice.len() as u16), Length(1)];
-            let [top, body, said, bottom] = Layout::vertical(rows).areas(area);
+            let [top, rest] = area.split_top(1);
+            let [rest, bottom] = rest.split_bottom(1);
+            let [body, said] = rest.split_bottom(notice.len() as u16);
 
             let room = match deck.overlays.first() {
                 Some(Overlay::Text(text)) if let Some(taken) = text.docked(body) => {
@@ -70,8 +71,7 @@ impl App {
             self.screens.get_mut(deck.screen).draw(&mut canvas, room, deck);
             canvas.covered = false;
             buttons(&mut canvas, top, tabs);
-            let [_, corner] =
-                Layout::horizontal([Fill(1), Length(status.width() as u16 + 1)]).areas(top);
+            let [_, corner] = top.split_right(status.width() as u16 + 1);
             canvas.row(corner, &status);
             for overlay in &mut deck.overlays {
                 canvas.traces.targets.clear();

@@ -1,12 +1,12 @@
 //! Lays out the Backlog screen.
 
-use ratatui::layout::Constraint::{Fill, Length, Percentage};
-use ratatui::layout::{Layout, Rect};
+use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::{Backlog, DETAIL, Item, LIST};
 use crate::api::Shown;
 use crate::task::{PassRate, State, Task};
+use crate::tui::area::{Divide, share};
 use crate::tui::canvas::{Canvas, Listed, Panel, Target};
 use crate::tui::command::Command;
 use crate::tui::deck::Deck;
@@ -26,9 +26,9 @@ impl Backlog {
                 false => canvas.empty(inside, "Loading…", &[]),
             };
         }
-        let [left, detail] = Layout::horizontal([Percentage(50), Fill(1)]).areas(area);
+        let [left, detail] = area.split_left(share(area.width, 1, 2));
         let rates = if self.rates.is_empty() { 0 } else { self.rates.len().min(6) as u16 + 2 };
-        let [list, rates] = Layout::vertical([Fill(1), Length(rates)]).areas(left);
+        let [list, rates] = left.split_bottom(rates);
         self.draw_list(canvas, list, deck);
         self.draw_rates(canvas, rates);
         self.draw_detail(canvas, detail, deck);

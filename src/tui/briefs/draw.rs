@@ -1,10 +1,10 @@
 //! Lays out the Briefs screen.
 
-use ratatui::layout::Constraint::{Fill, Length, Percentage};
-use ratatui::layout::{Layout, Rect};
+use ratatui::layout::Rect;
 
 use super::{Briefs, Item, LIST, PAGE, READING, SheetKey, proposes, reading};
 use crate::api::Reading;
+use crate::tui::area::{Divide, share};
 use crate::tui::canvas::{Canvas, Listed, Panel, Target};
 use crate::tui::command::Command;
 use crate::tui::deck::Deck;
@@ -27,24 +27,25 @@ impl Briefs {
                 [Command::New, Command::Template, Command::Quick, Command::Plan, Command::Ship];
             return canvas.empty(inside, message, &ways);
         };
-        let side = Length((area.width / 5).clamp(28, 44));
+        let side = (area.width / 5).clamp(28, 44);
         let key = match selected {
             Item::Sheet(key) => key,
             Item::Plan(id) => {
-                let [list, page] = Layout::horizontal([side, Fill(1)]).areas(area);
+                let [list, page] = area.split_left(side);
                 self.draw_list(canvas, list, deck);
                 canvas.target(page, Target::Panel(PAGE));
                 return conversation::draw(canvas, page, id, &mut self.list.scrolled.page, deck);
             }
         };
         let [list, page, reading] = if area.width >= THREE_COLUMNS {
-            Layout::horizontal([side, Fill(1), Percentage(30)]).areas(area)
+            let [list, rest] = area.split_left(side);
+            let [page, reading] = rest.split_right(area.width - share(area.width, 70, 100));
+            [list, page, reading]
         } else {
-            let [side, page] = Layout::horizontal([Percentage(38), Fill(1)]).areas(area);
+            let [side, page] = area.split_left(share(area.width, 38, 100));
             let rows =
                 if self.editing.is_some() { 0 } else { self.list.items().len().min(99) as u16 + 4 };
-            let [list, reading] =
-                Layout::vertical([Length(rows.min(area.height / 2)), Fill(1)]).areas(side);
+            let [list, reading] = side.split_top(rows.min(area.height / 2));
             [list, page, reading]
         };
         self.draw_list(canvas, list, deck);
@@ -148,7 +149,7 @@ fn draw_proposal(canvas: &mut Canvas, area: Rect, deck: &Deck) -> Rect {
         &format!("accept, and write {}", crate::config::PATH),
         width,
     ));
-    let [rest, offer] = Layout::vertical([Fill(1), Length(rows.len() as u16 + 2)]).areas(area);
+    let [rest, offer] = area.split_bottom(rows.len() as u16 + 2);
     let inside = canvas.panel(offer, Panel::new("Proposed from this project's files", false));
     canvas.rows(inside, &rows);
     rest

@@ -4,13 +4,14 @@ mod pager;
 mod picker;
 mod text_box;
 
-use ratatui::layout::{Constraint, Rect};
+use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 pub use pager::Pager;
 pub use picker::{Choice, Entry, Picker};
 pub use text_box::{Purpose, RulingKind, TextBox, Unsent};
 
+use super::area::Divide;
 use super::canvas::{Canvas, Panel};
 use super::command::{Command, Scope};
 use super::editor::Editor;
@@ -127,9 +128,9 @@ impl Confirm {
 fn centred(canvas: &mut Canvas, screen: Rect, width: u16, height: u16) -> Rect {
     canvas.buffer.set_style(screen, canvas.theme.muted.not_bold());
     let fit = |wanted: u16, room| {
-        Constraint::Length(if wanted.saturating_add(5) > room { room } else { wanted })
+        if wanted.saturating_add(5) > room { room } else { wanted }
     };
-    screen.centered(fit(width, screen.width), fit(height, screen.height))
+    screen.middle(fit(width, screen.width), fit(height, screen.height))
 }
 
 fn window(canvas: &mut Canvas, area: Rect, panel: Panel) -> Rect {

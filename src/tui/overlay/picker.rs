@@ -1,9 +1,10 @@
 //! A list to choose from, narrowed by typing.
 
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::Rect;
 
 use super::{Overlay, centred, window};
 use crate::task::TaskId;
+use crate::tui::area::Divide;
 use crate::tui::canvas::{Canvas, Listed, Panel};
 use crate::tui::command::Command;
 use crate::tui::editor::Editor;
@@ -72,8 +73,7 @@ impl Picker {
         let refusal = self.chosen().and_then(|entry| entry.refusal.clone()).unwrap_or_default();
         let panel = Panel::new(&self.title, true).footer(row![refusal => theme.warning]);
         let inside = window(canvas, area, panel);
-        let [query, list] =
-            Layout::vertical([Constraint::Length(2), Constraint::Fill(1)]).areas(inside);
+        let [query, list] = inside.split_top(2);
         let listed = |(at, entry): (usize, &&Entry)| {
             let style = if entry.refusal.is_some() { theme.muted } else { Default::default() };
             let row = text::spread(

@@ -1,12 +1,12 @@
 //! Lays out the Verify screen.
 
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
+use ratatui::layout::Rect;
 
 use super::evidence::{self, Item, Sheet};
 use super::{Open, Pane, output, queue};
 use crate::git::Status;
 use crate::task::State;
+use crate::tui::area::Divide;
 use crate::tui::badge;
 use crate::tui::canvas::{Canvas, Listed, Panel, Target};
 use crate::tui::command::Command;
@@ -54,7 +54,7 @@ fn draw_queue(open: &Open, canvas: &mut Canvas, area: Rect, deck: &Deck) -> Rect
     if queue.iter().all(|task| task.id == open.task.id) || open.zoomed {
         return area;
     }
-    let [mut line, rest] = Layout::vertical([Length(1), Fill(1)]).areas(area);
+    let [mut line, rest] = area.split_top(1);
     let each = (usize::from(line.width) / queue.len()).clamp(20, 44);
     let here = queue.iter().position(|task| task.id == open.task.id).unwrap_or(0);
     let fitting = (usize::from(line.width) / each).max(1);
@@ -67,8 +67,7 @@ fn draw_queue(open: &Open, canvas: &mut Canvas, area: Rect, deck: &Deck) -> Rect
             badge::name(task) => if is_open { theme.heading } else { theme.muted },
         ];
         let tab = text::cut(tab, each - 1);
-        let [spot, after] =
-            Layout::horizontal([Length(tab.width() as u16 + 1), Fill(1)]).areas(line);
+        let [spot, after] = line.split_left(tab.width() as u16 + 1);
         canvas.row(spot, &tab);
         canvas.target(spot, Target::Task(task.id));
         line = after;
@@ -98,22 +97,20 @@ impl Open {
         if area.width < BESIDE {
             let width = area.width * 58 / 100;
             let height = needs(width).max(if has_output { 8 } else { 5 }).min(area.height / 2);
-            let [above, diff] = Layout::vertical([Length(height), Fill(1)]).areas(area);
-            let [evidence, side] = Layout::horizontal([Length(width), Fill(1)]).areas(above);
+            let [above, diff] = area.split_top(height);
+            let [evidence, side] = above.split_left(width);
             let beside =
                 if has_output && self.focus != Pane::Files { Pane::Output } else { Pane::Files };
             return vec![(Pane::Evidence, evidence), (beside, side), (Pane::Diff, diff)];
         }
-        let [left, right] =
-            Layout::horizontal([Length((area.width * 36 / 100).min(68)), Fill(1)]).areas(area);
+        let [left, right] = area.split_left((area.width * 36 / 100).min(68));
         let files =
             self.diff.as_ref().map_or(0, |diff| diff.changes().len()).clamp(1, 999) as u16 + 2;
         let height = needs(left.width)
             .max(area.height / 2)
             .min(area.height.saturating_sub(files.min(area.height / 3)));
-        let [evidence, files] = Layout::vertical([Length(height), Fill(1)]).areas(left);
-        let output = Length(self.output_height(right, items, has_output));
-        let [diff, output] = Layout::vertical([Fill(1), output]).areas(right);
+        let [evidence, files] = left.split_top(height);
+        let [diff, output] = right.split_bottom(self.output_height(right, items, has_output));
         vec![
             (Pane::Evidence, evidence),
             (Pane::Files, files),

@@ -1,7 +1,6 @@
 //! An escalated task: the ways out, over its last two attempts side by side.
 
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
+use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::draw::diff_panel;
@@ -9,6 +8,7 @@ use super::evidence::{self, Sheet};
 use super::output::gist;
 use super::{Open, Pane};
 use crate::task::{Attempt, Check};
+use crate::tui::area::{Divide, share};
 use crate::tui::badge;
 use crate::tui::canvas::{Canvas, Listed, Panel, Target};
 use crate::tui::command::Command;
@@ -44,7 +44,7 @@ impl Open {
             }
         }
         rows.extend(ways);
-        let [banner, rest] = Layout::vertical([Length(rows.len() as u16 + 2), Fill(1)]).areas(area);
+        let [banner, rest] = area.split_top(rows.len() as u16 + 2);
         let title = format!("{} · the brief is now the suspect", badge::name(&self.task));
         let status = badge::loud(&self.task, &theme);
         let inside = canvas.panel(banner, Panel::new(&title, false).status(status));
@@ -54,14 +54,13 @@ impl Open {
 
     pub(super) fn draw_attempts(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
         let theme = canvas.theme;
-        let halves: [Rect; 2] = Layout::horizontal([Fill(1); 2]).areas(area);
+        let halves = area.split_left(share(area.width, 1, 2));
         let attempts = [self.previous(), self.attempt()];
         let rows = attempts
             .map(|it| it.map_or_else(Vec::new, |it| self.summary(it, canvas, halves[0], deck)));
         let tallest = rows.iter().map(Vec::len).max().unwrap_or(0) as u16 + 2;
-        let height = Length(if self.zoomed { 0 } else { tallest.min(area.height / 2) });
-        let [before, latest] =
-            halves.map(|half| Layout::vertical([height, Fill(1)]).areas::<2>(half));
+        let height = if self.zoomed { 0 } else { tallest.min(area.height / 2) };
+        let [before, latest] = halves.map(|half| half.split_top(height));
         for ((attempt, rows), area) in attempts.iter().zip(&rows).zip([before[0], latest[0]]) {
             let title =
                 attempt.map_or_else(|| "No snapshot".into(), |it| format!("Attempt {}", it.number));

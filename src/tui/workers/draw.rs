@@ -1,11 +1,11 @@
 //! Tiles the panes, and draws each.
 
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect, Size};
+use ratatui::layout::{Rect, Size};
 
 use super::{Workers, callout, source, takes_keys};
 use crate::api::Steer;
 use crate::task::{State, Task};
+use crate::tui::area::Divide;
 use crate::tui::badge;
 use crate::tui::canvas::{Canvas, Listed, Panel, Target};
 use crate::tui::command::Command;
@@ -20,8 +20,7 @@ const QUEUE_ROWS: usize = 3;
 impl Workers {
     pub(super) fn draw_panes(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
         let queued = if self.zoomed { 0 } else { self.list.items().len() - self.panes };
-        let [area, queue] =
-            Layout::vertical([Fill(1), Length(queued.min(QUEUE_ROWS) as u16)]).areas(area);
+        let [area, queue] = area.split_bottom(queued.min(QUEUE_ROWS) as u16);
         self.draw_queue(canvas, queue, deck);
         let fit = |room: u16, least: u16| match self.zoomed {
             true => 1,
@@ -46,12 +45,11 @@ impl Workers {
                 format!(" page {}/{pages}", first / self.per_page + 1),
             ],
         };
-        let bands = Layout::vertical(vec![Fill(1); shown.len().div_ceil(self.columns)]).split(area);
-        for (band, panes) in bands.iter().zip(shown.chunks(self.columns)) {
-            let cells = Layout::horizontal(vec![Fill(1); panes.len()]).split(*band);
-            for (cell, at) in cells.iter().zip(panes) {
+        let bands = area.bands(shown.len().div_ceil(self.columns));
+        for (band, panes) in bands.zip(shown.chunks(self.columns)) {
+            for (cell, at) in band.strips(panes.len()).zip(panes) {
                 let corner = if shown.last() == Some(at) { page.clone() } else { Row::default() };
-                self.draw_pane(canvas, *cell, *at, corner, deck);
+                self.draw_pane(canvas, cell, *at, corner, deck);
             }
         }
     }
@@ -104,7 +102,7 @@ impl Workers {
         canvas.target(area, Target::Panel(at));
         let inside = canvas.panel(area, panel);
         let callout = callout::rows(task, canvas, inside, focused);
-        let [log, foot] = Layout::vertical([Fill(1), Length(callout.len() as u16)]).areas(inside);
+        let [log, foot] = inside.split_bottom(callout.len() as u16);
         canvas.rows(foot, &callout);
         let Some(source) = source else { return };
         deck.logs.draw(canvas, log, &source, focused && self.typing);
