@@ -21,6 +21,8 @@ use crate::tui::theme::Theme;
 const REACHES: [u64; 4] = [16 << 10, 128 << 10, 1 << 20, 8 << 20];
 /// How much a search or a full-screen program's emulator takes in at once.
 const STRIDE: u64 = 1 << 20;
+/// Past this many emulators all are dropped, and those still in view are fed again.
+const MOST_SCREENS: usize = 64;
 
 /// Keeps the emulators of the full-screen programs, each with how much it has been fed.
 #[derive(Default)]
@@ -81,6 +83,9 @@ impl Reader {
 
     fn screen(&self, log: &Log, request: &Request) -> io::Result<Page> {
         let mut screens = self.screens.lock().unwrap_or_else(PoisonError::into_inner);
+        if screens.len() > MOST_SCREENS {
+            screens.clear();
+        }
         let entry = screens.entry(request.source.path.clone());
         let (parser, fed) = entry.or_insert_with(|| (screen::parser(log.size), 0));
         let size = (screen::cells(log.size.height), screen::cells(log.size.width));
