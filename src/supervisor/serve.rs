@@ -130,7 +130,8 @@ async fn relay_keys(mut connection: Connection, mut line: Line) -> Result<()> {
                 if !is_running {
                     return Ok(());
                 }
-                connection.send(&Ok::<_, Error>(())).await?;
+                // A client that has gone may have left keys that are still to be read.
+                connection.send(&Ok::<_, Error>(())).await.ok();
                 (said, gap) = (Instant::now(), (gap * 2 + Duration::from_millis(1)).min(OUTPUT_INTERVAL));
             }
         }

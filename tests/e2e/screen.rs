@@ -212,10 +212,11 @@ fn keys_reach_the_agent_that_has_the_keyboard_also_in_its_next_attempt() {
     let terminal = open(&world);
     terminal.shows(&["ready 1.1", "ready 2.1"]);
     terminal.step("ia\r\x1dlib\r", &["1.1 got a", "2.1 got b"]);
-    terminal.step("\x1dhibye\r", &["✗ failed"]);
+    terminal.step("\x1dhibye\r", &["Nothing changed"]);
+    terminal.step("x", &["has no Worker running"]);
     world.ok(&["redelegate", &first]);
     terminal.shows(&["ready 1.2"]);
-    terminal.step("\x1dic\r", &["1.2 got c"]);
+    terminal.step("c\r", &["1.2 got c"]);
 }
 
 #[test]
