@@ -71,7 +71,8 @@ pub struct Oversight {
 /// cannot read a terminal, and a signal meant for us does not stop it half-way.
 pub(super) fn command(program: &str, env: &Env, cwd: &Path) -> Command {
     // Given a bare name and another PATH, std would fork the whole supervisor in place of spawning.
-    let mut command = Command::new(env.which(program).unwrap_or_else(|| program.into()));
+    let found = env.which(program).filter(|path| path.is_absolute());
+    let mut command = Command::new(found.unwrap_or_else(|| program.into()));
     command.current_dir(cwd).env_clear().envs(env.iter()).stdin(Stdio::null()).process_group(0);
     for name in UNSET {
         command.env_remove(name);

@@ -123,6 +123,20 @@ async fn partial_clones() {
 }
 
 #[tokio::test]
+async fn a_treeless_clone_gives_worktrees_at_commits_that_it_never_checked_out() {
+    let w = elsewhere(
+        "git config uploadpack.allowFilter true
+        for word in second third; do echo $word > docs/guide.md; git commit -qam $word; done
+        git clone -q --filter=tree:0 \"file://$PWD\" ~/other",
+    );
+    let worktree = Worktree::open(&w.repo(), w.root.join("pool/a"), w.root.join("state/a"));
+    for (revision, guide) in [("HEAD~2", "guide"), ("HEAD~1", "second")] {
+        worktree.reset(&w.repo().resolve(revision).unwrap(), Keep::nothing()).await.unwrap();
+        assert_eq!(w.sh_in(worktree.path(), "cat docs/guide.md"), guide);
+    }
+}
+
+#[tokio::test]
 async fn shallow_clone() {
     lands(&elsewhere(
         "git commit -q --allow-empty -m Two; git clone -q --depth 1 \"file://$PWD\" ~/other",

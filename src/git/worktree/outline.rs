@@ -16,17 +16,34 @@ pub(super) struct Outline {
 }
 
 impl Worktree {
-    /// Reads objects alone, so it can run while git writes the files.
+    /// Reads the outline while git is `writing` the files, where that can be done. A sparse
+    /// checkout's depends on the files, and a partial clone may lack trees until git has fetched them.
+    pub(super) async fn outline_during(
+        &self,
+        tree: &Oid,
+        writing: impl Future<Output = Result<()>>,
+    ) -> Result<Outline> {
+        let early = async { if self.is_sparse() { None } else { self.outline(tree).await.ok() } };
+        let (written, early) = tokio::join!(writing, early);
+        written?;
+        match early {
+            Some(outline) => Ok(outline),
+            None => self.outline(tree).await,
+        }
+    }
+
     pub(super) async fn outline(&self, tree: &Oid) -> Result<Outline> {
-        let (repo, tree) = (self.repo.clone(), tree.clone());
+        let (this, tree, is_sparse) = (self.clone(), tree.clone(), self.is_sparse());
         disk::blocking(move || {
-            let (reader, mut outline) = (repo.reader()?, Outline::default());
+            let (reader, mut outline) = (this.repo.reader()?, Outline::default());
             reader.walk(&reader.tree(&tree)?, Path::new(""), &mut |folder, entry| {
+                let path = || child(folder, entry);
                 match mode_of(entry) {
-                    mode::FOLDER => outline.folders.push(child(folder, entry)),
-                    mode::SUBMODULE => {
-                        outline.submodules.push((child(folder, entry), oid(entry.id())));
+                    mode::FOLDER if is_sparse && !disk::is_folder(&this.path.join(path())) => {
+                        return false;
                     }
+                    mode::FOLDER => outline.folders.push(path()),
+                    mode::SUBMODULE => outline.submodules.push((path(), oid(entry.id()))),
                     _ => {}
                 }
                 true
@@ -41,7 +58,7 @@ impl Worktree {
     pub(super) async fn survey(&self, mut outline: Outline) -> Result<Outline> {
         let root = self.path.clone();
         disk::blocking(move || {
-            // In a sparse checkout a folder may be absent, or a link that someone put there.
+            // Nothing is looked for through a link that someone put in place of a folder.
             let mut absent = None::<PathBuf>;
             outline.folders.retain(|folder| {
                 if absent.as_ref().is_some_and(|above| folder.starts_with(above)) {

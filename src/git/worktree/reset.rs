@@ -4,8 +4,10 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Worktree;
 use crate::git::command::{Git, shown};
@@ -16,6 +18,9 @@ use crate::task::Oid;
 static FILLING: LazyLock<Semaphore> = LazyLock::new(|| {
     Semaphore::new(std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)))
 });
+
+/// A fill that takes longer may be waiting for the network, so the next one starts beside it.
+const LONGEST_TURN: Duration = Duration::from_secs(10);
 
 type Predicate = dyn Fn(&str) -> bool + Send + Sync;
 
@@ -85,7 +90,7 @@ impl Worktree {
                         self.read_tree(lock, tree, intact.is_some()).await
                     }
                 };
-                let ((), outline) = tokio::try_join!(update, self.outline(tree))?;
+                let outline = self.outline_during(tree, update).await?;
                 let (found, strays) =
                     tokio::try_join!(self.survey(outline), self.others().paths())?;
                 (found.submodules, strays)
@@ -99,9 +104,12 @@ impl Worktree {
 
     /// Writes every file of a new worktree, and returns its submodules.
     async fn fill(&self, lock: &File, tree: &Oid) -> Result<Vec<(PathBuf, Oid)>> {
-        let _turn = FILLING.acquire().await;
-        let ((), mut outline) =
-            tokio::try_join!(self.read_tree(lock, tree, false), self.outline(tree))?;
+        let turn = FILLING.acquire().await;
+        let _turn = AbortOnDropHandle::new(tokio::spawn(async move {
+            tokio::time::sleep(LONGEST_TURN).await;
+            drop(turn);
+        }));
+        let mut outline = self.outline_during(tree, self.read_tree(lock, tree, false)).await?;
         outline.submodules.retain(|(path, _)| disk::is_folder(&self.path.join(path)));
         Ok(outline.submodules)
     }
