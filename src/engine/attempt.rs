@@ -8,6 +8,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::caller::Cast;
 use super::halt::Halt;
 use super::hold::Hold;
+use super::pool::Room;
 use super::turn::{Reply, Subject, Turn};
 use super::{Caller, Engine, fix};
 use crate::api::{Error, Result};
@@ -150,8 +151,9 @@ impl Engine {
         let decided = Arc::new(AtomicBool::new(known.is_some()));
         let (engine, caller, taken) = (self.clone(), caller.clone(), decided.clone());
         let (subject, checks) = (Subject::Task(dossier.task.id), dossier.brief.checks.clone());
+        let target = dossier.task.target.clone();
         let runs = async move {
-            super::report(engine.keep_a_spare(&caller, &base));
+            super::report(engine.keep_a_spare(&caller, &target, Room::MayGrow));
             if known.is_some() {
                 return known;
             }

@@ -75,13 +75,11 @@ impl Engine {
     async fn count_files(self, id: TaskId, mut output: watch::Receiver<()>) {
         while output.changed().await.is_ok() {
             tokio::time::sleep(RECOUNT).await;
-            if self.board().audience > 0 {
-                output.mark_unchanged();
-                let Ok(span) = self.span(id).await else { continue };
-                let files =
-                    self.repo.changes(&span.base, &span.new).map_or(0, |changes| changes.len());
-                self.board().touch(id, |task| task.files_changed = files);
-            }
+            self.until(|board| Ok((board.audience > 0).then_some(()))).await.ok();
+            output.mark_unchanged();
+            let Ok(span) = self.span(id).await else { continue };
+            let files = self.repo.changes(&span.base, &span.new).map_or(0, |changes| changes.len());
+            self.board().touch(id, |task| task.files_changed = files);
         }
     }
 }

@@ -14,7 +14,9 @@ pub struct Audience(Engine);
 
 impl Engine {
     pub fn attend(&self) -> Audience {
-        self.board().audience += 1;
+        let mut board = self.board();
+        board.audience += 1;
+        board.wake();
         Audience(self.clone())
     }
 }

@@ -35,6 +35,13 @@ pub struct Slot {
     pub tidying: Arc<Mutex<()>>,
 }
 
+/// Whether a spare worktree may be made, or only one that is idle used.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Room {
+    MayGrow,
+    AsItIs,
+}
+
 /// A borrowed worktree, returned on drop. Never drop it with the board locked.
 pub struct Lease {
     site: Site,
@@ -187,14 +194,15 @@ impl Engine {
         Ok(self.lease(caller, slot, Some(subject)).await)
     }
 
-    /// Has a worktree ready at a commit, so that the next Worker starts at once.
-    pub(super) fn keep_a_spare(&self, caller: &Caller, at: &Oid) -> Result<()> {
-        let mut board = self.board();
-        if caller.settings.max_worktrees == 0 || board.closing {
+    /// Has a worktree ready at a branch's tip, so that the next Worker starts at once.
+    pub(super) fn keep_a_spare(&self, caller: &Caller, branch: &str, room: Room) -> Result<()> {
+        let (at, mut board) = (caller.tip(branch)?, self.board());
+        let may_grow = room == Room::MayGrow && caller.settings.max_worktrees > 0;
+        if board.closing || !may_grow && board.pool.idle(false).next().is_none() {
             return Ok(());
         }
         let slot = board.free_slot(&self.home, caller, false)?;
-        let (worktree, at) = (self.worktree(&caller.repo, &slot.record.path), at.clone());
+        let worktree = self.worktree(&caller.repo, &slot.record.path);
         if !worktree.was_reset_to(&at)
             && let Ok(tidying) = slot.tidying.try_lock_owned()
         {
@@ -205,12 +213,6 @@ impl Engine {
             });
         }
         Ok(())
-    }
-
-    /// Like [`Self::keep_a_spare`], but takes no new room on disk.
-    pub(super) fn move_the_spare(&self, caller: &Caller, to: &Oid) -> Result<()> {
-        let has_one = self.board().pool.idle(false).next().is_some();
-        if has_one { self.keep_a_spare(caller, to) } else { Ok(()) }
     }
 
     /// Returns a finished task's worktree to the pool. Its work must be in a snapshot.

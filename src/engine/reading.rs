@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::caller::Cast;
+use super::pool::Room;
 use super::{Caller, Engine, after};
 use crate::api::{Error, Options, Reading, Result, ScopeEntry, Source, Trial};
 use crate::brief::{self, Brief, Problem, Scope, Severity};
@@ -34,9 +35,9 @@ impl Engine {
             Ok((branch, _)) => unseen_edits(caller, branch, &candidates).await,
             Err(_) => Vec::new(),
         };
-        if let Ok((_, tip)) = &target {
+        if let Ok((branch, _)) = &target {
             // A brief that is being checked is about to be delegated.
-            super::report(self.move_the_spare(caller, tip));
+            super::report(self.keep_a_spare(caller, branch, Room::AsItIs));
         }
         let mut readings = Vec::new();
         for mut candidate in candidates {
