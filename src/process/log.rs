@@ -30,8 +30,8 @@ impl Pulse {
 pub struct Log {
     path: PathBuf,
     writer: Arc<Mutex<Writer>>,
-    /// The one that it shares with other logs, and its own.
-    pulses: [Pulse; 2],
+    shared: Pulse,
+    own: Pulse,
 }
 
 impl Log {
@@ -45,8 +45,8 @@ impl Log {
         let file =
             options.read(true).write(true).create(true).truncate(true).mode(0o600).open(path)?;
         let writer = Writer { length: 0, file, limit: LIMIT, gap: false };
-        let pulses = [pulse, Pulse::default()];
-        Ok(Self { path: path.to_owned(), writer: Arc::new(Mutex::new(writer)), pulses })
+        let writer = Arc::new(Mutex::new(writer));
+        Ok(Self { path: path.to_owned(), writer, shared: pulse, own: Pulse::default() })
     }
 
     pub fn path(&self) -> &Path {
@@ -55,7 +55,7 @@ impl Log {
 
     /// Beats when this log grows, and closes with it.
     pub fn growth(&self) -> watch::Receiver<()> {
-        self.pulses[1].subscribe()
+        self.own.subscribe()
     }
 
     /// Appends. What the disk refuses is dropped, and the gap is marked once it has room again.
@@ -63,7 +63,8 @@ impl Log {
         if !bytes.is_empty() {
             let mut writer = self.writer();
             writer.gap = writer.write(bytes).is_err();
-            self.pulses.iter().for_each(|pulse| pulse.0.send_replace(()));
+            self.own.0.send_replace(());
+            self.shared.0.send_replace(());
         }
     }
 

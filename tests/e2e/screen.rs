@@ -208,7 +208,7 @@ fn keys_reach_the_agent_that_has_the_keyboard_also_in_its_next_attempt() {
         "[tiers.lightweight]\nagent = 'own'\n\
          [agents.own]\nkind = 'command'\ninteractive = true\ncommand = ['sh', '-c', '''{script}''']"
     ));
-    let [first, _] = ["one", "two"].map(|job| world.delegate(&world.file_brief(job, "")));
+    let [first, second] = ["one", "two"].map(|job| world.delegate(&world.file_brief(job, "")));
     let terminal = open(&world);
     terminal.shows(&["ready 1.1", "ready 2.1"]);
     terminal.step("ia\r\x1dlib\r", &["1.1 got a", "2.1 got b"]);
@@ -217,6 +217,8 @@ fn keys_reach_the_agent_that_has_the_keyboard_also_in_its_next_attempt() {
     world.ok(&["redelegate", &first]);
     terminal.shows(&["ready 1.2"]);
     terminal.step("c\r", &["1.2 got c"]);
+    terminal.press("\x1dlilast\r\x1dq");
+    until("the last keys arrive", || world.ok(&["log", &second]).contains("2.1 got last"));
 }
 
 #[test]

@@ -13,12 +13,13 @@ impl App {
     pub fn input(&mut self, event: Event) -> bool {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
-                let had_notice = self.deck.notice.take().is_some() | self.drag.take().is_some();
+                let clears = self.deck.notice.is_some() || self.drag.is_some();
+                (self.deck.notice, self.drag) = (None, None);
                 let asked = self.deck.effects.len();
                 self.key(key);
                 // Until the agent answers, a key that went to it changes nothing here.
                 let passed_on = matches!(self.deck.effects.get(asked..), Some([Effect::Type(_, keys)]) if !keys.is_empty());
-                if passed_on && !had_notice {
+                if passed_on && !clears {
                     return false;
                 }
             }

@@ -215,6 +215,10 @@ impl Diff {
         self.body(file).filter(|body| !body.is_glimpse)
     }
 
+    fn is_glimpse(&self, file: usize) -> bool {
+        self.body(file).is_some_and(|body| body.is_glimpse)
+    }
+
     fn rows_in(&self, file: usize) -> usize {
         self.body(file).map_or(1, |body| body.rows.len())
     }
@@ -223,8 +227,8 @@ impl Diff {
         if row + 1 < self.rows_in(file) {
             return Some(Spot { file, row: row + 1 });
         }
-        let goes_on = self.body(file).is_some_and(|body| body.is_glimpse);
-        (file + 1 < self.files.len() && !goes_on).then_some(Spot { file: file + 1, row: 0 })
+        (file + 1 < self.files.len() && !self.is_glimpse(file))
+            .then_some(Spot { file: file + 1, row: 0 })
     }
 
     fn before(&self, Spot { file, row }: Spot) -> Option<Spot> {
@@ -306,7 +310,7 @@ impl Diff {
         let other = step(file, if forward { 1 } else { -1 }, self.files.len());
         match within {
             Some(row) => self.jump(Spot { file, row }, None),
-            None if other == file => {}
+            None if other == file || forward && self.is_glimpse(file) => {}
             None if forward => self.jump(Spot { file: other, row: 0 }, Some(Goal::FirstChange)),
             None => self.jump(Spot { file: other, row: 0 }, Some(Goal::LastChange)),
         }

@@ -1,11 +1,10 @@
 //! Reads one page of a log from its file, at a cost that does not depend on the file's length.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 use ratatui::layout::{Position, Size};
@@ -21,13 +20,20 @@ use crate::tui::theme::Theme;
 const REACHES: [u64; 4] = [16 << 10, 128 << 10, 1 << 20, 8 << 20];
 /// How much a search or a full-screen program's emulator takes in at once.
 const STRIDE: u64 = 1 << 20;
-/// Past this many emulators all are dropped, and those still in view are fed again.
+/// Past this many emulators, the one that was used longest ago is dropped.
 const MOST_SCREENS: usize = 64;
 
-/// Keeps the emulators of the full-screen programs, each with how much it has been fed.
+/// Keeps the emulators of the full-screen programs.
 #[derive(Default)]
 pub struct Reader {
-    screens: Mutex<HashMap<PathBuf, (vt100::Parser, u64)>>,
+    screens: Mutex<Vec<Emulator>>,
+}
+
+struct Emulator {
+    path: PathBuf,
+    parser: vt100::Parser,
+    /// How much of the log it has taken in.
+    fed: u64,
 }
 
 struct Log<'a> {
@@ -82,23 +88,17 @@ impl Reader {
     }
 
     fn screen(&self, log: &Log, request: &Request) -> io::Result<Page> {
-        let mut screens = self.screens.lock().unwrap_or_else(PoisonError::into_inner);
-        if screens.len() > MOST_SCREENS {
-            screens.clear();
-        }
-        let entry = screens.entry(request.source.path.clone());
-        let (parser, fed) = entry.or_insert_with(|| (screen::parser(log.size), 0));
+        let Emulator { path, mut parser, fed } = self.take(&request.source.path, log.size);
         let size = (screen::cells(log.size.height), screen::cells(log.size.width));
         if parser.screen().size() != size {
             parser.screen_mut().set_size(size.0, size.1);
         }
         let recent = log.length.saturating_sub(STRIDE);
-        let from = if *fed > log.length { recent } else { recent.max(*fed) };
+        let from = if fed > log.length { recent } else { recent.max(fed) };
         parser.process(&log.bytes(from, log.length)?);
-        *fed = log.length;
         let shown = parser.screen();
         let (y, x) = shown.cursor_position();
-        Ok(Page {
+        let page = Page {
             rows: screen::rows(shown, log.theme),
             cursor: (!shown.hide_cursor()).then_some(Position { x, y }),
             modes: Modes {
@@ -106,7 +106,25 @@ impl Reader {
                 bracketed_paste: shown.bracketed_paste(),
             },
             ..Page::default()
-        })
+        };
+        self.screens().push(Emulator { path, parser, fed: log.length });
+        Ok(page)
+    }
+
+    /// A log's emulator is out of the list while it is fed, so that no other log waits for it.
+    fn take(&self, path: &Path, size: Size) -> Emulator {
+        let mut screens = self.screens();
+        if let Some(at) = screens.iter().position(|it| it.path == path) {
+            return screens.remove(at);
+        }
+        if screens.len() >= MOST_SCREENS {
+            screens.remove(0);
+        }
+        Emulator { path: path.to_owned(), parser: screen::parser(size), fed: 0 }
+    }
+
+    fn screens(&self) -> MutexGuard<'_, Vec<Emulator>> {
+        self.screens.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use futures_util::future::join;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
@@ -32,7 +33,8 @@ pub struct Jobs {
     sender: mpsc::Sender<Message>,
     messages: mpsc::Receiver<Message>,
     tasks: JoinSet<()>,
-    lane: tokio::task::JoinHandle<()>,
+    /// One makes the calls, and one sends the keys.
+    lanes: tokio::task::JoinHandle<((), ())>,
     logs: Arc<log::Reader>,
 }
 
@@ -43,10 +45,10 @@ impl Jobs {
         let mut tasks = JoinSet::new();
         tasks.spawn(watch(client.clone(), events, sender.clone()));
         let (keys, typed) = mpsc::unbounded_channel();
-        tasks.spawn(typing::serve(client.clone(), typed, sender.clone()));
         let repo = client.repo().clone();
-        let lane = tokio::spawn(calls::serve(client, queued, sender.clone()));
-        Self { repo, calls, keys, sender, messages, tasks, lane, logs: Arc::default() }
+        let typing = typing::serve(client.clone(), typed, sender.clone());
+        let lanes = tokio::spawn(join(calls::serve(client, queued, sender.clone()), typing));
+        Self { repo, calls, keys, sender, messages, tasks, lanes, logs: Arc::default() }
     }
 
     /// All the messages that are waiting, once there is one. Safe to cancel.
@@ -93,10 +95,10 @@ impl Jobs {
         });
     }
 
-    /// Makes the last calls, and waits until every draft is saved.
+    /// Makes the last calls, and waits until every draft is saved and every key sent.
     pub async fn finish(mut self, last: Vec<Call>) -> Result<()> {
         last.into_iter().for_each(|call| self.call(call));
-        drop(self.calls);
+        drop((self.calls, self.keys));
         let deadline = Instant::now() + FINISH_LIMIT;
         let mut outcome = Ok(());
         loop {
@@ -105,7 +107,7 @@ impl Jobs {
                 Some(message) = self.messages.recv() => if let Message::Saved(_, Err(error)) = message {
                     outcome = Err(anyhow!("a draft is not saved: {error}"));
                 },
-                ended = timeout_at(deadline, &mut self.lane) => return match ended {
+                ended = timeout_at(deadline, &mut self.lanes) => return match ended {
                     Ok(_) => outcome,
                     Err(_) => Err(anyhow!("the supervisor did not answer, so the last edits may not be saved")),
                 },

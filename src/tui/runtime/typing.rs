@@ -12,9 +12,12 @@ pub type Keys = (TaskId, Vec<u8>);
 pub async fn serve(client: Client, mut typed: UnboundedReceiver<Keys>, sender: Sender<Message>) {
     let mut next = typed.recv().await;
     while let Some(first) = next {
+        // With no keys it only connects ahead of need, which may come too early for the agent.
+        let is_ahead = first.1.is_empty();
         next = match type_to(&client, first, &mut typed, &sender).await {
             Ok(Some(for_another)) => Some(for_another),
             Ok(None) => typed.recv().await,
+            Err(_) if is_ahead => typed.recv().await,
             Err(error) => {
                 let _ = sender.send(Message::Failed(error.message)).await;
                 typed.recv().await
