@@ -149,6 +149,8 @@ def flooded(kind, prepare=None):
                 terminal.listen(0.01, note)
             again.unlink()
         while not all(word in shown for word in LAST_WORDS):
+            if time.time() > start + 120:
+                raise TimeoutError("an agent's last word never showed")
             terminal.listen(0.01, note)
         costs = cpu() - spent, max(shown[word] for word in LAST_WORDS) - start, memory()
         terminal.listen(0.5, note)

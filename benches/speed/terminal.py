@@ -68,8 +68,7 @@ class Terminal:
         """How long after a key the program next writes."""
         self.listen(0.1)
         seen, pressed = len(self.unseen), self.press(key)
-        while len(self.unseen) == seen:
-            self.listen(0.1)
+        self.listen(0.3)
         return self.unseen[seen][0] - pressed
 
     def rows(self):

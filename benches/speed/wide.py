@@ -1,6 +1,7 @@
 """Every command, MCP tool and screen, at a usual size and at ten times that."""
 
 import time
+from statistics import median
 
 import diffs
 import flows
@@ -35,7 +36,7 @@ def screen(world, steps):
     for name, keys, wanted in steps:
         pressed = terminal.press(keys) if keys else terminal.started
         yield f"screen: {name}", terminal.shows(wanted) - pressed
-        yield "the same: a key", quickest(lambda: terminal.answers("j"))
+        yield "the same: the frame after a key", median(terminal.answers("j") for _ in range(3))
     yield "interface and supervisor, peak", memory(), "MiB"
     terminal.close()
 
