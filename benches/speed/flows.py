@@ -27,7 +27,8 @@ def advise(world, briefs):
 
 
 def prepare(world, remarks):
-    world.sh("git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main")
+    world.sh("git init -q --bare ../remote; git remote add origin ../remote")
+    world.sh("git push -q origin main")
     world.write("../remarks", "".join(f"NIT: 90 a.txt:{n + 1} Nit {n}\n" for n in range(remarks)))
     world.agent(ROLES)
 
