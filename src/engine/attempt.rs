@@ -37,7 +37,7 @@ impl Engine {
         let caller = caller.for_task(&self.board().task(hold.id)?);
         let outcome = async {
             let handed = self.work(&caller, &hold).await?;
-            hold.unless_seized(self.examine(&caller, &hold, handed)).await
+            hold.unless_seized(Box::pin(self.examine(&caller, &hold, handed))).await
         };
         if let Err(Halt::Paused(pause)) = outcome.await {
             super::report(self.save_work(hold.id).await);

@@ -35,9 +35,8 @@ impl Engine {
         workflow: WorkflowId,
         consult: Consult<'_>,
     ) -> Result<Answer, Pause> {
-        let asked =
-            self.ask(caller, Subject::Workflow(workflow), consult, &CancellationToken::new()).await;
-        asked.map_err(Halt::into_pause)
+        let (subject, stop) = (Subject::Workflow(workflow), CancellationToken::new());
+        Box::pin(self.ask(caller, subject, consult, &stop)).await.map_err(Halt::into_pause)
     }
 
     pub(super) async fn ask(

@@ -70,7 +70,7 @@ impl Engine {
         loop {
             let (conversation, log) = self.begin(&turn, resume)?;
             let asked = self.agent_turn(&turn, &conversation, log)?;
-            let (ending, live) = self.run_agent(&turn, asked).await?;
+            let (ending, live) = Box::pin(self.run_agent(&turn, asked)).await?;
             match ending {
                 // It gets the whole brief in a new conversation.
                 Ending::Paused(_) if resume && live.lost => resume = false,

@@ -62,7 +62,7 @@ impl Worktree {
     /// and so do the ignored ones that `keep` does not want.
     pub async fn reset(&self, commit: &Oid, keep: Keep) -> Result<()> {
         self.ensure_ours()?;
-        self.check_out(&self.lock().await?, commit, commit, &keep).await
+        Box::pin(self.check_out(&self.lock().await?, commit, commit, &keep)).await
     }
 
     /// Puts the files and the index at `tree`, and HEAD at `head`.
