@@ -153,7 +153,8 @@ impl Engine {
         let (subject, checks) = (Subject::Task(dossier.task.id), dossier.brief.checks.clone());
         let target = dossier.task.target.clone();
         let runs = async move {
-            super::report(engine.keep_a_spare(&caller, &target, Room::MayGrow));
+            let tip = caller.tip(&target);
+            super::report(tip.and_then(|tip| engine.keep_a_spare(&caller, &tip, Room::MayGrow)));
             if known.is_some() {
                 return known;
             }

@@ -194,20 +194,20 @@ impl Engine {
         Ok(self.lease(caller, slot, Some(subject)).await)
     }
 
-    /// Has a worktree ready at a branch's tip, so that the next Worker starts at once.
-    pub(super) fn keep_a_spare(&self, caller: &Caller, branch: &str, room: Room) -> Result<()> {
-        let (at, mut board) = (caller.tip(branch)?, self.board());
+    /// Has a worktree ready at a target's tip, so that the next Worker starts at once.
+    pub(super) fn keep_a_spare(&self, caller: &Caller, tip: &Oid, room: Room) -> Result<()> {
+        let mut board = self.board();
         let may_grow = room == Room::MayGrow && caller.settings.max_worktrees > 0;
         if board.closing || !may_grow && board.pool.idle(false).next().is_none() {
             return Ok(());
         }
         let slot = board.free_slot(&self.home, caller, false)?;
-        let worktree = self.worktree(&caller.repo, &slot.record.path);
-        if !worktree.was_reset_to(&at)
+        let (worktree, tip) = (self.worktree(&caller.repo, &slot.record.path), tip.clone());
+        if !worktree.was_reset_to(&tip)
             && let Ok(tidying) = slot.tidying.try_lock_owned()
         {
             self.spawn(async move {
-                let made = worktree.reset_ahead(&at, Keep::ignored(|_| true)).await;
+                let made = worktree.reset_ahead(&tip, Keep::ignored(|_| true)).await;
                 drop(tidying);
                 Ok(made?)
             });

@@ -35,9 +35,9 @@ impl Engine {
             Ok((branch, _)) => unseen_edits(caller, branch, &candidates).await,
             Err(_) => Vec::new(),
         };
-        if let Ok((branch, _)) = &target {
+        if let Ok((_, tip)) = &target {
             // A brief that is being checked is about to be delegated.
-            super::report(self.keep_a_spare(caller, branch, Room::AsItIs));
+            super::report(self.keep_a_spare(caller, tip, Room::AsItIs));
         }
         let mut readings = Vec::new();
         for mut candidate in candidates {
