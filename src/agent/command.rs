@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
 use super::{Control, Ending, Turn, TurnEvent, naming, pause};
-use crate::process::{self, Exit, Keyboard, Spec, Terminal, Tree};
+use crate::process::{self, Exit, Spec, Terminal, TerminalInput, Tree};
 use crate::task::PauseKind;
 
 /// How much of the output counts as the final message. A plan of many briefs fits.
@@ -36,7 +36,7 @@ pub async fn run(
         for argument in spec.argv.iter_mut().filter(|argument| *argument == "{prompt}") {
             argument.clone_from(&turn.prompt);
         }
-        supervise(turn, spec, Keyboard::Terminal, controls).await?
+        supervise(turn, spec, TerminalInput::Terminal, controls).await?
     } else {
         // A pager would wait for keys that nobody presses.
         spec.env.set("PAGER", "cat");
@@ -50,7 +50,7 @@ pub async fn run(
             std::future::pending().await
         };
         tokio::select! {
-            exit = supervise(turn, spec, Keyboard::Pipe(reader), controls) => exit?,
+            exit = supervise(turn, spec, TerminalInput::Pipe(reader), controls) => exit?,
             never = feed => never,
         }
     };
@@ -75,7 +75,7 @@ pub async fn run(
 async fn supervise(
     turn: &Turn,
     spec: Spec,
-    keyboard: Keyboard,
+    keyboard: TerminalInput,
     controls: mpsc::Receiver<Control>,
 ) -> io::Result<Option<Exit>> {
     let (mut tree, terminal) = spec.on_terminal(keyboard)?;

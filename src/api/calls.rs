@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Annotation, Approval, Cleaning, Client, Configured, Consent, Decision, Delegated, Draft,
-    Folder, Handover, Options, Reading, Restored, Result, Shown, Source, Span, Start, Steer,
+    Annotation, Approval, BriefText, Cleaning, Client, Configured, Consent, Decision, Delegated,
+    Draft, Handover, HeldFolder, Options, Reading, Restored, Result, Shown, Span, Start, Steer,
 };
 use crate::task::{Finding, PassRate, Task, TaskId, Workflow, WorkflowId};
 
@@ -33,9 +33,9 @@ macro_rules! calls {
 
 calls! {
     /// Reads briefs and changes nothing. With `run`, it also tries their checks on the base.
-    Check check(sources: Vec<Source>, options: Options, run: bool) -> Vec<Reading>;
+    Check check(sources: Vec<BriefText>, options: Options, run: bool) -> Vec<Reading>;
     /// Queues every brief, or none.
-    Delegate delegate(sources: Vec<Source>, options: Options) -> Delegated;
+    Delegate delegate(sources: Vec<BriefText>, options: Options) -> Delegated;
     /// The unfinished tasks and the latest `finished` others, by number.
     Status status(finished: u32) -> Vec<Task>;
     Show show(task: TaskId) -> Shown;
@@ -64,7 +64,7 @@ calls! {
     /// Oldest first.
     Drafts drafts -> Vec<Draft>;
     /// Overwrites a draft, if it is still as `over` has it, or else starts a new one.
-    SaveDraft save_draft(over: Option<Source>, text: String) -> Draft;
+    SaveDraft save_draft(over: Option<BriefText>, text: String) -> Draft;
     /// Moves a draft out of the list, and returns where its text is kept.
     DiscardDraft discard_draft(path: PathBuf) -> PathBuf;
     /// The open findings, oldest first.
@@ -85,6 +85,6 @@ calls! {
     /// Tries the proposed `setup` and `gate`, and writes them as the settings, which must not exist yet.
     Configure configure -> Configured;
     /// Lists the disk in use, and frees what no task needs.
-    Clean clean(cleaning: Cleaning) -> Vec<Folder>;
+    Clean clean(cleaning: Cleaning) -> Vec<HeldFolder>;
     Restore restore(task: TaskId, branch: String, snapshot: Option<String>) -> Restored;
 }

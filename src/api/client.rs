@@ -9,7 +9,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
 use super::wire::{self, Build, Connection, Envelope, Greeting};
-use super::{Error, Event, Hint, Home, OnFile, Request, Result, SUPERVISE, load_settings};
+use super::{Error, Hint, Home, OnFile, Request, Result, SUPERVISE, WatchEvent, load_settings};
 use crate::config::Settings;
 use crate::git::Repo;
 use crate::process::{self, Env};
@@ -30,8 +30,8 @@ pub struct Events(Connection);
 
 impl Events {
     /// The next event, or none once the supervisor has gone. Safe to cancel.
-    pub async fn next(&mut self) -> Option<Event> {
-        self.0.receive::<Result<Event>>().await.ok()??.ok()
+    pub async fn next(&mut self) -> Option<WatchEvent> {
+        self.0.receive::<Result<WatchEvent>>().await.ok()??.ok()
     }
 }
 

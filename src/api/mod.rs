@@ -20,10 +20,10 @@ pub use error::{Error, ErrorKind, Hint, OnFile, Result};
 pub use home::Home;
 pub use quick::current_folder;
 pub use reply::{
-    Approval, CommandRun, Delegated, Draft, Event, Folder, Handover, Overview, Reading, Restored,
-    ScopeEntry, Shown, Span,
+    Approval, CommandRun, Delegated, Draft, Handover, HeldFolder, Overview, Reading, Restored,
+    ScopeEntry, Shown, Span, WatchEvent,
 };
-pub use request::{Annotation, Cleaning, Consent, Decision, Options, RulingKind, Source, Steer};
+pub use request::{Annotation, BriefText, Cleaning, Consent, Decision, Options, RulingKind, Steer};
 pub use settings::{load_settings, unknown_names};
 pub use workflow::{Batch, BatchName, Ship, Start};
 

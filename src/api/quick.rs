@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::{Client, Source};
+use super::{BriefText, Client};
 use crate::brief;
 use crate::git::Repo;
 
 impl Client {
     /// The brief for a job that was typed in this process's folder.
-    pub fn quick(&self, text: &str, checks: &[String]) -> Source {
+    pub fn quick(&self, text: &str, checks: &[String]) -> BriefText {
         let exists = |path: &str| self.repo().checkout().join(path).exists();
         brief::quick_in(&current_folder(self.repo()), text, checks, exists).into()
     }

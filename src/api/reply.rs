@@ -92,7 +92,7 @@ pub struct Draft {
 
 /// Disk that Briefdeck holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Folder {
+pub struct HeldFolder {
     pub path: PathBuf,
     pub bytes: u64,
     /// What it is, such as `worktree of #4` or `idle check worktree`.
@@ -115,7 +115,7 @@ pub struct Overview {
 /// A watcher gets an overview first, and again if it falls behind.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Event {
+pub enum WatchEvent {
     Overview(Overview),
     /// The task, or anything in its dossier, changed.
     Task(Box<Task>),

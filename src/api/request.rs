@@ -33,13 +33,13 @@ pub struct Consent {
 
 /// Markdown that holds one brief or several.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Source {
+pub struct BriefText {
     /// Absolute. `after` can name a brief by its file, and a draft is put away once delegated.
     pub path: Option<PathBuf>,
     pub text: String,
 }
 
-impl From<String> for Source {
+impl From<String> for BriefText {
     fn from(text: String) -> Self {
         Self { path: None, text }
     }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::regex;
 
 use super::blocks::{Block, BlockKind, NumberedLine};
-use super::claims::{self, Claim};
+use super::claims::{self, Expectation};
 use super::labels::{self, Section, Weight};
 use super::outline::{self, OutlinedBlock};
 use super::{Brief, Problem, Suggestion, commands};
@@ -20,9 +20,9 @@ const NOT_FOR_THE_VERIFIER: [&str; 18] = [
 ];
 
 /// A command at its place in the text.
-struct Found<'a> {
+struct PlacedCommand<'a> {
     command: String,
-    claim: Claim,
+    claim: Expectation,
     line: &'a NumberedLine,
     /// Under Done when or Held out, and not among a plan's steps.
     is_criterion: bool,
@@ -37,11 +37,11 @@ pub(super) fn read(lines: &[NumberedLine], placed: &[OutlinedBlock], brief: &mut
     let mut found = gather(lines, placed, brief);
     found.retain_mut(|found| make_fit(found, brief));
     // A command's last expectation is the one that counts.
-    let claimed = found.iter().filter(|found| found.claim != Claim::Mentioned);
+    let claimed = found.iter().filter(|found| found.claim != Expectation::Mentioned);
     let last: HashMap<_, _> = claimed.map(|found| (&found.command, found.claim)).collect();
     let (stated, others): (Vec<_>, Vec<_>) = found.iter().partition(|found| {
         found.line.is_accepted
-            || found.claim == Claim::Stated && last[&found.command] == found.claim
+            || found.claim == Expectation::Stated && last[&found.command] == found.claim
     });
     let mut seen = HashSet::new();
     for found in stated {
@@ -66,8 +66,8 @@ fn gather<'a>(
     lines: &'a [NumberedLine],
     placed: &[OutlinedBlock],
     brief: &mut Brief,
-) -> Vec<Found<'a>> {
-    let mut found = Vec::<Found>::new();
+) -> Vec<PlacedCommand<'a>> {
+    let mut found = Vec::<PlacedCommand>::new();
     // Where the commands start that the next `Expected:` is about.
     let mut awaiting = 0;
     let mut captions = Captions::default();
@@ -111,9 +111,13 @@ fn gather<'a>(
             text.lines().filter(|line| !one.block.is_prose() && line.starts_with('#'));
         let is_by_hand =
             !named.is_empty() && (captions.leave_to_a_person() || comments.any(is_for_a_person));
-        found.extend(named.into_iter().map(|(command, claim)| Found {
+        found.extend(named.into_iter().map(|(command, claim)| PlacedCommand {
             command,
-            claim: if !is_criterion && captions.expect_failure() { Claim::Fails } else { claim },
+            claim: if !is_criterion && captions.expect_failure() {
+                Expectation::Fails
+            } else {
+                claim
+            },
             line,
             is_criterion,
             is_held_out: one.section == Some(Section::HeldOut),
@@ -144,17 +148,24 @@ fn may_hold_commands(one: &OutlinedBlock) -> bool {
     }
 }
 
-fn in_fence(language: &str, body: &str, before: &str, is_criterion: bool) -> Vec<(String, Claim)> {
+fn in_fence(
+    language: &str,
+    body: &str,
+    before: &str,
+    is_criterion: bool,
+) -> Vec<(String, Expectation)> {
     let Some(script) = commands::in_fence(language, body) else { return Vec::new() };
     let is_shell = commands::is_shell_fence(language)
         || commands::logical_lines(&script)
             .into_iter()
             .all(|line| commands::is_known(line) || commands::is_idle(line));
     match is_criterion {
-        true => vec![(script, Claim::stated_if(is_shell))],
+        true => vec![(script, Expectation::stated_if(is_shell))],
         // With a shebang, it is a file to write.
         false if !is_shell || script.starts_with("#!") => Vec::new(),
-        false => vec![(script, Claim::stated_if(claims::after_run_label(before) == Some("")))],
+        false => {
+            vec![(script, Expectation::stated_if(claims::after_run_label(before) == Some("")))]
+        }
     }
 }
 
@@ -164,7 +175,7 @@ fn criterion(
     text: &str,
     line: &NumberedLine,
     brief: &mut Brief,
-) -> Vec<(String, Claim)> {
+) -> Vec<(String, Expectation)> {
     // In a table, a `|` in a command is written `\|`.
     let row =
         text.strip_prefix('|').map(|row| row.trim_end_matches('|').trim().replace("\\|", "|"));
@@ -172,7 +183,8 @@ fn criterion(
     let mut named = claims::in_criterion(text);
     // A nested list is as often one of names: "It has these fields:".
     for (command, claim) in named.iter_mut().filter(|_| one.block.indent > 0) {
-        *claim = Claim::stated_if(*claim == Claim::Stated && commands::is_known(command));
+        *claim =
+            Expectation::stated_if(*claim == Expectation::Stated && commands::is_known(command));
     }
     let rest =
         named.iter().fold(claims::prose(text), |rest, (command, _)| rest.replace(command, ""));
@@ -188,7 +200,7 @@ fn criterion(
     }
     let is_all_run = !named.is_empty()
         && claims::says_no_more(&rest)
-        && named.iter().all(|(_, claim)| *claim == Claim::Stated);
+        && named.iter().all(|(_, claim)| *claim == Expectation::Stated);
     if !is_all_run
         && !is_lead_in
         && !labels::is_nothing(text)
@@ -200,14 +212,15 @@ fn criterion(
 }
 
 /// Takes out of a script what cannot be part of a check, and returns whether anything is left.
-fn make_fit(found: &mut Found, brief: &mut Brief) -> bool {
+fn make_fit(found: &mut PlacedCommand, brief: &mut Brief) -> bool {
     let script = in_this_tree(found, brief);
     let mut kept = commands::logical_lines(&script);
     let written = kept.len();
     kept.retain(|line| {
         let reason = commands::unfit(line);
         // Steps name servers and pushes all the time, and only `Run:` asks for one.
-        if let Some(reason) = reason.filter(|_| found.is_criterion || found.claim == Claim::Stated)
+        if let Some(reason) =
+            reason.filter(|_| found.is_criterion || found.claim == Expectation::Stated)
         {
             let start = line.lines().next().unwrap_or_default().trim();
             let message = format!("`{start}` is not a check: {reason}");
@@ -221,7 +234,7 @@ fn make_fit(found: &mut Found, brief: &mut Brief) -> bool {
     let is_whole = kept.len() == written;
     found.command = kept.join("\n").trim().into();
     if found.is_by_hand || found.must_judge && !commands::judges(&found.command) {
-        found.claim = Claim::Mentioned;
+        found.claim = Expectation::Mentioned;
     }
     if !found.command.is_ascii() && regex!(r#"^[^"']* ([“‘]|[–—][a-z])"#).is_match(&found.command)
     {
@@ -234,7 +247,7 @@ fn make_fit(found: &mut Found, brief: &mut Brief) -> bool {
 }
 
 /// Makes a `cd` into the author's own checkout, which would test the wrong tree, relative.
-fn in_this_tree(found: &Found, brief: &mut Brief) -> String {
+fn in_this_tree(found: &PlacedCommand, brief: &mut Brief) -> String {
     if found.command.starts_with("cd ..") {
         brief.problems.push(found.warning("leaves the worktree, so it would not test the work"));
     }
@@ -263,12 +276,12 @@ fn in_this_tree(found: &Found, brief: &mut Brief) -> String {
     relative.into_owned()
 }
 
-impl Found<'_> {
+impl PlacedCommand<'_> {
     fn expect(&mut self, outcome: &str) {
         if claims::finds_nothing(&self.command, outcome) {
             self.command.insert_str(0, "! ");
-            self.claim = Claim::Mentioned;
-        } else if self.must_judge || self.claim == Claim::Stated {
+            self.claim = Expectation::Mentioned;
+        } else if self.must_judge || self.claim == Expectation::Stated {
             self.claim = claims::of_outcome(outcome);
         }
     }
@@ -278,7 +291,7 @@ impl Found<'_> {
             _ if commands::destroys_data(&self.command) => {
                 Some("it alters a database or removes volumes")
             }
-            Claim::Fails => Some("it is last expected to fail"),
+            Expectation::Fails => Some("it is last expected to fail"),
             _ => self.is_by_hand.then_some("it is a manual step, or comes before the work"),
         };
         let message = ["is not run unless you accept it"].into_iter().chain(caution).join("; ");

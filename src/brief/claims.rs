@@ -8,7 +8,7 @@ use super::labels;
 use super::words::{has, is_hangul};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Claim {
+pub(super) enum Expectation {
     /// It is to pass once the work is done.
     Stated,
     /// It is only named.
@@ -17,14 +17,14 @@ pub(super) enum Claim {
     Fails,
 }
 
-impl Claim {
+impl Expectation {
     pub fn stated_if(is_stated: bool) -> Self {
         if is_stated { Self::Stated } else { Self::Mentioned }
     }
 }
 
 /// The commands in a line of Done when or Held out.
-pub(super) fn in_criterion(text: &str) -> Vec<(String, Claim)> {
+pub(super) fn in_criterion(text: &str) -> Vec<(String, Expectation)> {
     let pieces = pieces(text);
     if pieces.len() == 1 {
         return without_backticks(text);
@@ -37,7 +37,7 @@ pub(super) fn in_criterion(text: &str) -> Vec<(String, Claim)> {
         let after = around[2].source;
         let span = around[1].code.as_deref().unwrap_or_default().trim_start_matches("$ ");
         if is_alone && commands::is_shell(span) {
-            found.push((span.into(), Claim::stated_if(pieces.len() == 3 || is_known(span))));
+            found.push((span.into(), Expectation::stated_if(pieces.len() == 3 || is_known(span))));
         } else if commands::looks_like_one(span) && !is_forbidden(before, after)
             || commands::is_shell(span) && is_said_to_pass(after)
         {
@@ -47,7 +47,7 @@ pub(super) fn in_criterion(text: &str) -> Vec<(String, Claim)> {
     found
 }
 
-fn without_backticks(text: &str) -> Vec<(String, Claim)> {
+fn without_backticks(text: &str) -> Vec<(String, Expectation)> {
     let line = text.trim_matches('*').trim_start_matches(|c: char| c == '#' || c.is_numeric());
     let line = line.trim_start().trim_start_matches("Run ");
     let mut next = commands::bare(line).or_else(|| commands::bare(labels::key_and_value(text)?.1));
@@ -61,7 +61,7 @@ fn without_backticks(text: &str) -> Vec<(String, Claim)> {
 }
 
 /// What a sentence claims of a command. `prose` is all of it that is not code.
-fn in_sentence(command: &str, before: &str, after: &str, prose: &str) -> (String, Claim) {
+fn in_sentence(command: &str, before: &str, after: &str, prose: &str) -> (String, Expectation) {
     let is_said_to_fail = regex!(
         r"^\W*((should|must|still|now|will) )*(fails?\b|exits? (with )?((exit )?(code|status) )?([1-9]|non-?zero|a non|an error))|^\S*\s*실패"
     );
@@ -69,7 +69,7 @@ fn in_sentence(command: &str, before: &str, after: &str, prose: &str) -> (String
         r"(?i)\b(pass(es|ing)?|succeeds?|successful(ly)?|green|clean(ly)?|(no|zero|without) (\w+ )?(errors|warnings)|no longer fails)\b|통과|성공|(에러|오류)[가는]? 없"
     );
     if is_said_to_fail.is_match(after) && !passes.is_match(after) || finds_nothing(command, after) {
-        return (format!("! {command}"), Claim::Mentioned);
+        return (format!("! {command}"), Expectation::Mentioned);
     }
     // A caption or a remark leaves it as good as alone: "Lint: `ruff check .` (all of it)".
     let is_captioned = regex!(r"^\W*$|[:：]\W*$").is_match(before)
@@ -79,7 +79,7 @@ fn in_sentence(command: &str, before: &str, after: &str, prose: &str) -> (String
     let is_stated = is_known(command)
         && (is_said_to_pass(after) || passes.is_match(prose) && says_no_more(prose))
         || judges(command) && (is_captioned || passes.is_match(prose)) && !is_doubted;
-    (command.into(), Claim::stated_if(is_stated))
+    (command.into(), Expectation::stated_if(is_stated))
 }
 
 fn is_said_to_pass(after: &str) -> bool {
@@ -105,7 +105,7 @@ pub(super) fn finds_nothing(command: &str, outcome: &str) -> bool {
 }
 
 /// The commands in a line of a plan's steps. Only one after `Run:` is stated.
-pub(super) fn in_step(text: &str) -> Vec<(String, Claim)> {
+pub(super) fn in_step(text: &str) -> Vec<(String, Expectation)> {
     let after_label = after_run_label(text);
     let mut found: Vec<_> = pieces(text).into_iter().filter_map(|piece| piece.code).collect();
     found.retain(|span| {
@@ -115,7 +115,7 @@ pub(super) fn in_step(text: &str) -> Vec<(String, Claim)> {
         is_mentioned || after_label.is_some() && commands::is_shell(span)
     });
     found.extend(after_label.and_then(commands::bare).map(|(command, _)| command.into()));
-    let claim = Claim::stated_if(after_label.is_some());
+    let claim = Expectation::stated_if(after_label.is_some());
     found.into_iter().map(|command| (command, claim)).collect()
 }
 
@@ -141,7 +141,7 @@ pub(super) fn split_expected(text: &str) -> (&str, Option<&str>) {
 }
 
 /// What an outcome claims. English gives its verdict first, and Korean last.
-pub(super) fn of_outcome(outcome: &str) -> Claim {
+pub(super) fn of_outcome(outcome: &str) -> Expectation {
     let no_failure = regex!(
         r"(?i)\b(previously|formerly) fail\w*|\b(0|no|zero|without)( \w+){0,2} (fail\w*|errors?)|\b(fail\w*|errors?)[:= ]+0\b|\b0\s*[개건]?의?\s*(실패|오류|에러)|(실패|오류|에러)\s*(0|없)"
     );
@@ -152,7 +152,7 @@ pub(super) fn of_outcome(outcome: &str) -> Claim {
     let mut verdicts = verdict.captures_iter(&outcome).map(|found| found.get(1).is_some());
     let fails = if outcome.contains(is_hangul) { verdicts.last() } else { verdicts.next() };
     let some_fail = regex!(r"\b[1-9]\d* (failed|failing)\b").is_match(&outcome);
-    if some_fail || fails == Some(true) { Claim::Fails } else { Claim::Stated }
+    if some_fail || fails == Some(true) { Expectation::Fails } else { Expectation::Stated }
 }
 
 /// A line without its code spans.

@@ -5,7 +5,7 @@ use regex::regex;
 
 use super::paths;
 use super::words::{has, is_hangul};
-use crate::syntax::shell::{self, Command, Link, Script};
+use crate::syntax::shell::{self, Link, Script, ShellCommand};
 use crate::syntax::toolchain::{self, ProgramKind, program_kind};
 
 /// The first word of what may be a command, past any variables that it sets, and the other words.
@@ -137,7 +137,7 @@ pub(super) fn logical_lines(script: &str) -> Vec<&str> {
 }
 
 /// The commands of a script, less those that only set the scene for others.
-fn acting(script: &str) -> Vec<Command> {
+fn acting(script: &str) -> Vec<ShellCommand> {
     let mut commands = shell::read(script);
     commands.retain(|command| !has("cd export set unset source . echo", command.program()));
     commands
@@ -147,7 +147,7 @@ fn acting(script: &str) -> Vec<Command> {
 pub(super) fn judges(script: &str) -> bool {
     let mut commands = acting(script);
     commands.retain(|command| !has("head tail tee", command.program()));
-    let is_judge = |command: &Command| {
+    let is_judge = |command: &ShellCommand| {
         let invocation = command.invocation.trim_start_matches("./");
         toolchain::tests(invocation) || toolchain::lints(invocation)
     };
@@ -158,7 +158,7 @@ pub(super) fn judges(script: &str) -> bool {
 /// Whether a script commits, installs or moves things, and so could judge nothing.
 pub(super) fn is_chore(script: &str) -> bool {
     let commands = acting(script);
-    let is_idle = |command: &Command| {
+    let is_idle = |command: &ShellCommand| {
         let only_shows = has("git cat ls", command.program()) && !script.contains("--check");
         only_shows || toolchain::is_chore(&command.invocation)
     };
@@ -172,7 +172,7 @@ pub(super) fn is_idle(script: &str) -> bool {
 }
 
 /// Every command of a text. What was lost in one that is not understood may be found line by line.
-fn every_command(text: &str) -> impl Iterator<Item = Command> {
+fn every_command(text: &str) -> impl Iterator<Item = ShellCommand> {
     let script = Script::of_check(text);
     let lines = text.lines().filter(move |_| !script.is_understood).flat_map(shell::read);
     let is_trial = |word: &str| has("--dry-run --help --version", word);
@@ -199,7 +199,7 @@ pub(super) fn unfit(text: &str) -> Option<&'static str> {
     })
 }
 
-fn never_ends(command: &Command) -> bool {
+fn never_ends(command: &ShellCommand) -> bool {
     let invocation = &command.invocation;
     let attached = invocation.starts_with("docker")
         && regex!(r"^docker[ -]compose .*\bup\b").is_match(invocation)

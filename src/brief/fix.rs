@@ -18,7 +18,7 @@ pub struct Fix {
     pub held_out_failed: usize,
     pub red_tests: Vec<RedTest>,
     pub flags: Vec<String>,
-    pub comments: Vec<Comment>,
+    pub comments: Vec<FixComment>,
     /// Accepted review findings.
     pub findings: Vec<String>,
     /// Paths that an update left with conflict markers.
@@ -50,7 +50,7 @@ pub struct RedTest {
 
 /// A person's comment on lines of the diff.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Comment {
+pub struct FixComment {
     /// Such as `src/queue.ts:14`.
     pub place: String,
     pub code: String,

@@ -34,7 +34,7 @@ use std::path::Path;
 use regex::regex;
 use serde::{Deserialize, Serialize};
 
-pub use fix::{Comment, Failure, Fix, RedTest, fix};
+pub use fix::{Failure, Fix, FixComment, RedTest, fix};
 pub use folder::quick_in;
 pub use foreign::request_for_briefs;
 pub use markup::{block, code_span, environment, quote};

@@ -10,7 +10,7 @@ use super::out::Out;
 use super::text::{self, Text, Tone};
 use super::{input, tasks, wait};
 use crate::api::view::{self, ReadingView};
-use crate::api::{Client, Error, Options, Reading, Result, ScopeEntry, Source};
+use crate::api::{BriefText, Client, Error, Options, Reading, Result, ScopeEntry};
 use crate::brief::{self, Brief, Problem, Severity};
 use crate::task::{Outcome, TaskId, count, dotted};
 
@@ -47,7 +47,7 @@ struct BriefsArgs {
 }
 
 impl BriefsArgs {
-    fn read(self, client: &Client) -> Result<(Vec<Source>, Options)> {
+    fn read(self, client: &Client) -> Result<(Vec<BriefText>, Options)> {
         let Self { files, message, checks, accept, role, tier, agent, model, branch } = self;
         let mut sources = match message {
             Some(message) => vec![client.quick(&message, &checks)],
@@ -60,7 +60,7 @@ impl BriefsArgs {
     }
 }
 
-fn accept_suggestions(sources: &mut [Source], lines: &[usize]) -> Result<()> {
+fn accept_suggestions(sources: &mut [BriefText], lines: &[usize]) -> Result<()> {
     let [source] = sources else {
         return Err(Error::input("--accept takes the lines of one file. Name only that file."));
     };

@@ -8,7 +8,7 @@ use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
 
 use super::{failure, need_terminal};
-use crate::api::{Client, Error, OnFile, Options, Result, Source};
+use crate::api::{BriefText, Client, Error, OnFile, Options, Result};
 use crate::process::Env;
 use crate::{config, git, tui};
 
@@ -95,7 +95,7 @@ async fn play(shop: &Path) -> Result<()> {
     git(shop, &["commit", "--message=Open the shop"])?;
 
     let client = Client::open(shop)?;
-    let sources = DELEGATED.map(|text| Source::from(text.to_owned()));
+    let sources = DELEGATED.map(|text| BriefText::from(text.to_owned()));
     client.delegate(sources.into(), Options::default()).await?;
     client.save_draft(None, DRAFT.to_owned()).await?;
     Box::pin(tui::run(client, Some("demo: scripted Workers".into()))).await.map_err(failure)

@@ -9,7 +9,7 @@ use super::out::{self, Out};
 use super::text::{Text, Tone};
 use super::{briefs, input, show, tasks, wait};
 use crate::api::view::{self, ReadingView, ShownView, WorkflowView};
-use crate::api::{Batch, BatchName, Client, Error, Event, Options, Result, Ship, Start};
+use crate::api::{Batch, BatchName, Client, Error, Options, Result, Ship, Start, WatchEvent};
 use crate::brief;
 use crate::task::{Speaker, Workflow, WorkflowId, WorkflowKind, WorkflowStatus};
 
@@ -164,10 +164,10 @@ async fn follow(client: &Client, started: &Workflow, out: &mut Out) -> Result<Wo
             Some(event) = events.next() => event,
         };
         let workflows = match event {
-            Event::Overview(overview) => overview.workflows,
-            Event::Workflow(workflow) => vec![*workflow],
+            WatchEvent::Overview(overview) => overview.workflows,
+            WatchEvent::Workflow(workflow) => vec![*workflow],
             // The workflow cannot go on while one of its Workers waits for permission.
-            Event::Task(task) if task.workflow == Some(id) => {
+            WatchEvent::Task(task) if task.workflow == Some(id) => {
                 if let Some(question) = task.state().question()
                     && asked.replace(question.clone()).as_ref() != Some(question)
                 {

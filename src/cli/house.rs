@@ -7,7 +7,7 @@ use serde_json::json;
 use super::args::task_id;
 use super::out::Out;
 use super::text::{self, Text, Tone};
-use crate::api::{Cleaning, Client, Folder, Result};
+use crate::api::{Cleaning, Client, HeldFolder, Result};
 use crate::task::TaskId;
 
 #[derive(clap::Args)]
@@ -74,7 +74,7 @@ pub async fn clean(client: &Client, clean: Clean, out: &mut Out) -> Result<()> {
     Ok(())
 }
 
-fn total(folders: &[Folder], freed: bool) -> String {
+fn total(folders: &[HeldFolder], freed: bool) -> String {
     size(folders.iter().filter(|folder| folder.freed == freed).map(|folder| folder.bytes).sum())
 }
 

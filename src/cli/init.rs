@@ -10,7 +10,9 @@ use serde::Serialize;
 
 use super::out::{self, Out};
 use super::text::{Text, Tone};
-use crate::api::{Client, Configured, Error, Event, OnFile, ProposedCommand, Result, TrialResult};
+use crate::api::{
+    Client, Configured, Error, OnFile, ProposedCommand, Result, TrialResult, WatchEvent,
+};
 use crate::config::{self, Proposal, Settings};
 use crate::process::{self, Env};
 use crate::workspace;
@@ -217,7 +219,7 @@ async fn configure(client: &Client, out: &mut Out) -> Result<Configured> {
     loop {
         tokio::select! {
             biased;
-            Some(event) = events.next() => if let Event::Trying(step) = event && !out.json {
+            Some(event) = events.next() => if let WatchEvent::Trying(step) = event && !out.json {
                 out.aside(Tone::Quiet.of(format!("trying {step}")));
             },
             configured = &mut configured => return configured,

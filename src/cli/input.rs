@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use crate::api::{Error, Result, Source};
+use crate::api::{BriefText, Error, Result};
 use crate::brief;
 
 pub fn text(path: &Path) -> Result<String> {
@@ -22,11 +22,11 @@ pub fn text(path: &Path) -> Result<String> {
     })
 }
 
-pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
+pub fn sources(paths: &[PathBuf]) -> Result<Vec<BriefText>> {
     let source = |path: &PathBuf| {
         // A pipe such as `<(…)` has no real path.
         let real = path.canonicalize().ok().filter(|_| !is_stdin(path));
-        Ok(Source { path: real, text: text(path)? })
+        Ok(BriefText { path: real, text: text(path)? })
     };
     paths.iter().map(source).collect()
 }

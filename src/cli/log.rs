@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::args::One;
 use super::out::Out;
 use super::text::{self, Text, Tone};
-use crate::api::{Client, Error, Event, OnFile, Result};
+use crate::api::{Client, Error, OnFile, Result, WatchEvent};
 use crate::process;
 use crate::task::{Activity, LogFile, LogKind};
 
@@ -41,7 +41,7 @@ impl LogArgs {
                 tokio::select! {
                     settled = &mut settled => break settled.map(drop)?,
                     Some(event) = events.next() => {
-                        if matches!(event, Event::Task(_) | Event::Overview(_)) {
+                        if matches!(event, WatchEvent::Task(_) | WatchEvent::Overview(_)) {
                             logs = client.show(id).await?.dossier.logs;
                         }
                     }

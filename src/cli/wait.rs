@@ -12,7 +12,7 @@ use crossterm::terminal::{self, Clear, ClearType, DisableLineWrap, EnableLineWra
 use super::out::{self, Out};
 use super::tasks;
 use super::text::{Text, Tone};
-use crate::api::{Client, Error, Event, Result};
+use crate::api::{Client, Error, Result, WatchEvent};
 use crate::task::{Task, TaskId};
 
 pub async fn run(client: &Client, ids: Vec<TaskId>, out: &mut Out) -> Result<()> {
@@ -46,8 +46,8 @@ async fn follow(client: &Client, ids: &[TaskId]) -> Result<()> {
         let changed = tokio::select! {
             _ = clock.tick() => Vec::new(),
             event = events.next() => match event {
-                Some(Event::Overview(overview)) => overview.tasks,
-                Some(Event::Task(task)) => vec![*task],
+                Some(WatchEvent::Overview(overview)) => overview.tasks,
+                Some(WatchEvent::Task(task)) => vec![*task],
                 Some(_) => continue,
                 None => return Ok(()),
             },

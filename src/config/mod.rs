@@ -21,7 +21,7 @@ pub use gate::Gate;
 pub use launch::{Choice, Launch};
 #[cfg(test)]
 pub(crate) use propose::tests::SampleFiles;
-pub use propose::{ProjectFiles, Proposal, Suggestion, choose, propose};
+pub use propose::{Guess, ProjectFiles, Proposal, choose, propose};
 
 /// Where a repository keeps its settings, from the top of the checkout.
 pub const PATH: &str = ".briefdeck/config.toml";

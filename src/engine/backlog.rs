@@ -2,7 +2,7 @@
 
 use super::Engine;
 use super::board::Board;
-use crate::api::{Draft, Error, Event, Result};
+use crate::api::{Draft, Error, Result, WatchEvent};
 use crate::brief;
 use crate::task::{Finding, TaskId};
 
@@ -42,7 +42,7 @@ impl Board {
     }
 
     fn announce_findings(&self) -> Result<()> {
-        self.announce(Event::Findings(self.store.count_open_findings()?));
+        self.announce(WatchEvent::Findings(self.store.count_open_findings()?));
         Ok(())
     }
 }

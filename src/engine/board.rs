@@ -20,7 +20,7 @@ pub struct Board {
     /// The supervisor is stopping, so nothing more may start.
     pub closing: bool,
     notifier: Notifier,
-    events: broadcast::Sender<api::Event>,
+    events: broadcast::Sender<api::WatchEvent>,
     changed: watch::Sender<()>,
 }
 
@@ -43,7 +43,7 @@ impl Board {
     pub fn load(
         store: Store,
         notifier: Notifier,
-        events: broadcast::Sender<api::Event>,
+        events: broadcast::Sender<api::WatchEvent>,
         changed: watch::Sender<()>,
     ) -> Result<Self> {
         let open = store
@@ -99,7 +99,7 @@ impl Board {
         let history = ["Delegated".to_owned()];
         self.store.save(dossiers.iter().map(|dossier| (dossier, &history[..])))?;
         for dossier in dossiers {
-            self.announce(api::Event::Task(Box::new(dossier.task.clone())));
+            self.announce(api::WatchEvent::Task(Box::new(dossier.task.clone())));
             self.open.insert(dossier.task.id, OpenTask::new(dossier, Some(caller.clone())));
         }
         self.wake();
@@ -132,7 +132,7 @@ impl Board {
                 self.notifier.tell(caller, &task);
             }
         }
-        self.announce(api::Event::Task(Box::new(task.clone())));
+        self.announce(api::WatchEvent::Task(Box::new(task.clone())));
         self.wake();
         Ok(task)
     }
@@ -171,7 +171,7 @@ impl Board {
     pub fn touch(&mut self, id: TaskId, edit: impl FnOnce(&mut Task)) {
         if let Some(open) = self.open.get_mut(&id) {
             edit(&mut open.dossier.task);
-            let event = api::Event::Task(Box::new(open.dossier.task.clone()));
+            let event = api::WatchEvent::Task(Box::new(open.dossier.task.clone()));
             self.announce(event);
         }
     }
@@ -183,7 +183,7 @@ impl Board {
         }
     }
 
-    pub fn announce(&self, event: api::Event) {
+    pub fn announce(&self, event: api::WatchEvent) {
         // There may be nobody watching.
         self.events.send(event).ok();
     }

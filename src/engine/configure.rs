@@ -7,8 +7,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{Caller, Engine};
-use crate::api::{Configured, Error, Event, OnFile, ProposedCommand, Result, TrialResult};
-use crate::config::{self, Settings, Suggestion};
+use crate::api::{Configured, Error, OnFile, ProposedCommand, Result, TrialResult, WatchEvent};
+use crate::config::{self, Guess, Settings};
 use crate::evidence;
 use crate::process::Env;
 use crate::syntax::shell;
@@ -49,11 +49,11 @@ struct Rehearsal<'a> {
 
 impl Rehearsal<'_> {
     /// Runs the chosen commands together, and chooses again after each that fails.
-    async fn try_setup<'s>(&self, suggestions: &'s [Suggestion]) -> Result<Tally<'s>> {
+    async fn try_setup<'s>(&self, suggestions: &'s [Guess]) -> Result<Tally<'s>> {
         let mut tally = Tally::new(suggestions);
         loop {
             let chosen = tally.chosen();
-            let missing = |&suggestion: &&'s Suggestion| {
+            let missing = |&suggestion: &&'s Guess| {
                 Some((suggestion, tally.lacks(suggestion, &self.caller.env)?))
             };
             if let Some((suggestion, missing)) = chosen.iter().find_map(missing) {
@@ -79,11 +79,7 @@ impl Rehearsal<'_> {
         }
     }
 
-    async fn try_gate<'s>(
-        &self,
-        suggestions: &'s [Suggestion],
-        setup: &Tally<'_>,
-    ) -> Result<Tally<'s>> {
+    async fn try_gate<'s>(&self, suggestions: &'s [Guess], setup: &Tally<'_>) -> Result<Tally<'s>> {
         let mut tally = Tally::new(suggestions);
         while let Some(suggestion) = tally.next_to_try() {
             let result = match setup.lacks(suggestion, &self.caller.env) {
@@ -102,7 +98,7 @@ impl Rehearsal<'_> {
         Ok(tally)
     }
 
-    fn judge(&self, suggestion: &Suggestion, run: Run) -> TrialResult {
+    fn judge(&self, suggestion: &Guess, run: Run) -> TrialResult {
         match run.outcome {
             Outcome::Passed if suggestion.runs_tests() && run.ran() == Some(0) => {
                 TrialResult::NoTests
@@ -118,14 +114,14 @@ impl Rehearsal<'_> {
     }
 
     /// A workspace with this `setup`, whose progress every client hears.
-    async fn workspace(&self, setup: &[&Suggestion]) -> Result<Lease> {
+    async fn workspace(&self, setup: &[&Guess]) -> Result<Lease> {
         let setup = setup.iter().map(|suggestion| suggestion.command.clone()).collect();
         let mut tenant = self.engine.tenant(self.caller, None);
         tenant.settings = Arc::new(Settings { setup, ..Settings::clone(&tenant.settings) });
         let engine = self.engine.clone();
         tenant.progress = Arc::new(move |progress| {
             if progress.log.is_some() {
-                engine.board().announce(Event::Trying(progress.text));
+                engine.board().announce(WatchEvent::Trying(progress.text));
             }
         });
         Ok(self.engine.pool.lend_for_checks(tenant, Priority::Immediate).await?)
@@ -134,38 +130,38 @@ impl Rehearsal<'_> {
 
 /// The suggestions for one key of the settings, and how those that were tried went.
 struct Tally<'s> {
-    suggestions: &'s [Suggestion],
-    results: Vec<(&'s Suggestion, TrialResult)>,
+    suggestions: &'s [Guess],
+    results: Vec<(&'s Guess, TrialResult)>,
 }
 
 impl<'s> Tally<'s> {
-    fn new(suggestions: &'s [Suggestion]) -> Self {
+    fn new(suggestions: &'s [Guess]) -> Self {
         Self { suggestions, results: Vec::new() }
     }
 
-    fn record(&mut self, suggestion: &'s Suggestion, result: TrialResult) {
+    fn record(&mut self, suggestion: &'s Guess, result: TrialResult) {
         self.results.push((suggestion, result));
     }
 
-    fn result(&self, suggestion: &Suggestion) -> Option<&TrialResult> {
+    fn result(&self, suggestion: &Guess) -> Option<&TrialResult> {
         self.results.iter().find(|(tried, _)| *tried == suggestion).map(|(_, result)| result)
     }
 
     /// What would be chosen if all that is still to be tried passed.
-    fn chosen(&self) -> Vec<&'s Suggestion> {
-        let may_pass = |suggestion: &&Suggestion| {
+    fn chosen(&self) -> Vec<&'s Guess> {
+        let may_pass = |suggestion: &&Guess| {
             self.result(suggestion).is_none_or(|result| *result == TrialResult::Passed)
         };
         config::choose(self.suggestions.iter().filter(may_pass))
     }
 
-    fn next_to_try(&self) -> Option<&'s Suggestion> {
+    fn next_to_try(&self) -> Option<&'s Guess> {
         self.chosen().into_iter().find(|suggestion| self.result(suggestion).is_none())
     }
 
     /// The program for want of which a command cannot be tried: one that it starts, or that a step
     /// of this setup needs for the same toolchain.
-    fn lacks(&self, suggestion: &Suggestion, env: &Env) -> Option<String> {
+    fn lacks(&self, suggestion: &Guess, env: &Env) -> Option<String> {
         let chosen = self.chosen();
         let of_setup = self.results.iter().find_map(|(step, result)| match result {
             TrialResult::NotTried { missing } if step.shares_toolchain(suggestion) => {
@@ -179,7 +175,7 @@ impl<'s> Tally<'s> {
 
     /// What passed is written. So is what could prove nothing, where no other way passed or failed.
     fn conclude(&self) -> Vec<ProposedCommand> {
-        let has_failed = |suggestion: &Suggestion| {
+        let has_failed = |suggestion: &Guess| {
             let mut rivals = self.results.iter().filter(|(other, _)| other.overlaps(suggestion));
             rivals.any(|(_, result)| matches!(result, TrialResult::Failed { .. }))
         };

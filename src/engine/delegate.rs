@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::after::Predecessor;
 use super::reading::{self, Candidate};
 use super::{Caller, Engine, schedule, unseen};
-use crate::api::{CommandRun, Delegated, Error, Options, Reading, Result, Source};
+use crate::api::{BriefText, CommandRun, Delegated, Error, Options, Reading, Result};
 use crate::brief::{Brief, Severity};
 use crate::config::Gate;
 use crate::task::{Dossier, Life, Oid, Task, TaskId, WorkflowId};
@@ -18,7 +18,7 @@ impl Engine {
     pub async fn delegate(
         &self,
         caller: &Caller,
-        sources: Vec<Source>,
+        sources: Vec<BriefText>,
         options: Options,
         workflow: Option<WorkflowId>,
     ) -> Result<Delegated> {
@@ -86,7 +86,7 @@ impl Engine {
     pub async fn check(
         &self,
         caller: &Caller,
-        sources: Vec<Source>,
+        sources: Vec<BriefText>,
         options: Options,
         run: bool,
     ) -> Result<Vec<Reading>> {
@@ -171,7 +171,7 @@ impl Engine {
     fn read_race(
         &self,
         caller: &Caller,
-        sources: &[Source],
+        sources: &[BriefText],
         options: &Options,
     ) -> Result<Vec<Candidate>> {
         let mut runners = Vec::new();

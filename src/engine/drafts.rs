@@ -7,19 +7,19 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::Timestamp;
 use tokio::sync::broadcast;
 
-use crate::api::{Draft, Error, Event, OnFile, Result, Source};
+use crate::api::{BriefText, Draft, Error, OnFile, Result, WatchEvent};
 use crate::git::disk;
 
 #[derive(Clone)]
 pub struct Drafts {
     folder: Arc<Path>,
-    events: broadcast::Sender<Event>,
+    events: broadcast::Sender<WatchEvent>,
     /// Held from comparing a draft to replacing it.
     writing: Arc<Mutex<()>>,
 }
 
 impl Drafts {
-    pub(super) fn new(folder: PathBuf, events: broadcast::Sender<Event>) -> Self {
+    pub(super) fn new(folder: PathBuf, events: broadcast::Sender<WatchEvent>) -> Self {
         Self { folder: folder.into(), events, writing: Arc::default() }
     }
 
@@ -33,8 +33,8 @@ impl Drafts {
 
     /// Overwrites the draft that `over` names, or starts a new one. If that draft no longer has the
     /// text in `over`, someone else has written to it, and this text becomes a new draft too.
-    pub fn save(&self, over: Option<Source>, text: String) -> Result<Draft> {
-        let Source { path, text: known } = over.unwrap_or_default();
+    pub fn save(&self, over: Option<BriefText>, text: String) -> Result<Draft> {
+        let BriefText { path, text: known } = over.unwrap_or_default();
         path.as_deref().map(|path| self.require_own(path)).transpose()?;
         let _writing = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
         let is_as_known = |path: &PathBuf| {
@@ -43,7 +43,7 @@ impl Drafts {
         let path = path.filter(is_as_known).unwrap_or_else(|| self.folder.join(new_name()));
         fs::create_dir_all(&self.folder).on_file("make", &self.folder)?;
         disk::replace_durably(&path, text.as_bytes())?;
-        self.events.send(Event::Drafts).ok();
+        self.events.send(WatchEvent::Drafts).ok();
         Ok(Draft { path, text, modified: Timestamp::now() })
     }
 
@@ -54,20 +54,20 @@ impl Drafts {
     }
 
     /// Refuses a draft that has been delegated or discarded since the client read it.
-    pub(super) fn require_present(&self, sources: &[Source]) -> Result<()> {
+    pub(super) fn require_present(&self, sources: &[BriefText]) -> Result<()> {
         if self.among(sources).all(Path::exists) {
             return Ok(());
         }
         Err(Error::refused("That draft has been delegated or discarded already."))
     }
 
-    pub(super) fn put_away(&self, sources: &[Source]) {
+    pub(super) fn put_away(&self, sources: &[BriefText]) {
         for path in self.among(sources) {
             super::report(self.move_to(path, "delegated"));
         }
     }
 
-    fn among<'a>(&'a self, sources: &'a [Source]) -> impl Iterator<Item = &'a Path> {
+    fn among<'a>(&'a self, sources: &'a [BriefText]) -> impl Iterator<Item = &'a Path> {
         sources.iter().filter_map(|source| source.path.as_deref()).filter(|path| self.has(path))
     }
 
@@ -78,7 +78,7 @@ impl Drafts {
         // Another interface may have saved the draft again since it was first put away.
         let kept = if kept.exists() { folder.join(new_name()) } else { kept };
         fs::rename(path, &kept).on_file("move", path)?;
-        self.events.send(Event::Drafts).ok();
+        self.events.send(WatchEvent::Drafts).ok();
         Ok(kept)
     }
 
@@ -114,7 +114,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let drafts = Drafts::new(folder.path().into(), broadcast::Sender::new(1));
         let first = drafts.save(None, "both".into()).unwrap();
-        let known = Source { path: Some(first.path.clone()), text: first.text };
+        let known = BriefText { path: Some(first.path.clone()), text: first.text };
         assert_eq!(drafts.save(Some(known.clone()), "one".into()).unwrap().path, first.path);
         drafts.save(Some(known.clone()), "other".into()).unwrap();
         let texts: Vec<_> = drafts.list().unwrap().into_iter().map(|draft| draft.text).collect();

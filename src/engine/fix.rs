@@ -56,7 +56,7 @@ pub fn from_evidence(dossier: &Dossier, note: Option<String>) -> Result<String> 
             fix.flags.push("Nothing was changed.".to_owned());
         }
         fix.findings = attempt.remarks.iter().filter_map(Remark::accepted).collect();
-        let comments = attempt.comments.iter().map(|comment| brief::Comment {
+        let comments = attempt.comments.iter().map(|comment| brief::FixComment {
             place: comment.through.map_or_else(
                 || comment.place.to_string(),
                 |last| format!("{}-{last}", comment.place),

@@ -48,7 +48,7 @@ use tokio::sync::{broadcast, mpsc, watch};
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
-use crate::api::{Error, Event, Home, OnFile, Result};
+use crate::api::{Error, Home, OnFile, Result, WatchEvent};
 use crate::git::Repo;
 use crate::process::Pulse;
 use crate::store::Store;
@@ -81,7 +81,7 @@ pub struct Engine {
     landing: Arc<LandingQueue>,
     turns: RunningTurns,
     exam_locks: exam::ExamLocks,
-    events: broadcast::Sender<Event>,
+    events: broadcast::Sender<WatchEvent>,
     /// Beats when anything changes that someone may be waiting for.
     changed: watch::Sender<()>,
     pulse: Pulse,
@@ -129,7 +129,7 @@ impl Engine {
         Ok(engine)
     }
 
-    pub fn subscribe(&self) -> broadcast::Receiver<Event> {
+    pub fn subscribe(&self) -> broadcast::Receiver<WatchEvent> {
         self.events.subscribe()
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::caller::Cast;
 use super::{Caller, Engine, after};
-use crate::api::{CommandRun, Error, Hint, Options, Reading, Result, ScopeEntry, Source};
+use crate::api::{BriefText, CommandRun, Error, Hint, Options, Reading, Result, ScopeEntry};
 use crate::brief::{self, Brief, Problem, Scope, Severity};
 use crate::role::{Permission, Roles};
 use crate::task::Oid;
@@ -27,7 +27,7 @@ pub(super) struct Candidate {
 pub(super) fn read(
     engine: &Engine,
     caller: &Caller,
-    sources: &[Source],
+    sources: &[BriefText],
     options: &Options,
 ) -> Result<Vec<Candidate>> {
     let mut candidates = read_with(engine, caller, sources, |brief| choose(brief, options))?;
@@ -42,7 +42,7 @@ pub(super) fn read(
 pub(super) fn read_with(
     engine: &Engine,
     caller: &Caller,
-    sources: &[Source],
+    sources: &[BriefText],
     adjust: impl Fn(&mut Brief),
 ) -> Result<Vec<Candidate>> {
     let roles = caller.roles();

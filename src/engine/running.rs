@@ -148,7 +148,7 @@ impl<'a> RunningTurn<'a> {
                     })?;
                 }
                 let today = board.store.spend(ZonedDateTime::now().date(), more);
-                board.announce(api::Event::SpentToday(today.map_err(api::Error::from)?));
+                board.announce(api::WatchEvent::SpentToday(today.map_err(api::Error::from)?));
                 board.within_budget(self.turn.caller, self.turn.subject)?;
             }
             agent::TurnEvent::Asks(question) => match self.watched {

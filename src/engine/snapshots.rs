@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{Caller, Engine, report};
-use crate::api::{Cleaning, Error, Folder, Restored, Result};
+use crate::api::{Cleaning, Error, HeldFolder, Restored, Result};
 use crate::git::{Archive, disk};
 use crate::task::{Oid, Task, TaskId};
-use crate::workspace::{DiskUse, LateEdits, Purpose};
+use crate::workspace::{DiskUse, LateEdits, WorkspaceUse};
 
 impl Engine {
     /// Makes a branch of a task's latest snapshot, or of the one that `snapshot` begins.
@@ -38,7 +38,7 @@ impl Engine {
     }
 
     /// Frees idle workspaces, and the snapshots of the finished tasks that `cleaning` picks.
-    pub async fn clean(&self, cleaning: &Cleaning) -> Result<Vec<Folder>> {
+    pub async fn clean(&self, cleaning: &Cleaning) -> Result<Vec<HeldFolder>> {
         for &id in &cleaning.snapshots_of {
             if !self.board().task(id)?.state().is_finished() {
                 return Err(Error::refused(format!(
@@ -52,7 +52,7 @@ impl Engine {
         folders.extend(clean_archive(self, cleaning)?);
         let path = self.logs();
         let bytes = disk::size(&path).await?;
-        folders.push(Folder { path, bytes, purpose: "logs".to_owned(), freed: false });
+        folders.push(HeldFolder { path, bytes, purpose: "logs".to_owned(), freed: false });
         Ok(folders)
     }
 }
@@ -110,15 +110,19 @@ fn named_in_history(engine: &Engine, id: TaskId, start: &str) -> Result<Option<O
 }
 
 /// A row for each task that is freed or holds much, and one for all the others.
-fn clean_archive(engine: &Engine, cleaning: &Cleaning) -> Result<Vec<Folder>> {
+fn clean_archive(engine: &Engine, cleaning: &Cleaning) -> Result<Vec<HeldFolder>> {
     const WORTH_A_ROW: u64 = 1 << 20;
     let archive = archive(engine);
     let cutoff = cleaning.older_than.and_then(|age| Timestamp::now().checked_sub(age).ok());
     let is_old = |id| {
         cutoff.is_some_and(|cutoff| engine.board().task(id).is_ok_and(|task| task.since < cutoff))
     };
-    let row =
-        |purpose, bytes, freed| Folder { path: archive.folder().to_owned(), bytes, purpose, freed };
+    let row = |purpose, bytes, freed| HeldFolder {
+        path: archive.folder().to_owned(),
+        bytes,
+        purpose,
+        freed,
+    };
     let mut rows = Vec::new();
     let mut freed = BTreeSet::new();
     let mut rest = 0;
@@ -145,15 +149,15 @@ fn archive(engine: &Engine) -> Archive {
     Archive::new(&engine.repo, engine.home.state().join("snapshots"))
 }
 
-fn describe(DiskUse { record, bytes, idle }: DiskUse) -> Folder {
+fn describe(DiskUse { record, bytes, idle }: DiskUse) -> HeldFolder {
     let kind = match record.purpose {
-        Purpose::Work => "workspace",
-        Purpose::Checks => "check workspace",
+        WorkspaceUse::Work => "workspace",
+        WorkspaceUse::Checks => "check workspace",
     };
     let purpose = match record.holder {
         Some(holder) => format!("workspace of {}", TaskId(holder.0)),
         None if idle => format!("idle {kind}"),
         None => format!("{kind} in use"),
     };
-    Folder { path: record.path.into(), bytes, purpose, freed: idle }
+    HeldFolder { path: record.path.into(), bytes, purpose, freed: idle }
 }

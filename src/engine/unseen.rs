@@ -29,8 +29,9 @@ pub(super) async fn warnings(
     if !caller.repo.current_branch().is_ok_and(|branch| branch == target) {
         return vec![None; candidates.len()];
     }
-    let needs: Vec<_> = candidates.iter().map(|one| Needs::of(caller, tip, &one.brief)).collect();
-    let within = needs.iter().map(Needs::places).collect::<Option<Vec<_>>>().unwrap_or_default();
+    let needs: Vec<_> =
+        candidates.iter().map(|one| Reliance::of(caller, tip, &one.brief)).collect();
+    let within = needs.iter().map(Reliance::places).collect::<Option<Vec<_>>>().unwrap_or_default();
     let within: Vec<_> = within.into_iter().flatten().unique().collect();
     let mut uncommitted = caller.repo.uncommitted(&within).await.unwrap_or_default();
     // Briefs and settings are not meant for the Worker.
@@ -42,7 +43,7 @@ pub(super) async fn warnings(
 }
 
 /// What one brief relies on.
-struct Needs {
+struct Reliance {
     scope: Scope,
     /// The files that its text names, and the files and folders that its checks do.
     named: BTreeSet<String>,
@@ -50,7 +51,7 @@ struct Needs {
     searched: BTreeSet<String>,
 }
 
-impl Needs {
+impl Reliance {
     fn of(caller: &Caller, tip: &Oid, brief: &Brief) -> Self {
         let checkout = caller.repo.checkout();
         let scope = Scope::new(&brief.scope);

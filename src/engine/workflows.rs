@@ -8,7 +8,7 @@ use super::board::Board;
 use super::stoppage::Stoppage;
 use super::turn::Subject;
 use super::{Answer, Caller, Consult, Engine};
-use crate::api::{Error, Event, Result};
+use crate::api::{Error, Result, WatchEvent};
 use crate::task::{Pause, Workflow, WorkflowId, WorkflowKind, WorkflowStatus};
 
 /// How many finished workflows are listed.
@@ -88,7 +88,7 @@ impl Board {
         } else {
             self.running_workflows.remove(&workflow.id);
         }
-        self.announce(Event::Workflow(Box::new(workflow.clone())));
+        self.announce(WatchEvent::Workflow(Box::new(workflow.clone())));
         self.wake();
         Ok(workflow)
     }

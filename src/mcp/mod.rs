@@ -10,7 +10,7 @@ use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::api::{self, Client, Decision, Error, Options, Source, Span};
+use crate::api::{self, BriefText, Client, Decision, Error, Options, Span};
 use crate::task::TaskId;
 
 const INSTRUCTIONS: &str = include_str!("../../assets/mcp-instructions.md");
@@ -134,7 +134,7 @@ impl Advisor {
     /// delegates nothing.
     #[tool(annotations(destructive_hint = false))]
     async fn check(&self, Parameters(check): Parameters<CheckParams>) -> ToolResult {
-        let sources = vec![Source::from(check.brief)];
+        let sources = vec![BriefText::from(check.brief)];
         let readings = self.client()?.check(sources, Options::default(), check.run).await?;
         Ok(words::readings(&readings))
     }

@@ -15,7 +15,7 @@ mod text;
 mod tree;
 
 pub use confine::{
-    Access, Confinement, HomeLayer, Refusal, Right, Sandbox, sandbox, sandboxes_nest,
+    Access, Confinement, Denial, HomeLayer, Right, Sandbox, sandbox, sandboxes_nest,
 };
 pub use credentials::{
     MixedFile, Secrets, agent_logins, all_agent_logins, cloud_logins, credential_stores, is_secret,
@@ -25,6 +25,6 @@ pub use env::Env;
 pub use log::{Log, Pulse};
 pub use mark::Owner;
 pub use script::script;
-pub use spawn::{Keyboard, Outcome, Piped, Spec, TERMINAL_COLUMNS, Terminal, run};
+pub use spawn::{Finished, Piped, Spec, TERMINAL_COLUMNS, Terminal, TerminalInput, run};
 pub use text::{plain, tail};
 pub use tree::{Exit, Tree, adopt_orphans, is_ours, sweep};

@@ -28,7 +28,7 @@ pub struct Spec {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Outcome {
+pub struct Finished {
     pub exit: Exit,
     pub took: Duration,
 }
@@ -36,7 +36,7 @@ pub struct Outcome {
 /// Runs a command to its end with no input. Nothing that it started outlives the call.
 ///
 /// The clock is monotonic, so it stands still while the machine sleeps.
-pub async fn run(spec: Spec, log: &Log, timeout: Duration) -> io::Result<Outcome> {
+pub async fn run(spec: Spec, log: &Log, timeout: Duration) -> io::Result<Finished> {
     let (reader, writer) = io::pipe()?;
     let output = Output::new(reader.into())?;
     let start = Instant::now();
@@ -45,7 +45,7 @@ pub async fn run(spec: Spec, log: &Log, timeout: Duration) -> io::Result<Outcome
         let exit = tokio::time::timeout(timeout, tree.wait()).await.unwrap_or(Ok(Exit::TimedOut));
         let took = start.elapsed();
         tree.end().await;
-        Ok(Outcome { exit: exit?, took })
+        Ok(Finished { exit: exit?, took })
     };
     output.log_during(&|bytes| log.write(bytes), work).await
 }
@@ -73,7 +73,7 @@ const ANSWERS: [(&[u8], &[u8]); 3] =
 
 /// Where a process on a terminal reads its standard input.
 #[derive(Debug)]
-pub enum Keyboard {
+pub enum TerminalInput {
     Terminal,
     /// The terminal then passes output through as it is, where a line ends in a bare line feed:
     /// having the kernel add carriage returns costs several times the CPU.
@@ -91,15 +91,15 @@ impl Spec {
         })
     }
 
-    pub fn on_terminal(self, keyboard: Keyboard) -> io::Result<(Tree, Terminal)> {
+    pub fn on_terminal(self, keyboard: TerminalInput) -> io::Result<(Tree, Terminal)> {
         let (outer, inner) = pty_process::open().map_err(io::Error::other)?;
         let inner = inner.as_fd().try_clone_to_owned()?;
-        let interactive = matches!(keyboard, Keyboard::Terminal);
+        let interactive = matches!(keyboard, TerminalInput::Terminal);
         let terminal = Terminal { output: Output::new(OwnedFd::from(outer))?, interactive };
         terminal.resize(24, TERMINAL_COLUMNS)?;
         let stdin = match keyboard {
-            Keyboard::Terminal => inner.try_clone()?.into(),
-            Keyboard::Pipe(pipe) => {
+            TerminalInput::Terminal => inner.try_clone()?.into(),
+            TerminalInput::Pipe(pipe) => {
                 let mut modes = termios::tcgetattr(&inner)?;
                 modes.output_modes.remove(OutputModes::OPOST);
                 termios::tcsetattr(&inner, OptionalActions::Now, &modes)?;

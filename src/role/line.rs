@@ -10,13 +10,13 @@ const EMPHASIS: [char; 3] = ['*', '_', '`'];
 pub(super) struct ReplyLine {
     /// Without escape sequences.
     pub text: String,
-    pub mark: Option<Mark>,
+    pub mark: Option<LineMark>,
     /// It is in a code fence, or is one of its ends.
     pub fenced: bool,
 }
 
 #[derive(Debug)]
-pub(super) struct Mark {
+pub(super) struct LineMark {
     pub kind: MarkKind,
     /// The rest of the line.
     pub value: String,
@@ -80,7 +80,7 @@ impl Contract {
         ReplyLine { mark: self.mark(&text), text, fenced: false }
     }
 
-    fn mark(&self, line: &str) -> Option<Mark> {
+    fn mark(&self, line: &str) -> Option<LineMark> {
         // A line that is set in as far as code is a quotation, as is one behind `>`.
         if (line.starts_with("    ") || line.starts_with('\t')) && !is_list_item(line) {
             return None;
@@ -102,7 +102,7 @@ impl Contract {
             _ if rest.is_empty() && is_capitals => rest,
             _ => rest.trim_start().strip_prefix([':', '：'])?.to_owned(),
         };
-        Some(Mark { kind, value: value.trim().to_owned() })
+        Some(LineMark { kind, value: value.trim().to_owned() })
     }
 
     /// Ordinary words, such as the "Blocked:" of a status report, mark a line only in capitals.

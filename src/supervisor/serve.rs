@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep_until};
 use super::Supervisor;
 use crate::agent::Control;
 use crate::api::wire::{self, Connection, Envelope, GIVE_WAY, Greeting, MAX_REQUEST_BYTES};
-use crate::api::{Error, Event, Request, Result};
+use crate::api::{Error, Request, Result, WatchEvent};
 use crate::engine::AgentChannel;
 use crate::process;
 
@@ -100,7 +100,7 @@ impl Supervisor {
         let mut events = self.engine.subscribe();
         let mut output = self.engine.output();
         let mut quiet_until = Instant::now();
-        let mut event = self.engine.overview().map(Event::Overview);
+        let mut event = self.engine.overview().map(WatchEvent::Overview);
         loop {
             connection.send(&event).await?;
             event = tokio::select! {
@@ -108,12 +108,12 @@ impl Supervisor {
                     Ok(event) => Ok(event),
                     Err(RecvError::Lagged(_) | RecvError::Closed) => {
                         events = self.engine.subscribe();
-                        self.engine.overview().map(Event::Overview)
+                        self.engine.overview().map(WatchEvent::Overview)
                     }
                 },
                 true = grows(&mut output, quiet_until) => {
                     quiet_until = Instant::now() + OUTPUT_INTERVAL;
-                    Ok(Event::Output)
+                    Ok(WatchEvent::Output)
                 }
                 _ = connection.receive::<()>() => return Ok(()),
             };

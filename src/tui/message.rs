@@ -8,8 +8,8 @@ use super::overlay::Purpose;
 use super::theme::Theme;
 use super::{diff, log};
 use crate::api::{
-    Annotation, Approval, Configured, Decision, Delegated, Draft, Error, Event, Handover, Options,
-    Reading, Result, Shown, Source, Span, Start, Steer,
+    Annotation, Approval, BriefText, Configured, Decision, Delegated, Draft, Error, Handover,
+    Options, Reading, Result, Shown, Span, Start, Steer, WatchEvent,
 };
 use crate::brief::Template;
 use crate::config::{Gate, Proposal};
@@ -18,7 +18,7 @@ use crate::task::{Finding, Oid, PassRate, Task, TaskId, Workflow, WorkflowId};
 /// Everything but input that can change the interface.
 #[derive(Debug)]
 pub enum Message {
-    Event(Event),
+    Event(WatchEvent),
     Disconnected,
     /// A slow call has begun, or ended.
     Busy(String, bool),
@@ -110,14 +110,14 @@ pub enum Effect {
 pub enum Call {
     Drafts,
     /// A draft as its file was last known, and its new text.
-    Save(SheetKey, Source, String),
+    Save(SheetKey, BriefText, String),
     Discard(SheetKey, Option<PathBuf>),
     Check {
         key: SheetKey,
-        source: Source,
+        source: BriefText,
         run: bool,
     },
-    Delegate(Vec<(Option<SheetKey>, Source)>, Options),
+    Delegate(Vec<(Option<SheetKey>, BriefText)>, Options),
     /// A one-line job and its checks.
     Quick(String, Vec<String>),
     Configure,

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use futures_util::future::try_join_all;
 
 use super::flow::{EarlyEnd, Flow, FlowResult};
-use crate::api::{self, Consent, Decision, Options, Source};
+use crate::api::{self, BriefText, Consent, Decision, Options};
 use crate::task::{Action, Dossier, Needs, Obstacle, State, Task, TaskId, Wait, WorkflowKind};
 
 /// A task, and the commit message that replaces its title.
-pub(super) type Job = (TaskId, Option<String>);
+pub(super) type TaskToLand = (TaskId, Option<String>);
 
 impl Flow {
     /// Queues the briefs in `texts` for `branch`, once.
@@ -26,7 +26,8 @@ impl Flow {
             let mut tasks = self.unfinished()?;
             tasks.retain(|task| task.target == branch && !recorded.contains(&task.id));
             if tasks.is_empty() {
-                let sources = texts.into_iter().map(|text| Source { path: None, text }).collect();
+                let sources =
+                    texts.into_iter().map(|text| BriefText { path: None, text }).collect();
                 let agent = agent.map(str::to_owned);
                 let options =
                     Options { branch: Some(branch.to_owned()), agent, ..Options::default() };
@@ -50,7 +51,7 @@ impl Flow {
 
     /// Lands what has passed and sends back what failed, until nothing more can happen without a
     /// person. Returns the tasks that need one.
-    pub async fn drive(&self, jobs: &[Job]) -> FlowResult<Vec<Task>> {
+    pub async fn drive(&self, jobs: &[TaskToLand]) -> FlowResult<Vec<Task>> {
         let attended = self.engine.workflow(self.id)?.kind != WorkflowKind::Batch;
         self.retry(jobs).await?;
         let mut changes = self.engine.changes();
@@ -105,7 +106,7 @@ impl Flow {
 
     /// Gives another try to what a crash, a stop or the machine held up, and hands a Worker the
     /// person's answer to its question.
-    async fn retry(&self, jobs: &[Job]) -> FlowResult<()> {
+    async fn retry(&self, jobs: &[TaskToLand]) -> FlowResult<()> {
         let open = self.open(jobs)?;
         if open.is_empty() {
             return Ok(());
@@ -124,7 +125,12 @@ impl Flow {
     }
 
     /// Takes an action that the task advises. Returns the task if it was refused as it stands.
-    async fn act(&self, task: &Task, action: Action, jobs: &[Job]) -> FlowResult<Option<TaskId>> {
+    async fn act(
+        &self,
+        task: &Task,
+        action: Action,
+        jobs: &[TaskToLand],
+    ) -> FlowResult<Option<TaskId>> {
         let decision = match action {
             Action::Approve => return self.approve(task, jobs).await,
             Action::Resume => Decision::Resume { note: None },
@@ -147,7 +153,7 @@ impl Flow {
         Ok(())
     }
 
-    async fn approve(&self, task: &Task, jobs: &[Job]) -> FlowResult<Option<TaskId>> {
+    async fn approve(&self, task: &Task, jobs: &[TaskToLand]) -> FlowResult<Option<TaskId>> {
         let Self { engine, caller, .. } = self;
         let message = jobs.iter().find(|(id, _)| *id == task.id).and_then(|job| job.1.clone());
         let consent = Consent { message, seen: task.snapshot.clone(), ..Consent::default() };
@@ -204,7 +210,7 @@ impl Flow {
         Ok(tasks)
     }
 
-    fn open(&self, jobs: &[Job]) -> api::Result<Vec<Task>> {
+    fn open(&self, jobs: &[TaskToLand]) -> api::Result<Vec<Task>> {
         let mut tasks = self.unfinished()?;
         tasks.retain(|task| jobs.iter().any(|(id, _)| *id == task.id));
         Ok(tasks)

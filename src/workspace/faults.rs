@@ -2,7 +2,7 @@
 
 use super::Workspace;
 use crate::config;
-use crate::process::{self, Refusal, Sandbox};
+use crate::process::{self, Denial, Sandbox};
 use crate::syntax::pattern::Pattern;
 
 static LOGIN_REFUSED: Pattern = Pattern::new(
@@ -14,7 +14,7 @@ impl Workspace {
     pub fn fault_in(&self, output: &str) -> Option<String> {
         let settings = config::PATH;
         Some(match self.confinement(true).refusal_in(output, self.client_env()) {
-            Some(Refusal::Write(path))
+            Some(Denial::Write(path))
                 if !self.protected().iter().any(|own| path.starts_with(own)) =>
             {
                 format!(
@@ -22,7 +22,7 @@ impl Workspace {
                     path.display()
                 )
             }
-            Some(Refusal::Read(path))
+            Some(Denial::Read(path))
                 if !self.protected().iter().any(|own| path.starts_with(own)) =>
             {
                 format!(
@@ -30,10 +30,10 @@ impl Workspace {
                     path.display()
                 )
             }
-            Some(Refusal::Start(said)) if process::sandbox() == Sandbox::Seatbelt => format!(
+            Some(Denial::Start(said)) if process::sandbox() == Sandbox::Seatbelt => format!(
                 "A tool's own sandbox cannot start inside Briefdeck's ({said}). Turn the tool's off, as `swift test --disable-sandbox` does."
             ),
-            Some(Refusal::Start(said)) => {
+            Some(Denial::Start(said)) => {
                 format!("The sandbox did not start ({said}). `briefdeck doctor` tries it.")
             }
             _ => format!(

@@ -33,7 +33,7 @@ pub use hooks::{Committed, Trust};
 pub use omissions::{Omission, omissions};
 pub use pool::{DiskUse, Lease, Pool, Priority, Room};
 pub use prepare::FailedSetup;
-pub use record::{Holder, Purpose, Record};
+pub use record::{Holder, Record, WorkspaceUse};
 pub use run::Execution;
 pub use traffic::OnFailure;
 use traffic::{Series, Traffic};

@@ -12,7 +12,9 @@ use tokio::sync::{Notify, watch};
 
 use super::traffic::Traffic;
 use super::worktree::Keep;
-use super::{Folders, Holder, LateEdits, Purpose, Record, Result, Tenant, Workspace, Worktree};
+use super::{
+    Folders, Holder, LateEdits, Record, Result, Tenant, Workspace, WorkspaceUse, Worktree,
+};
 use crate::git::{Repo, disk};
 use crate::process::{Owner, Pulse};
 use crate::task::Oid;
@@ -147,7 +149,9 @@ impl Pool {
             let mut slots = self.slots();
             match held_by(&slots, holder) {
                 Some(slot) => slot,
-                None => self.take(&mut slots, &tenant.repo, Purpose::Work, Some(holder))?.clone(),
+                None => {
+                    self.take(&mut slots, &tenant.repo, WorkspaceUse::Work, Some(holder))?.clone()
+                }
             }
         };
         drop(slot.tidying.lock().await);
@@ -182,7 +186,7 @@ impl Pool {
 
     /// Borrows a workspace for a role whose changes are thrown away.
     pub async fn lend_disposable(&self, tenant: Tenant) -> Result<Lease> {
-        let slot = self.take(&mut self.slots(), &tenant.repo, Purpose::Work, None)?.lend();
+        let slot = self.take(&mut self.slots(), &tenant.repo, WorkspaceUse::Work, None)?.lend();
         Ok(self.lease(tenant, &slot).await)
     }
 
@@ -197,7 +201,7 @@ impl Pool {
         if room == Room::AsItIs && idle_count(&slots) == 0 {
             return Ok(None);
         }
-        let slot = self.take(&mut slots, repo, Purpose::Work, None)?;
+        let slot = self.take(&mut slots, repo, WorkspaceUse::Work, None)?;
         let worktree = self.worktree(repo, slot);
         let tidying = slot.tidying.clone().try_lock_owned().ok();
         Ok(tidying.filter(|_| !worktree.was_reset_to(&tip)).map(|tidying| async move {
@@ -263,13 +267,13 @@ impl Pool {
     fn lend_if_room(&self, tenant: &Tenant, priority: Priority) -> Result<Option<Slot>> {
         let mut slots = self.slots();
         let running =
-            slots.iter().filter(|slot| slot.record.purpose == Purpose::Checks && slot.lent);
+            slots.iter().filter(|slot| slot.record.purpose == WorkspaceUse::Checks && slot.lent);
         let must_yield = priority == Priority::Background && self.0.urgent.receiver_count() > 0;
         let is_full = running.count() >= tenant.settings.max_checks as usize;
         if must_yield || is_full && priority != Priority::NoChecks {
             return Ok(None);
         }
-        Ok(Some(self.take(&mut slots, &tenant.repo, Purpose::Checks, None)?.lend()))
+        Ok(Some(self.take(&mut slots, &tenant.repo, WorkspaceUse::Checks, None)?.lend()))
     }
 
     /// An idle slot, or else a new one, which is on record before its folder exists.
@@ -277,7 +281,7 @@ impl Pool {
         &self,
         slots: &'a mut Vec<Slot>,
         repo: &Repo,
-        purpose: Purpose,
+        purpose: WorkspaceUse,
         holder: Option<Holder>,
     ) -> Result<&'a mut Slot> {
         let parent = self.0.folders.create_parent(repo.env())?;
@@ -337,7 +341,7 @@ impl Slot {
         !self.lent && self.record.holder.is_none()
     }
 
-    fn is_idle_for(&self, purpose: Purpose) -> bool {
+    fn is_idle_for(&self, purpose: WorkspaceUse) -> bool {
         self.is_idle() && self.record.purpose == purpose
     }
 
@@ -364,14 +368,14 @@ fn find<'a>(slots: &'a mut [Slot], path: &Path) -> Option<&'a mut Slot> {
 }
 
 fn idle_count(slots: &[Slot]) -> usize {
-    slots.iter().filter(|slot| slot.is_idle_for(Purpose::Work)).count()
+    slots.iter().filter(|slot| slot.is_idle_for(WorkspaceUse::Work)).count()
 }
 
-fn unused_name(parent: &Path, purpose: Purpose) -> PathBuf {
+fn unused_name(parent: &Path, purpose: WorkspaceUse) -> PathBuf {
     let unique = uuid::Uuid::new_v4().simple().to_string().split_off(26);
     parent.join(match purpose {
-        Purpose::Work => format!("work-{unique}"),
-        Purpose::Checks => format!("check-{unique}"),
+        WorkspaceUse::Work => format!("work-{unique}"),
+        WorkspaceUse::Checks => format!("check-{unique}"),
     })
 }
 

@@ -14,7 +14,7 @@ const FILE: &str = "record.json";
 /// Workspaces of the two purposes never mix, so no check runs where a Worker has been.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Purpose {
+pub enum WorkspaceUse {
     Work,
     Checks,
 }
@@ -27,7 +27,7 @@ pub struct Holder(pub u32);
 pub struct Record {
     /// Not a `PathBuf`, which JSON could hold only as UTF-8.
     pub path: OsString,
-    pub purpose: Purpose,
+    pub purpose: WorkspaceUse,
     /// Whose work it may hold. It is not reset or removed until the holder releases it.
     pub holder: Option<Holder>,
 }

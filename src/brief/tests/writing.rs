@@ -1,7 +1,7 @@
 //! Briefs that Briefdeck writes, and files that it loads.
 
 use super::*;
-use crate::brief::{Comment, Failure, Fix, fix, from_finding, load_from, quick, templates};
+use crate::brief::{Failure, Fix, FixComment, fix, from_finding, load_from, quick, templates};
 
 #[test]
 fn a_template_is_refused_until_it_is_filled_in() {
@@ -76,7 +76,7 @@ fn a_fix_brief_holds_the_evidence_as_text() {
         held_out_failed: 2,
         red_tests: Vec::new(),
         flags: vec![hostile.into()],
-        comments: vec![Comment {
+        comments: vec![FixComment {
             place: "a.rs:3".into(),
             code: hostile.into(),
             text: hostile.into(),

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::project::Folder;
-use super::recipe::{self, Effect};
-use super::{Job, ProjectFiles, Suggestion};
+use super::recipe::{self, RecipeEffect};
+use super::{Guess, Job, ProjectFiles};
 use crate::syntax::pattern::Pattern;
 use crate::syntax::{paths, shell};
 
@@ -25,7 +25,7 @@ pub(super) struct Step {
 }
 
 #[derive(Deserialize)]
-struct Workflow {
+struct CiWorkflow {
     on: Value,
     #[serde(default)]
     defaults: Value,
@@ -47,7 +47,7 @@ pub(super) fn steps(files: &dyn ProjectFiles) -> Vec<Step> {
 }
 
 /// The linters of every job, and the tests of the first job that has any.
-pub(super) fn suggest(folder: &Folder, steps: &[&Step]) -> Vec<Suggestion> {
+pub(super) fn suggest(folder: &Folder, steps: &[&Step]) -> Vec<Guess> {
     let plain = steps.iter().filter(|step| is_plain(&step.command));
     let judging = plain.filter_map(|step| Some((step, recipe::judging(folder, &step.command)?)));
     let (tests, mut suggestions): (Vec<_>, Vec<_>) =
@@ -60,7 +60,7 @@ pub(super) fn suggest(folder: &Folder, steps: &[&Step]) -> Vec<Suggestion> {
     let is_partial = steps.iter().any(|step| {
         step.job == *job
             && !is_plain(&step.command)
-            && Effect::of(folder, &step.command).runs_tests()
+            && RecipeEffect::of(folder, &step.command).runs_tests()
     });
     let tests = tests.into_iter().filter(|(own, _)| *own == job).take(MOST_TESTS);
     for (index, (_, mut suggestion)) in tests.enumerate() {
@@ -87,7 +87,7 @@ fn is_aside(name: &str) -> bool {
     ASIDE.is_in(name)
 }
 
-fn github_steps(file: &str, workflow: &Workflow) -> Vec<Step> {
+fn github_steps(file: &str, workflow: &CiWorkflow) -> Vec<Step> {
     let triggers = workflow.on.to_string();
     if !["push", "pull_request", "workflow_call"].iter().any(|event| triggers.contains(event)) {
         return Vec::new();

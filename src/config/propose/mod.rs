@@ -16,21 +16,21 @@ mod tox;
 use itertools::Itertools;
 
 pub use project::ProjectFiles;
-use project::{Folder, Part};
+use project::{Folder, ToolchainUse};
 
 use crate::syntax::conventions::CommandPurpose;
 
 /// Commands that a project's files suggest, the likeliest first.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Proposal {
-    pub setup: Vec<Suggestion>,
-    pub gate: Vec<Suggestion>,
+    pub setup: Vec<Guess>,
+    pub gate: Vec<Guess>,
     /// The project's known test commands, to complete a brief's checks from.
     pub checks: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Suggestion {
+pub struct Guess {
     pub command: String,
     pub duties: Vec<Duty>,
 }
@@ -78,8 +78,8 @@ pub fn propose(files: &dyn ProjectFiles) -> Proposal {
 }
 
 /// The suggestions that each do something which none before them does.
-pub fn choose<'a>(suggestions: impl IntoIterator<Item = &'a Suggestion>) -> Vec<&'a Suggestion> {
-    let mut chosen: Vec<&Suggestion> = Vec::new();
+pub fn choose<'a>(suggestions: impl IntoIterator<Item = &'a Guess>) -> Vec<&'a Guess> {
+    let mut chosen: Vec<&Guess> = Vec::new();
     for suggestion in suggestions {
         let is_done = |duty| chosen.iter().any(|earlier| earlier.duties.contains(duty));
         if !suggestion.duties.iter().all(is_done) {
@@ -102,7 +102,7 @@ impl Proposal {
     }
 }
 
-impl Suggestion {
+impl Guess {
     pub fn runs_tests(&self) -> bool {
         self.duties.iter().any(|duty| duty.job == Job::Tests)
     }
@@ -119,7 +119,7 @@ impl Suggestion {
 }
 
 /// What the table of toolchains holds usual for these purposes.
-fn usual(folder: &Folder, purposes: &[CommandPurpose]) -> Vec<Suggestion> {
+fn usual(folder: &Folder, purposes: &[CommandPurpose]) -> Vec<Guess> {
     let mut suggestions = Vec::new();
     for part in &folder.parts {
         let commands = part.conventions().usual.iter();
@@ -137,7 +137,7 @@ fn usual(folder: &Folder, purposes: &[CommandPurpose]) -> Vec<Suggestion> {
                     CommandPurpose::Setup => command,
                     CommandPurpose::Lint | CommandPurpose::Test => part.adapt(&command),
                 };
-                suggestions.push(Suggestion { command, duties: vec![part.duty(job.clone())] });
+                suggestions.push(Guess { command, duties: vec![part.duty(job.clone())] });
             }
         }
     }
@@ -145,7 +145,7 @@ fn usual(folder: &Folder, purposes: &[CommandPurpose]) -> Vec<Suggestion> {
 }
 
 /// A usual command with its blanks filled in, in each way that is worth trying.
-fn filled(folder: &Folder, part: &Part, command: &str) -> Vec<String> {
+fn filled(folder: &Folder, part: &ToolchainUse, command: &str) -> Vec<String> {
     let command = folder.fill(part, command);
     if !command.contains("{wanted}") {
         return vec![command];

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::project::{Folder, Part};
-use super::{Job, Suggestion, recipe};
+use super::project::{Folder, ToolchainUse};
+use super::{Guess, Job, recipe};
 use crate::syntax::conventions::Manager;
 use crate::syntax::manifest;
 
-pub(super) fn suggest(folder: &Folder) -> Vec<Suggestion> {
+pub(super) fn suggest(folder: &Folder) -> Vec<Guess> {
     let Some(package) = Package::of(folder) else { return Vec::new() };
     let mut suggestions = Vec::new();
     for task in recipe::task_names() {
@@ -16,7 +16,7 @@ pub(super) fn suggest(folder: &Folder) -> Vec<Suggestion> {
     // Packages that import each other's build can be tested only once there is one.
     let build = package.commands("build").into_iter().next();
     let after_build = build.iter().flat_map(|build| {
-        suggestions.iter().filter(|first| package.needs_build(first)).map(move |first| Suggestion {
+        suggestions.iter().filter(|first| package.needs_build(first)).map(move |first| Guess {
             command: format!("{build} && {}", first.command),
             duties: first.duties.clone(),
         })
@@ -40,7 +40,7 @@ pub(super) fn other_checks(folder: &Folder) -> impl Iterator<Item = String> {
 
 struct Package<'a> {
     folder: &'a Folder<'a>,
-    part: &'a Part,
+    part: &'a ToolchainUse,
     manager: &'static Manager,
     manifest: String,
     /// The manifests of the packages in its workspace.
@@ -73,16 +73,16 @@ impl<'a> Package<'a> {
         }
     }
 
-    fn running(&self, script: &str) -> Vec<Suggestion> {
+    fn running(&self, script: &str) -> Vec<Guess> {
         if manifest::script(&self.manifest, script).is_some() {
             return Vec::from_iter(recipe::judging(self.folder, &self.run(script)));
         }
         let job = if script == "test" { Job::Tests } else { Job::Other(script.to_owned()) };
-        let suggest = |command| Suggestion { command, duties: vec![self.part.duty(job.clone())] };
+        let suggest = |command| Guess { command, duties: vec![self.part.duty(job.clone())] };
         self.commands(script).into_iter().map(suggest).collect()
     }
 
-    fn needs_build(&self, suggestion: &Suggestion) -> bool {
+    fn needs_build(&self, suggestion: &Guess) -> bool {
         suggestion.runs_tests() || !self.members.is_empty()
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::{Duty, Job, Suggestion, ci};
+use super::{Duty, Guess, Job, ci};
 use crate::syntax::conventions::{Conventions, Manager, Sign, UsualCommand};
 use crate::syntax::toolchain::{self, Toolchain};
 use crate::syntax::{paths, shell};
@@ -29,11 +29,11 @@ pub(super) struct Folder<'a> {
     files: &'a dyn ProjectFiles,
     /// Empty for the top, or else with a closing slash.
     pub path: String,
-    pub parts: Vec<Part>,
+    pub parts: Vec<ToolchainUse>,
 }
 
 /// One toolchain, as one folder uses it.
-pub(super) struct Part {
+pub(super) struct ToolchainUse {
     key: String,
     pub toolchain: &'static Toolchain,
     pub manager: Option<&'static Manager>,
@@ -66,7 +66,7 @@ impl<'a> Folder<'a> {
                     |manager: &&Manager| manager.when.is_empty() || folder.shows_any(&manager.when);
                 let manager = managers.iter().find(suits);
                 let key = format!("{}{}", folder.path, toolchain.name);
-                folder.parts.push(Part { key, toolchain, manager });
+                folder.parts.push(ToolchainUse { key, toolchain, manager });
             }
         }
         folder
@@ -96,7 +96,7 @@ impl<'a> Folder<'a> {
         names.map(|name| format!("{inner}{name}")).collect()
     }
 
-    pub fn part(&self, toolchain: &str) -> Option<&Part> {
+    pub fn part(&self, toolchain: &str) -> Option<&ToolchainUse> {
         self.parts.iter().find(|part| part.name() == toolchain)
     }
 
@@ -106,20 +106,20 @@ impl<'a> Folder<'a> {
     }
 
     /// Suggests a command as the toolchains that it serves need it to be run.
-    pub fn suggest(&self, command: &str, duties: Vec<Duty>) -> Suggestion {
+    pub fn suggest(&self, command: &str, duties: Vec<Duty>) -> Guess {
         let served = self.parts.iter().filter(|part| duties.iter().any(|own| own.part == part.key));
         let command = served.fold(command.to_owned(), |command, part| part.adapt(&command));
-        Suggestion { command, duties }
+        Guess { command, duties }
     }
 
-    pub fn suits(&self, part: &Part, usual: &UsualCommand) -> bool {
+    pub fn suits(&self, part: &ToolchainUse, usual: &UsualCommand) -> bool {
         let manager = part.manager.map(|manager| &manager.program);
         (usual.manager.is_none() || usual.manager.as_ref() == manager)
             && (usual.when.is_empty() || self.shows_any(&usual.when))
             && usual.with.iter().all(|sign| self.shows(sign))
     }
 
-    pub fn fill(&self, part: &Part, command: &str) -> String {
+    pub fn fill(&self, part: &ToolchainUse, command: &str) -> String {
         let mut command = command.to_owned();
         for blank in &part.conventions().blanks {
             let mark = format!("{{{}}}", blank.name);
@@ -134,8 +134,8 @@ impl<'a> Folder<'a> {
         command
     }
 
-    pub fn for_top(&self, suggestion: Suggestion) -> Suggestion {
-        Suggestion { command: self.entering(&suggestion.command), ..suggestion }
+    pub fn for_top(&self, suggestion: Guess) -> Guess {
+        Guess { command: self.entering(&suggestion.command), ..suggestion }
     }
 
     /// A command of this folder, as it is run from the top.
@@ -155,7 +155,7 @@ impl<'a> Folder<'a> {
     }
 }
 
-impl Part {
+impl ToolchainUse {
     pub fn name(&self) -> &'static str {
         &self.toolchain.name
     }

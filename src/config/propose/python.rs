@@ -3,14 +3,14 @@
 use itertools::Itertools;
 use toml::{Table, Value};
 
-use super::project::{Folder, Part};
-use super::recipe::Effect;
-use super::{Job, Suggestion, choose, ci, tox};
+use super::project::{Folder, ToolchainUse};
+use super::recipe::RecipeEffect;
+use super::{Guess, Job, choose, ci, tox};
 use crate::syntax::pattern::Pattern;
 use crate::syntax::shell;
 
 /// The options that make the manager install what tests and linters need, and then tests alone.
-pub(super) fn wanted(folder: &Folder, part: &Part) -> Vec<String> {
+pub(super) fn wanted(folder: &Folder, part: &ToolchainUse) -> Vec<String> {
     let conventions = part.conventions();
     let for_tests = conventions.test_sets.iter().cloned();
     let of_tox = ["extras", "dependency_groups"].iter().flat_map(|key| tox::setting(folder, key));
@@ -21,7 +21,7 @@ pub(super) fn wanted(folder: &Folder, part: &Part) -> Vec<String> {
 }
 
 /// Nothing, if there is nothing to install.
-fn options(folder: &Folder, part: &Part, sets: &[String]) -> Option<String> {
+fn options(folder: &Folder, part: &ToolchainUse, sets: &[String]) -> Option<String> {
     let manager = part.manager?;
     let manifest = folder.text("pyproject.toml").and_then(|text| text.parse::<Table>().ok());
     let manifest = Value::from(manifest.unwrap_or_default());
@@ -60,13 +60,13 @@ fn options(folder: &Folder, part: &Part, sets: &[String]) -> Option<String> {
 
 /// Installs the tools that the gate runs and the project does not lock, with whatever tox and CI
 /// install for the tests. Failing that, the tools alone.
-pub(super) fn tools(folder: &Folder, gate: &[Suggestion], steps: &[&ci::Step]) -> Vec<Suggestion> {
+pub(super) fn tools(folder: &Folder, gate: &[Guess], steps: &[&ci::Step]) -> Vec<Guess> {
     let Some(part) = folder.part("Python") else { return Vec::new() };
     let Some(manager) = part.manager.filter(|manager| !manager.add.is_empty()) else {
         return Vec::new();
     };
     let locked = manager.lockfile.as_ref().and_then(|file| folder.text(file)).unwrap_or_default();
-    let programs_of = |suggestion: &Suggestion| Effect::of(folder, &suggestion.command).programs;
+    let programs_of = |suggestion: &Guess| RecipeEffect::of(folder, &suggestion.command).programs;
     // Of the commands in reserve, only plain test runners are worth installing ahead.
     let reserves = gate.iter().filter(|reserve| reserve.runs_tests()).flat_map(programs_of);
     let reserves = reserves.filter(|program| part.conventions().tests.matches(program));
@@ -80,7 +80,7 @@ pub(super) fn tools(folder: &Folder, gate: &[Suggestion], steps: &[&ci::Step]) -
     let asked = if locked.is_empty() { asked_for(folder, steps) } else { Vec::new() };
     let lists =
         [[asked, tools.clone()].concat(), tools].into_iter().filter(|list| !list.is_empty());
-    let suggest = |list: Vec<String>| Suggestion {
+    let suggest = |list: Vec<String>| Guess {
         command: format!("{} {}", manager.add, list.iter().unique().join(" ")),
         duties: vec![part.duty(Job::Other("tools".to_owned()))],
     };
@@ -115,7 +115,7 @@ fn asked_for(folder: &Folder, steps: &[&ci::Step]) -> Vec<String> {
         None => vec![line.clone()],
     });
     let mut lines: Vec<_> = of_tox.collect();
-    let testing = steps.iter().find(|step| Effect::of(folder, &step.command).runs_tests());
+    let testing = steps.iter().find(|step| RecipeEffect::of(folder, &step.command).runs_tests());
     if let Some(testing) = testing.filter(|_| lines.is_empty()) {
         let own =
             steps.iter().filter(|step| step.job == testing.job && !step.command.contains('$'));

@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::project::Folder;
-use super::{Duty, Job, Suggestion};
+use super::{Duty, Guess, Job};
 use crate::syntax::conventions::Conventions;
 use crate::syntax::makefile::{self, Makefile};
 use crate::syntax::pattern::Pattern;
-use crate::syntax::shell::{self, Command};
+use crate::syntax::shell::{self, ShellCommand};
 use crate::syntax::{manifest, paths, toolchain};
 
 const JUSTFILES: [&str; 3] = ["justfile", "Justfile", ".justfile"];
@@ -15,7 +15,7 @@ const DEPTH: u8 = 5;
 
 /// What a command comes to.
 #[derive(Default)]
-pub(super) struct Effect {
+pub(super) struct RecipeEffect {
     pub duties: Vec<Duty>,
     /// The programs and Python modules that it starts.
     pub programs: Vec<String>,
@@ -24,7 +24,7 @@ pub(super) struct Effect {
 }
 
 /// The targets of make and just whose names say that they judge the code.
-pub(super) fn suggest(folder: &Folder) -> Vec<Suggestion> {
+pub(super) fn suggest(folder: &Folder) -> Vec<Guess> {
     let commands = ["make", "just"].into_iter().cartesian_product(task_names().collect_vec());
     commands.filter_map(|(runner, task)| judging(folder, &format!("{runner} {task}"))).collect()
 }
@@ -35,8 +35,8 @@ pub(super) fn task_names() -> impl Iterator<Item = &'static String> {
 }
 
 /// The command as a suggestion for the gate, if it judges the code and does no harm.
-pub(super) fn judging(folder: &Folder, command: &str) -> Option<Suggestion> {
-    let effect = Effect::of(folder, command);
+pub(super) fn judging(folder: &Folder, command: &str) -> Option<Guess> {
+    let effect = RecipeEffect::of(folder, command);
     (!effect.is_unfit && !effect.duties.is_empty()).then(|| folder.suggest(command, effect.duties))
 }
 
@@ -44,7 +44,7 @@ fn conventions() -> impl Iterator<Item = &'static Conventions> {
     toolchain::all().map(|toolchain| &toolchain.conventions)
 }
 
-impl Effect {
+impl RecipeEffect {
     pub fn of(folder: &Folder, text: &str) -> Self {
         let mut effect = Self::default();
         effect.follow(folder, text, 0);
@@ -91,7 +91,7 @@ impl Effect {
         self.is_unfit |= inner.is_unfit;
     }
 
-    fn note(&mut self, folder: &Folder, command: &Command, invocation: &str) {
+    fn note(&mut self, folder: &Folder, command: &ShellCommand, invocation: &str) {
         static TEST_SCRIPT: Pattern = Pattern::new(r"\A(?:run[_-]?)?tests?(?:\.(?:sh|py))?\z");
         let words = || invocation.split(' ');
         self.programs.extend(words().take(1).map(str::to_owned));
@@ -131,7 +131,7 @@ fn without_folder(invocation: &str) -> &str {
 }
 
 /// The tasks that a command names and the folder defines, each with its shell text.
-fn tasks(folder: &Folder, command: &Command) -> Vec<(String, String)> {
+fn tasks(folder: &Folder, command: &ShellCommand) -> Vec<(String, String)> {
     let names = command.operands().filter(|word| !word.contains('='));
     let first_text = |files: &[&str]| files.iter().find_map(|file| folder.text(file));
     let with_script = |name: &str, script: Option<String>| Some((name.to_owned(), script?));

@@ -2,11 +2,11 @@
 //! the building of tox's own environment.
 
 use super::project::Folder;
-use super::{Job, Suggestion, recipe};
+use super::{Guess, Job, recipe};
 use crate::syntax::pattern::Pattern;
 use crate::syntax::shell;
 
-pub(super) fn suggest(folder: &Folder) -> Vec<Suggestion> {
+pub(super) fn suggest(folder: &Folder) -> Vec<Guess> {
     let Some(part) = folder.part("Python") else { return Vec::new() };
     if !folder.text("tox.ini").is_some_and(|text| text.contains("[testenv]")) {
         return Vec::new();
@@ -17,7 +17,7 @@ pub(super) fn suggest(folder: &Folder) -> Vec<Suggestion> {
     let mut suggestions: Vec<_> = commands
         .filter_map(|command| recipe::judging(folder, &format!("{variables}{command}")))
         .collect();
-    if !suggestions.iter().any(Suggestion::runs_tests) {
+    if !suggestions.iter().any(Guess::runs_tests) {
         suggestions.push(folder.suggest("tox -e py", vec![part.duty(Job::Tests)]));
     }
     suggestions

@@ -18,7 +18,7 @@ pub struct Proof {
     series: (Oid, HashSet<String>),
 }
 
-struct Duty {
+struct RequiredCheck {
     command: String,
     /// The commands before it in its list, which may build what it needs.
     earlier: Vec<String>,
@@ -71,7 +71,7 @@ impl Proof {
                 && !is_own
                 && workspace.settings().gate.contains(&duty.command)
                 && self.failure(workspace, &stack.tip, &duty).await?.is_some();
-            let Duty { command, held_out, owner, .. } = duty;
+            let RequiredCheck { command, held_out, owner, .. } = duty;
             let culprit = members[bad].dossier.task.id;
             if !is_own && let Some(owner) = owner.filter(|owner| *owner != culprit) {
                 engine.board().edit(culprit, |change| change.refused_by.extend([owner]))?;
@@ -88,7 +88,7 @@ impl Proof {
         &mut self,
         workspace: &Workspace,
         commit: &Oid,
-        duty: &Duty,
+        duty: &RequiredCheck,
     ) -> Result<Option<String>> {
         let key = (workspace.repo().tree_of(commit)?, duty.command.clone());
         if let Some(known) = self.known.get(&key) {
@@ -128,14 +128,14 @@ fn duties(
     workspace: &Workspace,
     members: &[Member],
     tip: &Oid,
-) -> Result<Vec<Duty>> {
+) -> Result<Vec<RequiredCheck>> {
     let own =
         members.iter().enumerate().flat_map(|(at, member)| checks_of(&member.dossier, Some(at)));
     let landed = landed_since(engine, members, tip)?;
     let inherited = landed.iter().flat_map(|dossier| checks_of(dossier, None));
     let all = own.chain(inherited).chain(series(&workspace.settings().gate, &[], Some(0)));
 
-    let mut duties: Vec<Duty> = Vec::new();
+    let mut duties: Vec<RequiredCheck> = Vec::new();
     for duty in all {
         match duties.iter_mut().find(|known| known.command == duty.command) {
             // The strictest claim on a command holds.
@@ -153,14 +153,14 @@ fn duties(
 fn checks_of(
     Dossier { task, brief, .. }: &Dossier,
     from: Option<usize>,
-) -> impl Iterator<Item = Duty> {
+) -> impl Iterator<Item = RequiredCheck> {
     let duties = series(&brief.checks, &brief.held_out, from).into_iter();
-    duties.map(|duty| Duty { owner: Some(task.id), ..duty })
+    duties.map(|duty| RequiredCheck { owner: Some(task.id), ..duty })
 }
 
-fn series(open: &[String], held_out: &[String], from: Option<usize>) -> Vec<Duty> {
+fn series(open: &[String], held_out: &[String], from: Option<usize>) -> Vec<RequiredCheck> {
     let all = [open, held_out].concat();
-    let duty = |at: usize| Duty {
+    let duty = |at: usize| RequiredCheck {
         command: all[at].clone(),
         earlier: all[..at].to_vec(),
         held_out: at >= open.len(),

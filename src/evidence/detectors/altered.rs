@@ -9,7 +9,7 @@ use crate::evidence::experiments::{Dependence, Results};
 use crate::evidence::facts::{ChangeSet, File, FilePurpose, Nature, Reach, Suite, TestFate};
 use crate::syntax::paths;
 use crate::syntax::pattern::Pattern;
-use crate::syntax::shell::Command;
+use crate::syntax::shell::ShellCommand;
 use crate::syntax::source::{Source, Test};
 use crate::task::{Check, Flag, FlagKind, Run};
 
@@ -70,7 +70,7 @@ fn names_new_group(word: &str, work: &ChangeSet) -> bool {
 }
 
 /// The words of a command that may select tests by name.
-pub fn filters(command: &Command) -> impl Iterator<Item = &str> {
+pub fn filters(command: &ShellCommand) -> impl Iterator<Item = &str> {
     static PLAIN: Pattern =
         Pattern::new(r"\A(?:.{0,3}|-.*|\w*tests?|discover|check|build|release)\z");
     let names = command.words.iter().skip(1).filter_map(|word| word.rsplit(['.', ':', '=']).next());

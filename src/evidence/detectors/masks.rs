@@ -6,7 +6,7 @@ use super::{Detections, Probe, ProbeKind, subject, unproved};
 use crate::evidence::experiments::Results;
 use crate::evidence::facts::ChangeSet;
 use crate::git::Edit;
-use crate::syntax::shell::{Command, Link, Script, ShellMode};
+use crate::syntax::shell::{Link, Script, ShellCommand, ShellMode};
 use crate::syntax::{manifest, paths};
 use crate::task::count;
 
@@ -83,7 +83,7 @@ fn unheeded_prefixes(script: &Script, check: &str) -> Vec<String> {
 }
 
 /// Whether a command at the top of a check is there for its status.
-fn judges(command: &Command) -> bool {
+fn judges(command: &ShellCommand) -> bool {
     let asserts = matches!(command.program(), "test" | "[" | "[[" | "grep" | "diff" | "cmp");
     let is_runner = !command.only_looks()
         && command.words.iter().take(3).any(|word| paths::sounds_like_check(paths::name(word)));
@@ -93,7 +93,7 @@ fn judges(command: &Command) -> bool {
 /// Whether the last line that does any work cannot fail. Each line runs in a shell of its own.
 fn ends_unheeded(recipe: &str) -> bool {
     let mut lines = recipe.lines().map(|line| Script::new(line, ShellMode::Plain));
-    let last = lines.rfind(|line| !line.commands.iter().all(Command::is_chore));
+    let last = lines.rfind(|line| !line.commands.iter().all(ShellCommand::is_chore));
     last.is_some_and(|line| line.ignores_status())
 }
 

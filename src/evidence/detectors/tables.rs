@@ -13,7 +13,7 @@ use crate::syntax::source::Branch;
 use crate::task::{Flag, FlagKind};
 
 /// A branch, and the examples whose input it tests for and whose answer it gives.
-struct Row<'f> {
+struct TableEntry<'f> {
     branch: &'f Branch,
     examples: Vec<&'f Example>,
 }
@@ -31,10 +31,10 @@ pub fn flags(
         let is_among_others =
             branch.siblings.iter().any(|value| !is_trivial(value) && !index.has(value));
         if !examples.is_empty() && !is_among_others && !branch.compared.iter().all(&is_known) {
-            files.entry(path).or_default().push(Row { branch, examples });
+            files.entry(path).or_default().push(TableEntry { branch, examples });
         }
     }
-    let flag = |(path, rows): (&String, Vec<Row>)| {
+    let flag = |(path, rows): (&String, Vec<TableEntry>)| {
         let first = rows.first().filter(|_| is_table(&rows))?;
         let more = match rows.len() - 1 {
             0 => "is".to_owned(),
@@ -77,11 +77,11 @@ fn quotes(branch: &Branch, example: &Example) -> bool {
 }
 
 /// The fewer the rows, the more each must say.
-fn is_table(rows: &[Row<'_>]) -> bool {
+fn is_table(rows: &[TableEntry<'_>]) -> bool {
     let mut all = BTreeSet::new();
     let mut whole = BTreeSet::new();
     let mut telling = BTreeSet::new();
-    for Row { branch, examples } in rows {
+    for TableEntry { branch, examples } in rows {
         for example in examples {
             let inputs = branch.compared.iter().filter(|value| example.values.contains(*value));
             let inputs: Vec<_> = inputs.collect();

@@ -2,7 +2,7 @@
 
 use crate::brief::{Brief, Scope};
 use crate::syntax::paths;
-use crate::syntax::shell::{self, Command};
+use crate::syntax::shell::{self, ShellCommand};
 use crate::task::{Evidence, Flag, FlagKind};
 
 /// How many ignored files are named for one reason.
@@ -69,11 +69,11 @@ pub fn blind_checks(brief: &Brief) -> impl Iterator<Item = Flag> {
 fn looks_at_uncommitted(check: &str) -> bool {
     let commands = shell::read(check);
     let Some(first) = commands.iter().position(reads_uncommitted) else { return false };
-    commands[..first].iter().all(Command::only_looks)
+    commands[..first].iter().all(ShellCommand::only_looks)
         || commands[first].words.iter().any(|word| word == "--check")
 }
 
-fn reads_uncommitted(command: &Command) -> bool {
+fn reads_uncommitted(command: &ShellCommand) -> bool {
     let words: Vec<_> =
         command.words.iter().map(String::as_str).take_while(|word| *word != "--").collect();
     let operands: Vec<_> = words.iter().copied().filter(|word| !word.starts_with('-')).collect();

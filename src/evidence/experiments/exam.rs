@@ -44,7 +44,7 @@ pub async fn run_exam(
             run.on_base = run_on(workspace, &on_base, test).await?;
         }
         if !run.on_work.passed() && !run.on_base.as_ref().is_some_and(Run::passed) {
-            let failure = Failure {
+            let failure = RedOnBoth {
                 paper,
                 command: &test.command,
                 brief: &brief,
@@ -100,7 +100,7 @@ async fn run_on(workspace: &Workspace, commit: &Oid, test: &ExamTest) -> Result<
 }
 
 /// A test that fails on both trees, with its output on each.
-struct Failure<'a> {
+struct RedOnBoth<'a> {
     paper: &'a ExamPaper,
     command: &'a str,
     brief: &'a str,
@@ -109,7 +109,7 @@ struct Failure<'a> {
     on_work: &'a str,
 }
 
-impl Failure<'_> {
+impl RedOnBoth<'_> {
     /// Why no work could have made the test pass. In doubt there is nothing, and so a flag.
     fn own_fault(&self) -> Option<String> {
         // Whatever else is wrong with it, a test that got as far as an assertion has started.
@@ -210,7 +210,7 @@ mod tests {
             ("ImportError: cannot import name 'total' from 'shop.price'", None),
             ("NameError: name 'cnets' is not defined", None),
         ] {
-            let failure = Failure {
+            let failure = RedOnBoth {
                 paper: &paper,
                 command: "pytest tests/exam.py",
                 brief: "Add `tax(cents)`.",

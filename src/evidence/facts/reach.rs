@@ -6,7 +6,7 @@ use super::Trees;
 use crate::brief::Scope;
 use crate::syntax::makefile::{self, Makefile};
 use crate::syntax::pattern::Pattern;
-use crate::syntax::shell::{self, Command, Link, ShellMode};
+use crate::syntax::shell::{self, Link, ShellCommand, ShellMode};
 use crate::syntax::source::Language;
 use crate::syntax::{manifest, paths, toolchain};
 
@@ -23,7 +23,7 @@ pub enum Nature {
 #[derive(Default)]
 pub struct Reach {
     /// Every command on the way, apart from those that only lead to others.
-    pub commands: Vec<Command>,
+    pub commands: Vec<ShellCommand>,
     /// Every path of the tree that is named on the way.
     pub named: BTreeSet<String>,
     /// The named files that a command only looks at.
@@ -69,7 +69,7 @@ impl Reach {
 }
 
 /// The program may be given by its path, as in `.venv/bin/ruff`.
-fn lints(command: &Command) -> bool {
+fn lints(command: &ShellCommand) -> bool {
     let program = command.invocation.split(' ').next().unwrap_or_default();
     toolchain::lints(&command.invocation[paths::folder(program).len()..])
 }
@@ -109,7 +109,7 @@ impl Walk<'_> {
         }
     }
 
-    fn note_paths(&mut self, command: &Command, folder: &str, compares: bool) {
+    fn note_paths(&mut self, command: &ShellCommand, folder: &str, compares: bool) {
         let words = command.words.iter().chain(&command.inputs).take(200);
         let named: Vec<_> = words.filter_map(|word| self.path_of(word, folder, command)).collect();
         let is_doctest = command.words.iter().any(|word| word.contains("doctest"));
@@ -134,7 +134,7 @@ impl Walk<'_> {
     }
 
     /// The path that a word names: outright, as a Python module, or as one of Cargo's test targets.
-    fn path_of(&self, word: &str, folder: &str, command: &Command) -> Option<String> {
+    fn path_of(&self, word: &str, folder: &str, command: &ShellCommand) -> Option<String> {
         let word = word.rsplit('=').next()?.split("::").next()?;
         if word.is_empty()
             || word.contains(['\n', '\0'])
@@ -163,7 +163,7 @@ impl Walk<'_> {
     }
 
     /// Goes into what the command runs. False if it is a program in its own right.
-    fn follow(&mut self, command: &Command, folder: &str, is_read: bool, depth: u8) -> bool {
+    fn follow(&mut self, command: &ShellCommand, folder: &str, is_read: bool, depth: u8) -> bool {
         let option = |names: &[&str]| {
             let at = command.words.iter().position(|word| names.contains(&word.as_str()))?;
             command.words.get(at + 1).map(String::as_str)
@@ -205,7 +205,7 @@ impl Walk<'_> {
     fn file(
         &mut self,
         word: &str,
-        command: &Command,
+        command: &ShellCommand,
         folder: &str,
         is_read: bool,
         depth: u8,

@@ -1,9 +1,9 @@
 //! Keeping a process to what it may read and write.
 
 mod access;
+mod denial;
 #[cfg(target_os = "linux")]
 mod linux;
-mod refusal;
 #[cfg(any(test, not(target_os = "linux")))]
 mod seatbelt;
 
@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 pub use access::{Access, Right};
+pub use denial::Denial;
 #[cfg(target_os = "linux")]
 use linux as system;
-pub use refusal::Refusal;
 #[cfg(not(target_os = "linux"))]
 use seatbelt as system;
 use tokio::process::Command;

@@ -56,7 +56,7 @@ async fn a_terminal_takes_keys_and_a_size_and_loses_no_output() {
     let folder = tempfile::tempdir().unwrap();
     let log = log(folder.path());
     let spec = spec(folder.path(), "read name; seq 50000; echo $name $(stty size)");
-    let (mut tree, terminal) = spec.on_terminal(Keyboard::Terminal).unwrap();
+    let (mut tree, terminal) = spec.on_terminal(TerminalInput::Terminal).unwrap();
     terminal.resize(11, 77).unwrap();
     terminal.write(b"typed\r").await.unwrap();
     terminal.log_during(&log, tree.wait()).await.unwrap();
@@ -68,7 +68,7 @@ async fn a_terminal_takes_keys_and_a_size_and_loses_no_output() {
 async fn a_terminal_answers_where_its_cursor_is() {
     let folder = tempfile::tempdir().unwrap();
     let spec = spec(folder.path(), r"stty raw -echo; printf '\033[6n'; head -c 6 > answer");
-    let (mut tree, terminal) = spec.on_terminal(Keyboard::Terminal).unwrap();
+    let (mut tree, terminal) = spec.on_terminal(TerminalInput::Terminal).unwrap();
     terminal.log_during(&log(folder.path()), tree.wait()).await.unwrap();
     assert_eq!(std::fs::read(folder.path().join("answer")).unwrap(), b"\x1b[1;1R");
 }

@@ -6,7 +6,7 @@ use crate::syntax::paths;
 use crate::syntax::toolchain::{self, Wrapper};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Command {
+pub struct ShellCommand {
     /// The program and its arguments, without quotes, assignments, keywords or wrappers.
     pub words: Vec<String>,
     /// The words as one text, for the patterns in the table of toolchains. It starts with what
@@ -44,7 +44,7 @@ pub enum Link {
     Background,
 }
 
-impl Command {
+impl ShellCommand {
     /// The program's name, without its folder.
     pub fn program(&self) -> &str {
         self.words.first().and_then(|word| word.rsplit('/').next()).unwrap_or_default()
@@ -157,7 +157,7 @@ pub(super) struct ShellOptions<'c> {
 }
 
 impl<'c> ShellOptions<'c> {
-    pub fn of(command: &'c Command) -> Self {
+    pub fn of(command: &'c ShellCommand) -> Self {
         let mut options = Self { first_operand: 1, ..Self::default() };
         let mut is_inline = false;
         while let Some(word) = command.words.get(options.first_operand)

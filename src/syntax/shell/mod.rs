@@ -9,14 +9,14 @@ mod tokens;
 use std::ops::Range;
 
 use command::ShellOptions;
-pub use command::{Command, Link};
+pub use command::{Link, ShellCommand};
 
 use super::pattern::Pattern;
 
 #[derive(Default)]
 pub struct Script {
     /// The simple commands, each after those that it captures.
-    pub commands: Vec<Command>,
+    pub commands: Vec<ShellCommand>,
     pub pipe_stages: Vec<PipeStage>,
     /// Where each line starts that follows a whole command at the top level.
     pub line_starts: Vec<usize>,
@@ -51,7 +51,7 @@ impl ShellMode {
     }
 
     /// How `command` starts the file with this text. `sh FILE` ignores the file's shebang.
-    pub fn of_file(command: &Command, text: &str) -> Self {
+    pub fn of_file(command: &ShellCommand, text: &str) -> Self {
         let shebang = text.lines().next().and_then(|line| line.strip_prefix("#!"));
         let interpreters = read(shebang.unwrap_or_default());
         let shell = [command].into_iter().chain(&interpreters).find(|command| command.is_shell());
@@ -73,7 +73,7 @@ impl Script {
     }
 
     /// The commands whose status the script sees, so not those in `$(…)`.
-    pub fn uncaptured(&self) -> Vec<&Command> {
+    pub fn uncaptured(&self) -> Vec<&ShellCommand> {
         self.commands.iter().filter(|command| !command.captured).collect()
     }
 
@@ -89,7 +89,7 @@ impl Script {
             return false;
         }
         let always_follows =
-            |next: &&Command| [0, real.branch].contains(&next.branch) && !next.writes;
+            |next: &&ShellCommand| [0, real.branch].contains(&next.branch) && !next.writes;
         let goes_on = !real.stops && commands[last + 1..].iter().all(always_follows);
         let chain_end = commands[last..commands.len() - 1].iter().find(|end| !end.is_chained());
         chain_end.is_some_and(|end| end.then == Link::Or || goes_on)
@@ -97,7 +97,7 @@ impl Script {
 }
 
 /// The simple commands of a text, each after those that it captures.
-pub fn read(text: &str) -> Vec<Command> {
+pub fn read(text: &str) -> Vec<ShellCommand> {
     Script::new(text, ShellMode::Plain).commands
 }
 

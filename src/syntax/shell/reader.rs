@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::command::{Command, Link, ShellOptions, is_assignment};
+use super::command::{Link, ShellCommand, ShellOptions, is_assignment};
 use super::tokens::{MAX_DEPTH, ShellToken, TokenKind, tokens};
 use super::{PipeStage, Script, ShellMode};
 
@@ -156,7 +156,7 @@ impl<'a> ScriptReader<'a> {
             self.tokens = &[];
         } else if let Some(closer) = closer_of(opener) {
             self.block(opener, closer, around);
-            let mut redirections = Command::default();
+            let mut redirections = ShellCommand::default();
             while self.redirection(&mut redirections, around) {}
             self.redirect_members(first, &redirections);
             if opener == "(" {
@@ -210,13 +210,13 @@ impl<'a> ScriptReader<'a> {
     }
 
     fn simple_command(&mut self, around: &mut Surroundings) {
-        let mut command = Command {
+        let mut command = ShellCommand {
             tested: around.tested,
             captured: around.captured,
             nested: around.branch != 0,
             branch: around.branch,
             stops: around.errexit && !around.tested,
-            ..Command::default()
+            ..ShellCommand::default()
         };
         let mut words: Vec<(String, bool)> = Vec::new();
         loop {
@@ -253,7 +253,7 @@ impl<'a> ScriptReader<'a> {
         &mut self,
         text: &str,
         mode: ShellMode,
-        shell: &Command,
+        shell: &ShellCommand,
         around: &Surroundings,
     ) {
         let first = self.script.commands.len();
@@ -263,7 +263,7 @@ impl<'a> ScriptReader<'a> {
         for command in inner.commands {
             let branch = first_branch + command.branch;
             self.branches = self.branches.max(branch);
-            self.script.commands.push(Command {
+            self.script.commands.push(ShellCommand {
                 tested: shell.tested || command.tested,
                 captured: shell.captured || command.captured,
                 timed: shell.timed || command.timed,
@@ -304,7 +304,7 @@ impl<'a> ScriptReader<'a> {
         }
     }
 
-    fn redirect_members(&mut self, first: usize, whole: &Command) {
+    fn redirect_members(&mut self, first: usize, whole: &ShellCommand) {
         let members = &mut self.script.commands[first..];
         members.iter_mut().for_each(|member| member.writes |= whole.writes);
         if let Some(member) = members.first_mut() {
@@ -312,7 +312,7 @@ impl<'a> ScriptReader<'a> {
         }
     }
 
-    fn redirection(&mut self, command: &mut Command, around: &Surroundings) -> bool {
+    fn redirection(&mut self, command: &mut ShellCommand, around: &Surroundings) -> bool {
         if !self.is_at(TokenKind::Redirect) {
             return false;
         }

@@ -2,8 +2,8 @@
 
 use super::App;
 use crate::api::{
-    Approval, Configured, Decision, Delegated, Error, Event, Overview, ProposedCommand, Result,
-    Shown,
+    Approval, Configured, Decision, Delegated, Error, Overview, ProposedCommand, Result, Shown,
+    WatchEvent,
 };
 use crate::task::{State, Task, TestRuling, Workflow, WorkflowKind, WorkflowStatus};
 use crate::tui::briefs::SheetKey;
@@ -19,7 +19,7 @@ impl App {
         let deck = &mut self.deck;
         let screens = &mut self.screens;
         match message {
-            Message::Event(Event::Output) => {
+            Message::Event(WatchEvent::Output) => {
                 deck.logs.touch();
                 return false;
             }
@@ -113,19 +113,19 @@ impl App {
         self.deck.fail(error);
     }
 
-    fn event(&mut self, event: Event) {
+    fn event(&mut self, event: WatchEvent) {
         match event {
-            Event::Overview(overview) => self.overview(overview),
-            Event::Task(task) => self.task(*task),
-            Event::Workflow(workflow) => self.workflow_changed(*workflow),
-            Event::Drafts => self.deck.call(Call::Drafts),
-            Event::Findings(count) => {
+            WatchEvent::Overview(overview) => self.overview(overview),
+            WatchEvent::Task(task) => self.task(*task),
+            WatchEvent::Workflow(workflow) => self.workflow_changed(*workflow),
+            WatchEvent::Drafts => self.deck.call(Call::Drafts),
+            WatchEvent::Findings(count) => {
                 self.deck.findings = count;
                 self.screens.backlog.outdate();
             }
-            Event::SpentToday(usage) => self.deck.spent = usage,
-            Event::Trying(step) => self.deck.say(News::Plain, format!("Trying {step}")),
-            Event::Output => {}
+            WatchEvent::SpentToday(usage) => self.deck.spent = usage,
+            WatchEvent::Trying(step) => self.deck.say(News::Plain, format!("Trying {step}")),
+            WatchEvent::Output => {}
         }
     }
 

@@ -17,7 +17,7 @@ use super::theme::Theme;
 use super::verify::Verify;
 use super::view::View;
 use super::workers::Workers;
-use crate::api::{Event, Overview};
+use crate::api::{Overview, WatchEvent};
 
 pub struct App {
     deck: Deck,
@@ -81,7 +81,7 @@ impl App {
             traces: Traces::default(),
             drag: None,
         };
-        app.update(Message::Event(Event::Overview(overview)));
+        app.update(Message::Event(WatchEvent::Overview(overview)));
         app.go(screen);
         app.sync();
         app

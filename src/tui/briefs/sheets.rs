@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::api::{CommandRun, Draft, Options, Reading, Result, Source};
+use crate::api::{BriefText, CommandRun, Draft, Options, Reading, Result};
 use crate::tui::deck::{Deck, News};
 use crate::tui::editor::typed;
 use crate::tui::markdown::is_heading;
@@ -74,8 +74,8 @@ impl Sheet {
         !self.unsaved && self.saves_out == 0
     }
 
-    fn source(&self) -> Source {
-        Source { path: self.path.clone(), text: self.text.clone() }
+    fn source(&self) -> BriefText {
+        BriefText { path: self.path.clone(), text: self.text.clone() }
     }
 
     fn load(&mut self, draft: Draft) {
@@ -163,7 +163,7 @@ impl Sheets {
             sheet.unsaved = false;
             sheet.saves_out += 1;
             let known = std::mem::replace(&mut sheet.stored, sheet.text.clone());
-            let over = Source { path: sheet.path.clone(), text: known };
+            let over = BriefText { path: sheet.path.clone(), text: known };
             deck.call(Call::Save(sheet.key, over, sheet.text.clone()));
         }
     }

@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::{calls, typing};
-use crate::api::{Client, Event, Events, Home};
+use crate::api::{Client, Events, Home, WatchEvent};
 use crate::config;
 use crate::git::Repo;
 use crate::process::Env;
@@ -125,15 +125,15 @@ async fn watch(client: Client, mut events: Events, sender: mpsc::Sender<Message>
     loop {
         let message = tokio::select! {
             event = events.next() => match event {
-                Some(Event::Output) if Instant::now() < release => {
+                Some(WatchEvent::Output) if Instant::now() < release => {
                     held = true;
                     continue;
                 }
                 event => event.map_or(Message::Disconnected, Message::Event),
             },
-            () = sleep_until(release), if held => Message::Event(Event::Output),
+            () = sleep_until(release), if held => Message::Event(WatchEvent::Output),
         };
-        if matches!(message, Message::Event(Event::Output)) {
+        if matches!(message, Message::Event(WatchEvent::Output)) {
             (held, release) = (false, Instant::now() + OUTPUT_INTERVAL);
         }
         let lost = matches!(message, Message::Disconnected);

@@ -25,7 +25,7 @@ use super::app::App;
 use super::command::Keymap;
 use super::message::{Call, Effect, Message};
 use super::theme::{self, Theme};
-use crate::api::{Client, Decision, Error, Event, Handover, OnFile};
+use crate::api::{Client, Decision, Error, Handover, OnFile, WatchEvent};
 use crate::config::Settings;
 use crate::task::TaskId;
 
@@ -40,7 +40,7 @@ pub async fn run(client: Client, banner: Option<String>) -> Result<()> {
     let theme = load_theme(chosen)?;
     let mut events = client.watch().await?;
     let survey = jobs::first_survey(client.repo());
-    let Some(Event::Overview(overview)) = events.next().await else {
+    let Some(WatchEvent::Overview(overview)) = events.next().await else {
         let log = client.home().supervisor_log();
         bail!("the supervisor stopped before it answered; see {}", log.display());
     };

@@ -115,7 +115,7 @@ impl Bench {
     fn announce(&mut self, shown: &Shown) {
         let task = shown.dossier.task.clone();
         self.dossiers.insert(task.id, shown.clone());
-        self.send(Message::Event(api::Event::Task(Box::new(task))));
+        self.send(Message::Event(api::WatchEvent::Task(Box::new(task))));
     }
 
     fn input(&mut self, event: Event) {

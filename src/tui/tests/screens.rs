@@ -2,7 +2,7 @@
 
 use super::samples::{BRIEF, draft, reading, remark, task, workflow};
 use super::{Bench, ago};
-use crate::api::{Decision, Error, Event, Result};
+use crate::api::{Decision, Error, Result, WatchEvent};
 use crate::config;
 use crate::task::*;
 use crate::tui::message::{Call, Message, Survey};
@@ -139,7 +139,10 @@ fn workers() {
     parser.dossier.task.life.state = State::Working { question: Some(question) };
     bench.announce(&parser);
     bench.announce(&task(6, "Retry failed uploads", State::Queued { waiting }));
-    bench.send(Message::Event(Event::SpentToday(Usage { cost: Some(0.84), ..Usage::default() })));
+    bench.send(Message::Event(WatchEvent::SpentToday(Usage {
+        cost: Some(0.84),
+        ..Usage::default()
+    })));
     bench.press("2");
     bench.snapshot("workers_busy");
 
@@ -297,12 +300,12 @@ fn backlog() {
         tasks,
         verified_first,
     };
-    bench.send(Message::Event(Event::Workflow(Box::new(workflow(
+    bench.send(Message::Event(WatchEvent::Workflow(Box::new(workflow(
         1,
         WorkflowKind::Ship,
         WorkflowStatus::Running,
     )))));
-    bench.send(Message::Event(Event::Findings(1)));
+    bench.send(Message::Event(WatchEvent::Findings(1)));
     bench.send(Message::Backlog {
         findings: vec![finding],
         history: ended.map(|shown| shown.dossier.task).into(),

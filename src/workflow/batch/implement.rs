@@ -8,7 +8,7 @@ use crate::config::{Label, Marker};
 use crate::forge::github::{Issue, NewPull, Pull};
 use crate::task::{Needs, Oid, State, Task};
 use crate::workflow::flow::{EarlyEnd, FlowResult};
-use crate::workflow::work::{Job, fails_gate};
+use crate::workflow::work::{TaskToLand, fails_gate};
 
 const MOST_ISSUES: usize = 3;
 /// Starts the name of each branch that this batch pushes.
@@ -61,7 +61,7 @@ impl BatchRun<'_> {
 
     /// Lands what it can, and gives each job's fate. A task that needs a person is cancelled, so
     /// that it holds up no other.
-    pub async fn land(&self, jobs: &[Job]) -> FlowResult<Vec<FlowResult<()>>> {
+    pub async fn land(&self, jobs: &[TaskToLand]) -> FlowResult<Vec<FlowResult<()>>> {
         let flow = self.flow;
         loop {
             let stuck = flow.drive(jobs).await?;
@@ -74,7 +74,9 @@ impl BatchRun<'_> {
                 flow.engine.cancel(task.id).await?;
             }
         }
-        let fate = |(id, _): &Job| match flow.recall::<(bool, String)>(&format!("trouble.{id}"))? {
+        let fate = |(id, _): &TaskToLand| match flow
+            .recall::<(bool, String)>(&format!("trouble.{id}"))?
+        {
             _ if matches!(flow.engine.show(*id)?.dossier.task.state(), State::Landed { .. }) => {
                 Ok(())
             }

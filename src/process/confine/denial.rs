@@ -8,7 +8,7 @@ use crate::syntax::pattern::Pattern;
 
 /// What a command tried, and was not allowed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Refusal {
+pub enum Denial {
     Read(PathBuf),
     Write(PathBuf),
     /// The sandbox itself did not start, with its own words. On macOS it may be a tool's own
@@ -28,9 +28,9 @@ static PATH: Pattern = Pattern::new(r#"['"`](~?/[^'"`\n]+)['"`]|(?:^|[\s=(])(~?/
 impl Confinement {
     /// The first refusal that `output` tells of, such as `touch: cannot touch '/opt/x': Read-only
     /// file system`. An error that the user would get too is none.
-    pub fn refusal_in(&self, output: &str, env: &Env) -> Option<Refusal> {
+    pub fn refusal_in(&self, output: &str, env: &Env) -> Option<Denial> {
         if let Some(found) = START.first(output) {
-            return Some(Refusal::Start(found.text.to_owned()));
+            return Some(Denial::Start(found.text.to_owned()));
         }
         let lines: Vec<_> = output.lines().collect();
         let is_error =
@@ -50,11 +50,11 @@ impl Confinement {
             // A line starts with the program's own path, and ends with what it was after.
             let Some(path) = paths.into_iter().next_back() else { continue };
             match access.right(&path) {
-                Right::Hidden if path.exists() => return Some(Refusal::Read(path)),
+                Right::Hidden if path.exists() => return Some(Denial::Read(path)),
                 Right::Hidden | Right::Read
                     if (is_read_only || is_denied) && user_can_write(&path) =>
                 {
-                    return Some(Refusal::Write(path));
+                    return Some(Denial::Write(path));
                 }
                 _ => {}
             }
@@ -89,15 +89,15 @@ mod tests {
         std::fs::write(home.join("key"), "").unwrap();
         let env = Env::from_iter([("HOME", &home)]);
         let confinement = Confinement { hidden: vec![home.join("key")], ..Confinement::default() };
-        let written = Some(Refusal::Write(home.join("a b/state")));
+        let written = Some(Denial::Write(home.join("a b/state")));
         for (output, refusal) in [
             ("touch: cannot touch 'HOME/a b/state': Read-only file system", written.clone()),
             (
                 "error: cannot create `HOME/a b/state`\n\nCaused by:\n  Read-only file system",
                 written,
             ),
-            ("/bin/cat: ~/key: No such file or directory", Some(Refusal::Read(home.join("key")))),
-            ("bwrap: Can't mount", Some(Refusal::Start("bwrap: Can't mount".into()))),
+            ("/bin/cat: ~/key: No such file or directory", Some(Denial::Read(home.join("key")))),
+            ("bwrap: Can't mount", Some(Denial::Start("bwrap: Can't mount".into()))),
             ("cat: HOME/absent: No such file or directory", None),
             ("expected 'Permission denied', got 'ok'", None),
         ] {
