@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::Gate;
+use crate::config::{Gate, Land};
 use crate::task::{Comment, Oid, Ruling, TaskId, TestRuling};
 
 /// What to free besides idle workspaces.
@@ -29,6 +29,12 @@ pub struct Consent {
     pub branch: Option<String>,
     /// A gate that they were shown and adopt, in place of the task's and the target's.
     pub gate: Option<Gate>,
+    /// In place of the `land` setting. For a pull request, `branch` is its base.
+    #[serde(default)]
+    pub land: Option<Land>,
+    /// A new pull request is a draft.
+    #[serde(default)]
+    pub draft: bool,
 }
 
 /// Markdown that holds one brief or several.

@@ -11,8 +11,8 @@ use super::{Approval, Reading, Shown};
 use crate::brief::{Brief, Problem};
 use crate::task::{
     Attempt, Check, Claim, Dossier, Evidence, ExamFile, FileStat, Flag, HistoryEntry, Obstacle,
-    Oid, PauseKind, Question, Remark, Run, State, Task, TaskId, TestRuling, TranscriptLine, Usage,
-    Verdict, Workflow, WorkflowId, WorkflowKind, WorkflowStatus,
+    Oid, PauseKind, PullRequest, PullStatus, Question, Remark, Run, State, Task, TaskId,
+    TestRuling, TranscriptLine, Usage, Verdict, Workflow, WorkflowId, WorkflowKind, WorkflowStatus,
 };
 
 /// Declares a view of a type. Each field says where its value comes from.
@@ -52,6 +52,7 @@ view!(TaskView of task: Task {
     base: Option<&'a Oid> = task.base.as_ref(),
     snapshot: Option<&'a Oid> = task.snapshot.as_ref(),
     commit: Option<&'a Oid> = landed_commit(task.state()),
+    pull_request: Option<PullView<'a>> = task.pull.as_ref().map(|pull| PullView::of(pull, task)),
     worktree: Option<&'a Path> = task.worktree.as_deref(),
     after: &'a [TaskId] = &task.after,
     race: Option<TaskId> = task.race,
@@ -167,6 +168,23 @@ fn exam_tests(dossier: &Dossier) -> Vec<ExamTestView<'_>> {
         own_fault: result.run.own_fault.as_deref(),
     });
     views.collect()
+}
+
+/// `status` is set while the task is `proposed`.
+#[derive(Serialize)]
+struct PullView<'a> {
+    number: u64,
+    url: &'a str,
+    branch: &'a str,
+    base: &'a str,
+    status: Option<&'a PullStatus>,
+}
+
+impl<'a> PullView<'a> {
+    fn of(pull: &'a PullRequest, task: &'a Task) -> Self {
+        let PullRequest { number, url, branch, base, .. } = pull;
+        Self { number: *number, url, branch, base, status: task.state().pull_status() }
+    }
 }
 
 /// What sort of pause or obstacle it is. The task's `reason` says the rest, and quotes no held-out check.

@@ -259,6 +259,7 @@ impl Approve {
             seen: None,
             branch: self.branch,
             gate,
+            ..Consent::default()
         };
         let landing = client.approve(self.tasks.clone(), consent);
         let approvals = wait::with_progress(client, &self.tasks, landing).await?;

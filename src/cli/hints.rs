@@ -36,7 +36,7 @@ fn arguments(hint: &Hint) -> String {
         Action::Resume => format!("resume {id}"),
         Action::Rerun => format!("rerun {id}"),
         Action::Review => format!("review {id}"),
-        Action::Redelegate => format!("redelegate {id}"),
+        Action::Redelegate | Action::HandOn => format!("redelegate {id}"),
         Action::Update => format!("update {id}"),
         Action::Escalate => format!("escalate {id}"),
         Action::Revise => format!("revise {id} FILE"),

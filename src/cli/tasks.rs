@@ -94,7 +94,8 @@ pub fn state(task: &Task) -> Text {
         State::Queued { .. } | State::Cancelled => Tone::Quiet,
         State::Working { .. } | State::Verifying | State::Landing => Tone::Busy,
         State::Paused { .. } => Tone::Doubt,
-        State::Review { .. } => Tone::Strong,
+        State::Proposed { .. } if task.state().needs_person() => Tone::Doubt,
+        State::Review { .. } | State::Proposed { .. } => Tone::Strong,
         State::Escalated => Tone::Bad,
         State::Landed { .. } => Tone::Good,
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::values;
 
@@ -15,6 +15,12 @@ pub struct Github {
     /// The repository as `owner/name`. By default it is read from the remote.
     #[serde(deserialize_with = "values::repository")]
     pub repo: Option<String>,
+    /// The name of a pull request's branch. `{title}` stands for the task's title in lower case
+    /// with hyphens, and `{task}` for its number.
+    #[serde(deserialize_with = "branch_pattern")]
+    pub branch: String,
+    /// Whether `approve` and `ship` open pull requests as drafts.
+    pub draft: bool,
     /// A ready-made set of label names and agents. Other keys override it.
     pub preset: Option<Preset>,
     /// Your own names for the labels.
@@ -37,6 +43,8 @@ impl Default for Github {
     fn default() -> Self {
         Self {
             repo: None,
+            branch: "briefdeck/{title}".to_owned(),
+            draft: false,
             preset: None,
             labels: BTreeMap::new(),
             markers: BTreeMap::new(),
@@ -46,6 +54,26 @@ impl Default for Github {
             write_pause: Duration::from_secs(1),
         }
     }
+}
+
+fn branch_pattern<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    let pattern = String::deserialize(from)?;
+    let example = pattern.replace("{title}", "title").replace("{task}", "1");
+    if example.contains(['{', '}']) || !git2::Branch::name_is_valid(&example).unwrap_or(false) {
+        let expected = r#"expected a branch's name, such as "ana/{task}-{title}""#;
+        return Err(serde::de::Error::custom(expected));
+    }
+    Ok(pattern)
+}
+
+/// Where approved work goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub enum Land {
+    #[serde(rename = "branch")]
+    Branch,
+    #[serde(rename = "pr")]
+    PullRequest,
 }
 
 /// A ready-made set of label names and agents.

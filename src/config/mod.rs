@@ -16,7 +16,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use forge::{Github, Jira, Label, Marker, Preset, is_repository};
+pub use forge::{Github, Jira, Label, Land, Marker, Preset, is_repository};
 pub use gate::Gate;
 pub use launch::{Choice, Launch};
 #[cfg(test)]
@@ -52,6 +52,8 @@ pub struct Settings {
     #[serde(deserialize_with = "values::list")]
     #[schemars(with = "values::List")]
     pub gate: Vec<String>,
+    /// Where approved work goes: `"branch"` commits it to its target, and `"pr"` opens a pull request.
+    pub land: Land,
     /// Commands that prepare a new worktree, run again when a lockfile changes.
     #[serde(deserialize_with = "values::list")]
     #[schemars(with = "values::List")]
@@ -124,6 +126,7 @@ impl Default for Settings {
             max_worktrees: 8,
             max_attempts: 2,
             gate: Vec::new(),
+            land: Land::Branch,
             setup: Vec::new(),
             protected: Vec::new(),
             writable: Vec::new(),

@@ -199,9 +199,11 @@ impl Board {
                 true
             }
             State::Paused { pause } => pause.until.is_some(),
-            State::Review { .. } | State::Escalated | State::Landed { .. } | State::Cancelled => {
-                false
-            }
+            State::Review { .. }
+            | State::Escalated
+            | State::Proposed { .. }
+            | State::Landed { .. }
+            | State::Cancelled => false,
         };
         !self.running_workflows.is_empty() || self.tasks().any(goes_on)
     }
@@ -225,7 +227,8 @@ impl TaskEdit {
             let detail = match task.state() {
                 State::Working { .. } => Some(format!("attempt {}", task.life.attempt)),
                 State::Landed { commit, .. } => {
-                    Some(format!("{} on {}", commit.short(), task.target))
+                    let branch = task.pull.as_ref().map_or(&task.target, |pull| &pull.base);
+                    Some(format!("{} on {branch}", commit.short()))
                 }
                 State::Review { obstacle: None } | State::Escalated => {
                     task.life.verdict.map(|verdict| verdict.to_string())

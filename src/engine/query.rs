@@ -98,7 +98,7 @@ impl Board {
         // Bounded, since the scheduler may be about to break a circle.
         for _ in 0..self.open.len() {
             match task.state().waiting() {
-                None => return task.state().needs_person(),
+                None => return task.state().needs_person() || task.state().pull_status().is_some(),
                 Some(Wait::RateLimit { until, .. }) => return *until > jiff::Timestamp::now(),
                 Some(Wait::Worker) => return self.every_worker_asks(),
                 Some(wait) => match wait.behind().and_then(unfinished) {

@@ -134,7 +134,7 @@ fn tool(hint: &Hint) -> Option<&'static str> {
         Action::Wait => Some("wait"),
         Action::Show => Some("show"),
         Action::Diff => Some("diff"),
-        Action::Redelegate => Some("redelegate"),
+        Action::Redelegate | Action::HandOn => Some("redelegate"),
         Action::Revise => Some("revise"),
         Action::Cancel => Some("cancel"),
         _ => None,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Obstacle, Oid, Pause, Question, State, Verdict, Wait};
+use super::{Action, Obstacle, Oid, Pause, PullStatus, Question, State, Verdict, Wait};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Life {
@@ -40,6 +40,10 @@ pub enum Event {
     },
     Refuse(Obstacle),
     Land(Oid),
+    /// The work is in a pull request, or there is news of that.
+    Propose(PullStatus),
+    /// Its pull request was merged as this commit, whatever the task was doing.
+    Merge(Oid),
     Undo(Oid),
     Cancel,
 }
@@ -67,6 +71,10 @@ pub enum Refusal {
     Damaged,
     #[error("is not paused")]
     NotPaused,
+    #[error("was merged as a pull request, so it is reverted on GitHub")]
+    Merged,
+    #[error("has no red CI and no new comment on its pull request")]
+    NoFeedback,
 }
 
 impl Refusal {
@@ -87,6 +95,8 @@ impl Refusal {
             | Self::NotRunning
             | Self::NotAsking
             | Self::Damaged
+            | Self::Merged
+            | Self::NoFeedback
             | Self::NotPaused => None,
         }
     }
@@ -111,7 +121,8 @@ impl Life {
     /// The life that follows `event`.
     pub fn after(&self, event: Event) -> Result<Self, Refusal> {
         use State::{
-            Cancelled, Escalated, Landed, Landing, Paused, Queued, Review, Verifying, Working,
+            Cancelled, Escalated, Landed, Landing, Paused, Proposed, Queued, Review, Verifying,
+            Working,
         };
         let to = |state| Self { state, ..self.clone() };
         let unjudged = |state| Self { state, verdict: None, ..self.clone() };
@@ -126,13 +137,15 @@ impl Life {
                 | Verifying
                 | Paused { .. }
                 | Review { .. }
+                | Proposed { .. }
                 | Escalated,
                 Event::Pause(pause),
             ) => unjudged(Paused { pause }),
             (Queued { .. } | Paused { .. }, Event::Resume) => to(State::default()),
-            (Working { .. } | Paused { .. } | Review { .. } | Escalated, Event::Verify) => {
-                unjudged(Verifying)
-            }
+            (
+                Working { .. } | Paused { .. } | Review { .. } | Proposed { .. } | Escalated,
+                Event::Verify,
+            ) => unjudged(Verifying),
             (Verifying, Event::Judge(verdict)) => {
                 let spent = verdict.is_failure() && self.is_last();
                 Self {
@@ -154,13 +167,18 @@ impl Life {
                     },
                 }
             }
-            (Review { .. } | Paused { .. } | Escalated, Event::Continue) => {
+            // A person approved this work, so whatever is asked of it now is no failure.
+            (Proposed { .. }, Event::Redelegate) => {
+                Self { attempt: self.attempt + 1, ..unjudged(State::default()) }
+            }
+            (Review { .. } | Paused { .. } | Proposed { .. } | Escalated, Event::Continue) => {
                 unjudged(State::default())
             }
             (Review { .. } | Paused { .. }, Event::Escalate) => to(Escalated),
-            (Queued { .. } | Paused { .. } | Review { .. } | Escalated, Event::Revise) => {
-                Self::new(self.max_attempts)
-            }
+            (
+                Queued { .. } | Paused { .. } | Review { .. } | Proposed { .. } | Escalated,
+                Event::Revise,
+            ) => Self::new(self.max_attempts),
             (Review { .. } | Escalated, Event::Approve { overridden }) => match self.verdict {
                 None => return Err(Refusal::NoEvidence),
                 Some(verdict) if !verdict.passes() && !overridden => {
@@ -170,6 +188,10 @@ impl Life {
             },
             (Landing, Event::Refuse(obstacle)) => to(Review { obstacle: Some(obstacle) }),
             (Landing, Event::Land(commit)) => to(Landed { commit, undone_by: None }),
+            (Landing | Proposed { .. }, Event::Propose(status)) => to(Proposed { status }),
+            (state, Event::Merge(commit)) if !state.is_finished() => {
+                to(Landed { commit, undone_by: None })
+            }
             (Landed { undone_by: Some(_), .. }, Event::Undo(_)) => {
                 return Err(Refusal::AlreadyUndone);
             }
@@ -204,6 +226,8 @@ impl Event {
             Self::Approve { .. } => "approved",
             Self::Refuse(_) => "sent back",
             Self::Land(_) => "landed",
+            Self::Propose(_) => "proposed",
+            Self::Merge(_) => "merged",
             Self::Undo(_) => "undone",
             Self::Cancel => "cancelled",
         }

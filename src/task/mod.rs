@@ -7,6 +7,7 @@ mod exam;
 mod id;
 mod life;
 mod next;
+mod pull;
 mod report;
 mod review;
 mod state;
@@ -29,6 +30,9 @@ pub use exam::{Exam, ExamFile, ExamPaper, ExamResult, ExamRun, ExamTest, TestRul
 pub use id::{Oid, TaskId, WorkflowId};
 pub use life::{Event, Life, Refusal};
 pub use next::{Action, Advice, Needs};
+pub use pull::{
+    Agreement, CiStatus, Destination, FailedJob, PullComment, PullRequest, PullStatus, Remotes,
+};
 pub use report::{count, dotted};
 pub use review::{Comment, Remark, Ruling};
 pub use state::{Obstacle, Pause, PauseKind, State, Wait};
@@ -50,6 +54,9 @@ pub struct Task {
     /// The task whose work this one starts from, in place of the target's tip.
     #[serde(default)]
     pub on: Option<TaskId>,
+    /// The pull request that its approval opened.
+    #[serde(default)]
+    pub pull: Option<PullRequest>,
     pub snapshot: Option<Oid>,
     pub worktree: Option<PathBuf>,
     /// Tasks that must land first.

@@ -4,7 +4,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Obstacle, Oid, Pause, PauseKind, Refusal, State, Task, Verdict, Wait};
+use super::{
+    Event, Obstacle, Oid, Pause, PauseKind, PullStatus, Refusal, State, Task, Verdict, Wait,
+};
 
 /// Something that a person, an Advisor or a workflow can do about a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +27,8 @@ pub enum Action {
     /// Have a role read the diff, or rule on what it found.
     Review,
     Redelegate,
+    /// Send it back with its pull request's red CI and comments, as they are.
+    HandOn,
     Update,
     Escalate,
     Revise,
@@ -95,6 +99,10 @@ impl Task {
             Action::Rerun => follows(Event::Verify).and(started),
             Action::Review => follows(Event::Rejudge(Verdict::Flagged)),
             Action::Redelegate => follows(Event::Redelegate),
+            Action::HandOn => match state.pull_status() {
+                Some(status) => require(status.has_feedback(), Refusal::NoFeedback),
+                None => Err(Refusal::wrong_state(state, "given a pull request's feedback")),
+            },
             Action::Update => follows(Event::Continue).and(started),
             Action::Escalate => follows(Event::Escalate),
             Action::TakeOver => follows(Event::Pause(Pause::new(PauseKind::TakenOver, "")))
@@ -104,7 +112,8 @@ impl Task {
             Action::Override | Action::AdoptGate | Action::Retarget => {
                 follows(Event::Approve { overridden: true })
             }
-            Action::Undo => follows(Event::Undo(Oid::default())),
+            Action::Undo => follows(Event::Undo(Oid::default()))
+                .and(require(self.pull.is_none(), Refusal::Merged)),
         }
     }
 
@@ -127,6 +136,7 @@ impl Task {
             State::Paused { pause } => after_pause(pause.kind, wait),
             State::Review { obstacle: Some(obstacle) } => self.after_obstacle(obstacle),
             State::Review { obstacle: None } => self.after_verdict(),
+            State::Proposed { status } => after_proposal(status),
             State::Escalated => vec![
                 Action::Revise.offered("start over from a better brief"),
                 Action::TakeOver.offered("finish it by hand"),
@@ -153,7 +163,8 @@ impl Task {
         let rerun = Action::Rerun.offered("run the checks again");
         match self.life.verdict {
             Some(Verdict::Verified | Verdict::Unproven) => {
-                vec![diff, Action::Approve.advised(Needs::Nothing, "land it")]
+                let effect = self.open_pull().map_or("land it", |_| "push it to its pull request");
+                vec![diff, Action::Approve.advised(Needs::Nothing, effect)]
             }
             Some(Verdict::Flagged) => vec![
                 diff,
@@ -206,6 +217,19 @@ impl Task {
             Action::Redelegate.advised(needs, "send it back with a fix brief")
         }
     }
+}
+
+fn after_proposal(status: &PullStatus) -> Vec<Advice> {
+    let hand_on = match (status.failed_jobs(), status.comments.as_slice()) {
+        (_, []) => "hand the red CI to the Worker",
+        ([], _) => "hand the comments to the Worker",
+        _ => "hand the red CI and the comments to the Worker",
+    };
+    let update = Action::Update.offered("merge its base in, and have the Worker resolve that");
+    [Action::HandOn.offered(hand_on)]
+        .into_iter()
+        .chain(status.conflicts.then_some(update))
+        .collect()
 }
 
 fn after_pause(kind: PauseKind, wait: Advice) -> Vec<Advice> {

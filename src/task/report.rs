@@ -25,6 +25,7 @@ impl State {
             Self::Review { .. } => "◆",
             Self::Escalated => "↑",
             Self::Landing => "↓",
+            Self::Proposed { .. } => "↗",
             Self::Landed { .. } => "✓",
             Self::Cancelled => "–",
         }

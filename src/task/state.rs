@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Oid, Question, TaskId};
+use super::{Oid, PullStatus, Question, TaskId};
 use crate::config::Gate;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,10 @@ pub enum State {
     },
     Escalated,
     Landing,
+    /// Its pull request is open, and holds the work as it stands.
+    Proposed {
+        status: PullStatus,
+    },
     Landed {
         commit: Oid,
         undone_by: Option<Oid>,
@@ -50,6 +54,7 @@ impl State {
             Self::Review { .. } => "review",
             Self::Escalated => "escalated",
             Self::Landing => "landing",
+            Self::Proposed { .. } => "proposed",
             Self::Landed { .. } => "landed",
             Self::Cancelled => "cancelled",
         }
@@ -88,7 +93,15 @@ impl State {
         }
     }
 
+    /// How a proposed task's pull request stands.
+    pub fn pull_status(&self) -> Option<&PullStatus> {
+        if let Self::Proposed { status } = self { Some(status) } else { None }
+    }
+
     pub fn needs_person(&self) -> bool {
+        if let Self::Proposed { status } = self {
+            return status.has_feedback() || status.conflicts;
+        }
         matches!(
             self,
             Self::Working { question: Some(_) }
@@ -105,6 +118,7 @@ impl State {
             Self::Working { question } => question.as_ref().map(|question| question.text.clone()),
             Self::Paused { pause } => Some(pause.message.clone()),
             Self::Review { obstacle } => obstacle.as_ref().map(Obstacle::to_string),
+            Self::Proposed { status } => Some(status.to_string()),
             Self::Landed { undone_by, .. } => {
                 undone_by.as_ref().map(|commit| format!("undone by {}", commit.short()))
             }

@@ -8,7 +8,10 @@ use crate::task::{State, Task, Verdict, Workflow, WorkflowStatus};
 
 /// The work has ended, and is for a person to decide on in Verify.
 pub fn awaits_decision(state: &State) -> bool {
-    matches!(state, State::Review { .. } | State::Escalated)
+    match state {
+        State::Proposed { .. } => state.needs_person(),
+        _ => matches!(state, State::Review { .. } | State::Escalated),
+    }
 }
 
 /// The work has not ended, and needs a person in Workers before it goes on.
@@ -41,6 +44,8 @@ pub fn parts(task: &Task, theme: &Theme) -> (&'static str, String, Style) {
         (State::Queued { .. } | State::Cancelled, _) => plain(theme.muted),
         (State::Working { .. } | State::Verifying | State::Landing, _) => plain(theme.accent),
         (State::Paused { .. } | State::Review { .. }, _) => plain(theme.warning),
+        (State::Proposed { .. }, _) if state.needs_person() => plain(theme.warning),
+        (State::Proposed { .. }, _) => plain(theme.accent),
         (State::Escalated, _) => plain(theme.bad),
         (State::Landed { .. }, _) => plain(theme.good),
     }

@@ -24,6 +24,7 @@ const ACTIONS: &[(Action, Command)] = &[
     (Action::Review, Command::Review),
     (Action::Redelegate, Command::Redelegate),
     (Action::Redelegate, Command::DraftFix),
+    (Action::HandOn, Command::HandOn),
     (Action::Update, Command::Update),
     (Action::Escalate, Command::Escalate),
     (Action::Revise, Command::Revise),
@@ -96,6 +97,7 @@ pub fn run(command: Command, task: &Task, deck: &mut Deck) {
         (Command::Answer, _) => deck.ask(Purpose::Answer(id), ""),
         (Command::Resume, _) => deck.decide(id, Decision::Resume { note: None }),
         (Command::Rerun, _) => deck.decide(id, Decision::Rerun),
+        (Command::HandOn, _) => deck.decide(id, Decision::Redelegate { note: None, brief: None }),
         (Command::Revise, _) => deck.ask_seeded(Purpose::Revise(id)),
         (Command::Cancel, _) => {
             let text = format!("{}\nIts work is kept, and shows in the Backlog.", task.title);

@@ -6,6 +6,7 @@ use futures_util::future::try_join_all;
 
 use super::flow::{EarlyEnd, Flow, FlowResult};
 use crate::api::{self, BriefText, Consent, Decision, Options};
+use crate::config::Land;
 use crate::task::{Action, Dossier, Needs, Obstacle, State, Task, TaskId, Wait, WorkflowKind};
 
 /// A task, and the commit message that replaces its title.
@@ -156,7 +157,12 @@ impl Flow {
     async fn approve(&self, task: &Task, jobs: &[TaskToLand]) -> FlowResult<Option<TaskId>> {
         let Self { engine, caller, .. } = self;
         let message = jobs.iter().find(|(id, _)| *id == task.id).and_then(|job| job.1.clone());
-        let consent = Consent { message, seen: task.snapshot.clone(), ..Consent::default() };
+        let consent = Consent {
+            message,
+            seen: task.snapshot.clone(),
+            land: Some(Land::Branch),
+            ..Consent::default()
+        };
         let verdict = task.life.verdict.map(|verdict| verdict.to_string()).unwrap_or_default();
         for approval in engine.approve(caller, &[task.id], consent).await? {
             match approval.refused {

@@ -69,6 +69,7 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
         Event::Approve { overridden: true },
         Event::Refuse(Obstacle::Conflict { files: vec![] }),
         Event::Land(Oid::new("a")),
+        Event::Propose(PullStatus::default()),
         Event::Undo(Oid::new("b")),
     ];
     all.extend(

@@ -132,6 +132,7 @@ commands! {
     Answer "answer" [Task] "m" "answer" "Answer a paused Worker"
     Resume "resume" [Task] "u" "resume" "Resume a paused task, or start a queued one now"
     Rerun "rerun" [Task] "R" "rerun" "Take a new snapshot and run the checks afresh"
+    HandOn "hand-on" [Task] "H" "hand to Worker" "Hand the pull request's red CI and comments to the Worker"
     Revise "revise" [Task] "B" "revise" "Rewrite the brief and start a new count"
     TakeOver "take-over" [Task] "t" "take over" "Work in the task's worktree yourself"
     Cancel "cancel" [Task] "x" "cancel" "Cancel the task. Its work is kept"

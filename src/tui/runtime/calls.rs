@@ -119,7 +119,7 @@ async fn make(client: &Client, call: Call) -> Result<Option<Message>> {
             Message::GateRead(Approving { gate: Some(Gate::of(&client.settings()?)), ..approving })
         }
         Call::Approve(Approving { task, seen, reason, message, gate }) => {
-            let consent = Consent { reason, message, seen: Some(seen), gate, branch: None };
+            let consent = Consent { reason, message, seen: Some(seen), gate, ..Consent::default() };
             Message::Approved(client.approve(vec![task], consent).await?)
         }
         Call::Seed(purpose) => Message::Seed(purpose.clone(), seed(client, purpose).await),
