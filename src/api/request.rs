@@ -23,8 +23,8 @@ pub struct Consent {
     pub reason: Option<String>,
     /// The commit message of a single task, in place of its title.
     pub message: Option<String>,
-    /// The snapshot that they read. Any other is refused.
-    pub seen: Option<Oid>,
+    /// The snapshot that they read of each task. Any other is refused.
+    pub seen: Vec<(TaskId, Oid)>,
     /// In place of the target. It is made if need be.
     pub branch: Option<String>,
     /// A gate that they were shown and adopt, in place of the task's and the target's.
@@ -73,6 +73,8 @@ pub struct Options {
 pub enum Decision {
     /// Snapshots the worktree again and runs the checks afresh. It also hands back a task that was taken over.
     Rerun,
+    /// Like `Rerun` if work that was judged has been edited since, and otherwise nothing.
+    RerunIfEdited,
     /// Like `Rerun`, with one more check.
     AddCheck {
         command: String,

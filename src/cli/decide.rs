@@ -256,7 +256,7 @@ impl Approve {
         let consent = Consent {
             reason: self.reason,
             message: self.message,
-            seen: None,
+            seen: Vec::new(),
             branch: self.branch,
             gate,
             ..Consent::default()

@@ -40,6 +40,7 @@ fn arguments(hint: &Hint) -> String {
         Action::Update => format!("update {id}"),
         Action::Escalate => format!("escalate {id}"),
         Action::Revise => format!("revise {id} FILE"),
+        Action::Visit => format!("exec {id} -- COMMAND"),
         Action::TakeOver => format!("take-over {id}"),
         Action::Approve => format!("approve {id}"),
         Action::Override => format!("approve {id} --override REASON"),

@@ -89,6 +89,9 @@ pub struct Settings {
     pub check_timeout: Duration,
     /// A shell command to run when a task needs you.
     pub notify: Option<String>,
+    /// The shell command that starts the app, which the interface offers to run in a task's workspace
+    /// with its `PORT`.
+    pub app: Option<String>,
     /// The name of the interface's theme.
     pub theme: Option<String>,
     /// Key bindings: a command's name, and the chord or chords that run it.
@@ -136,6 +139,7 @@ impl Default for Settings {
             worker_timeout: Duration::from_mins(45),
             check_timeout: Duration::from_mins(10),
             notify: None,
+            app: None,
             theme: None,
             keys: BTreeMap::new(),
             roles: Vec::new(),

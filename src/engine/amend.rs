@@ -68,6 +68,18 @@ pub async fn rerun(
     })
 }
 
+/// After a person has been in the workspace: verifies judged work again, if they changed it.
+pub async fn rerun_if_edited(engine: &Engine, caller: &Caller, id: TaskId) -> Result<Task> {
+    let task = engine.board().task(id)?;
+    let is_judged = matches!(task.state(), State::Review { .. } | State::Escalated);
+    match engine.work(id).files().zip(task.snapshot.as_ref()).filter(|_| is_judged) {
+        Some((files, judged)) if files.was_edited_since(judged).await? => {
+            rerun(engine, caller, id, None).await
+        }
+        _ => Ok(task),
+    }
+}
+
 /// Takes files, or all in a folder, out of the work, and verifies the rest.
 pub async fn drop_paths(
     engine: &Engine,

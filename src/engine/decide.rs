@@ -10,6 +10,7 @@ impl Engine {
     pub async fn decide(&self, caller: &Caller, id: TaskId, decision: Decision) -> Result<Task> {
         match decision {
             Decision::Rerun => amend::rerun(self, caller, id, None).await,
+            Decision::RerunIfEdited => amend::rerun_if_edited(self, caller, id).await,
             Decision::AddCheck { command } => amend::rerun(self, caller, id, Some(command)).await,
             Decision::Drop { paths } => Box::pin(amend::drop_paths(self, caller, id, &paths)).await,
             Decision::Redelegate { note, brief } => self.redelegate(caller, id, note, brief).await,

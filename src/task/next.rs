@@ -33,6 +33,8 @@ pub enum Action {
     Escalate,
     Revise,
     TakeOver,
+    /// Run a program of one's own in its workspace.
+    Visit,
     Approve,
     /// Approve, with a reason.
     Override,
@@ -108,6 +110,10 @@ impl Task {
             Action::TakeOver => follows(Event::Pause(Pause::new(PauseKind::TakenOver, "")))
                 .map_err(|_| Refusal::wrong_state(state, "taken over"))
                 .and(started),
+            Action::Visit => {
+                require(!state.is_finished(), Refusal::wrong_state(state, "opened in a workspace"))
+                    .and(started)
+            }
             Action::Approve => follows(Event::Approve { overridden: false }),
             Action::Override | Action::AdoptGate | Action::Retarget => {
                 follows(Event::Approve { overridden: true })

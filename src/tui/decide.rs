@@ -1,15 +1,15 @@
 //! The commands that act on a task, whichever screen it is on.
 
-use super::badge;
 use super::command::{Availability, Command, Keymap, require};
 use super::deck::Deck;
 use super::log::LogSource;
-use super::message::{Approving, Call, Use};
+use super::message::{Approving, Call, Effect, Use, Visit};
 use super::overlay::{Overlay, Pager, Pick, Picker, PickerRow, Purpose};
 use super::text::{self, Row};
 use super::theme::Theme;
-use crate::api::{Decision, Hint, Shown, Steer};
-use crate::task::{Action, HistoryEntry, LogFile, Task, TaskId};
+use super::{approve, badge};
+use crate::api::{Decision, Hint, Shown, Start, Steer};
+use crate::task::{Action, HistoryEntry, LogFile, State, Task, TaskId};
 
 /// The commands that take each action of [`Task::allows`]. A search from either side takes the first.
 const ACTIONS: &[(Action, Command)] = &[
@@ -21,6 +21,9 @@ const ACTIONS: &[(Action, Command)] = &[
     (Action::Answer, Command::Answer),
     (Action::Resume, Command::Resume),
     (Action::Rerun, Command::Rerun),
+    (Action::Rerun, Command::AddCheck),
+    (Action::Visit, Command::Shell),
+    (Action::Visit, Command::RunApp),
     (Action::Review, Command::Review),
     (Action::Redelegate, Command::Redelegate),
     (Action::Redelegate, Command::DraftFix),
@@ -55,6 +58,9 @@ pub fn check(command: Command, task: Option<&Task>) -> Availability {
     match action_of(command) {
         Some(action) => permits(task?, action),
         None if command == Command::Logs => require(task?.log.is_some(), "No agent has run yet."),
+        None if command == Command::Redesign => {
+            require(*task?.state() == State::Escalated, "Only an escalated task is redesigned.")
+        }
         None => Ok(()),
     }
 }
@@ -98,6 +104,34 @@ pub fn run(command: Command, task: &Task, deck: &mut Deck) {
         (Command::Resume, _) => deck.decide(id, Decision::Resume { note: None }),
         (Command::Rerun, _) => deck.decide(id, Decision::Rerun),
         (Command::HandOn, _) => deck.decide(id, Decision::Redelegate { note: None, brief: None }),
+        (Command::AddCheck, _) => deck.ask(Purpose::AddCheck(id), ""),
+        (Command::Shell, _) => deck.call(Call::Visit(id, Visit::Shell)),
+        (Command::RunApp, _) => {
+            deck.ask(Purpose::RunApp(id), &deck.app_command.clone().unwrap_or_default())
+        }
+        (Command::Approve, _) => approve::ask(std::slice::from_ref(task), deck),
+        (Command::AdoptGate, _) => {
+            deck.effects.extend(approve::of(task).map(Call::ReadGate).map(Effect::Call))
+        }
+        (Command::Escalate, _) => {
+            let text = "That gives up on its brief. The work is kept, and goes on only under a revised brief or by your own hand.";
+            let text = format!("{}\n{text}", task.title);
+            deck.confirm(format!("Escalate {id}?"), text, Call::Decide(id, Decision::Escalate));
+        }
+        (Command::Update, _) => {
+            let text = format!(
+                "The tip of {} is merged into the work. The Worker gets any conflicts, and no attempt is spent.",
+                task.target
+            );
+            deck.confirm(format!("Update {id}?"), text, Call::Decide(id, Decision::Update));
+        }
+        (Command::Revert, _) => {
+            let text = format!("{}\nA revert commit is added to its branch.", badge::name(task));
+            deck.confirm(format!("Undo {id}?"), text, Call::Decide(id, Decision::Undo));
+        }
+        (Command::Review, _) => deck.call(Call::Review(id)),
+        (Command::DraftFix, _) => deck.call(Call::Advise(id)),
+        (Command::Redesign, _) => deck.call(Call::Start(Start::Redesign { task: id })),
         (Command::Revise, _) => deck.ask_seeded(Purpose::Revise(id)),
         (Command::Cancel, _) => {
             let text = format!("{}\nIts work is kept, and shows in the Backlog.", task.title);
@@ -111,6 +145,20 @@ pub fn run(command: Command, task: &Task, deck: &mut Deck) {
         (Command::Dossier, _) => deck.call(Call::Show(id, Use::Reading)),
         (Command::Logs, _) => deck.call(Call::Show(id, Use::Logs)),
         _ => {}
+    }
+}
+
+/// Opens the fix brief, on the Advisor's draft if there is one.
+pub fn redelegate(task: &Task, advice: Option<&str>, deck: &mut Deck) {
+    let id = task.id;
+    if task.redelegating_escalates() {
+        let text = "This was its last attempt, so sending it back escalates it. Revise the brief from there.";
+        let call = Call::Decide(id, Decision::Redelegate { note: None, brief: None });
+        return deck.confirm(format!("Escalate {id}?"), text, call);
+    }
+    match advice {
+        Some(advice) => deck.ask(Purpose::FixBrief(id), advice),
+        None => deck.ask_seeded(Purpose::FixBrief(id)),
     }
 }
 

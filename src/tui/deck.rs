@@ -43,6 +43,8 @@ pub struct Deck {
     pub findings: u32,
     pub spent: Usage,
     pub survey: Survey,
+    /// What starts the app: as last typed, or else from the settings.
+    pub app_command: Option<String>,
     pub logs: Logs,
     pub search: Option<Query>,
     /// The last is on top, and takes the keys.

@@ -32,6 +32,8 @@ pub enum Message {
     /// A finding became this draft.
     Drafted(Draft),
     SaveDue,
+    /// No key has followed the one with this serial number.
+    TypingPaused(u32),
     Saved(SheetKey, Result<Draft>),
     /// How a text reads, and whether its checks were tried.
     Read {
@@ -51,6 +53,8 @@ pub enum Message {
     Approved(Vec<Approval>),
     Decided(Decision, Box<Task>),
     Handover(TaskId, Handover),
+    /// The workspace is ready for a visit.
+    Visiting(TaskId, Visit, Handover),
     Started(Box<Workflow>),
     Backlog {
         findings: Vec<Finding>,
@@ -72,6 +76,18 @@ pub enum Use {
     Screen,
     Reading,
     Logs,
+    /// To warn of what an approval would overlook.
+    Approving,
+    /// To go to it by its number.
+    Reaching,
+}
+
+/// What a person runs in a task's workspace, with the terminal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Visit {
+    Shell,
+    /// A line of shell that starts the app.
+    App(String),
 }
 
 /// What the checkout says of itself.
@@ -100,6 +116,8 @@ pub enum Effect {
     Edit(String),
     /// Hands the terminal to a program in a task's worktree.
     HandOver(TaskId, Handover),
+    /// Lends the terminal to a program in a task's workspace, while the task stays as it is.
+    Visit(TaskId, Visit, Handover),
     Redraw,
     Suspend,
     Quit,
@@ -119,7 +137,7 @@ pub enum Call {
     },
     Delegate(Vec<(Option<SheetKey>, BriefText)>, Options),
     /// A one-line job and its checks.
-    Quick(String, Vec<String>),
+    Quick(String, Vec<String>, Options),
     Configure,
     Show(TaskId, Use),
     Span(TaskId),
@@ -134,6 +152,7 @@ pub enum Call {
     Annotate(TaskId, Annotation),
     Review(TaskId),
     TakeOver(TaskId),
+    Visit(TaskId, Visit),
     Backlog {
         finished: u32,
     },
@@ -144,7 +163,7 @@ pub enum Call {
     Stop(WorkflowId),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Approving {
     pub task: TaskId,
     /// The snapshot that was on the screen.
@@ -153,6 +172,14 @@ pub struct Approving {
     pub message: Option<String>,
     /// A gate to adopt.
     pub gate: Option<Gate>,
+    /// The tasks that land after it in the same batch, each with its snapshot.
+    pub along: Vec<(TaskId, Oid)>,
+}
+
+impl Approving {
+    pub fn tasks(&self) -> Vec<TaskId> {
+        std::iter::once(self.task).chain(self.along.iter().map(|(task, _)| *task)).collect()
+    }
 }
 
 /// A look at the disk, made off the interface's thread.

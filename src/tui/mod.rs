@@ -4,6 +4,7 @@
 //! one table, updates the screens, and asks for what it needs as `message::Effect` values.
 
 mod app;
+mod approve;
 mod area;
 mod backlog;
 mod badge;
@@ -15,6 +16,7 @@ mod decide;
 mod deck;
 mod diff;
 mod editor;
+mod footing;
 mod log;
 mod markdown;
 mod message;

@@ -157,12 +157,8 @@ impl Flow {
     async fn approve(&self, task: &Task, jobs: &[TaskToLand]) -> FlowResult<Option<TaskId>> {
         let Self { engine, caller, .. } = self;
         let message = jobs.iter().find(|(id, _)| *id == task.id).and_then(|job| job.1.clone());
-        let consent = Consent {
-            message,
-            seen: task.snapshot.clone(),
-            land: Some(Land::Branch),
-            ..Consent::default()
-        };
+        let seen = Vec::from_iter(task.snapshot.clone().map(|snapshot| (task.id, snapshot)));
+        let consent = Consent { message, seen, land: Some(Land::Branch), ..Consent::default() };
         let verdict = task.life.verdict.map(|verdict| verdict.to_string()).unwrap_or_default();
         for approval in engine.approve(caller, &[task.id], consent).await? {
             match approval.refused {

@@ -124,7 +124,7 @@ impl Engine {
         };
         let dossier = self.board().dossier(id)?;
         let judged = dossier.attempt().map(|attempt| attempt.snapshot.clone()).unwrap_or_default();
-        if consent.seen.as_ref().is_some_and(|seen| *seen != judged) {
+        if consent.seen.iter().any(|(task, seen)| *task == id && *seen != judged) {
             return Err(Error::refused(format!(
                 "Task {id} has changed since you read it. Read it again."
             )));

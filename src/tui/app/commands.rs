@@ -1,16 +1,17 @@
 //! Decides whether a command can run, and sends it to whoever runs it.
 
 use super::App;
-use crate::task::Workflow;
+use crate::task::{Task, Workflow};
 use crate::tui::command::{Availability, Command, CommandSpec, KeyScope};
 use crate::tui::deck::{News, Screen};
+use crate::tui::footing::{self, Footing};
 use crate::tui::message::{Call, Effect, Read};
 use crate::tui::overlay::{Overlay, Pager, Pick, Picker, PickerRow, Purpose};
+use crate::tui::view::View;
 use crate::tui::{conversation, decide};
 
 fn acts_on_task(command: Command) -> bool {
-    command == Command::Open
-        || command != Command::Zoom && command.entry().scopes.contains(&KeyScope::Task)
+    command == Command::Open || command.entry().scopes.contains(&KeyScope::Task)
 }
 
 impl App {
@@ -37,7 +38,8 @@ impl App {
     pub(super) fn attempt(&mut self, command: Command) {
         match self.check(command) {
             Ok(()) => self.run(command),
-            Err(reason) => self.deck.say(News::Plain, reason),
+            Err(reason) if self.is_typing() => self.deck.say(News::Plain, reason),
+            Err(reason) => self.refuse(reason, &[command]),
         }
     }
 
@@ -62,6 +64,17 @@ impl App {
             Command::Ship | Command::ShipForReview => {
                 self.deck.ask(Purpose::Ship { pull_request: command != Command::Ship }, "")
             }
+            Command::Quick => self.deck.ask(Purpose::Quick(Footing::Target), ""),
+            Command::Plan | Command::Template => self.screens.briefs.run(command, &mut self.deck),
+            Command::BuildOn => {
+                let title = match self.has_draft_in_view() {
+                    true => "Delegate the draft on top of",
+                    false => "Start a one-line task on top of",
+                };
+                let selected = self.view().task(&self.deck).map(|task| task.id);
+                self.deck.overlays.push(footing::picker(title, selected, &self.deck));
+            }
+            Command::GoToTask => self.deck.ask(Purpose::TaskNumber, ""),
             Command::New => {
                 let template = self.deck.survey.templates.first().map(|first| first.text.clone());
                 self.start_brief(&template.unwrap_or_default());
@@ -85,11 +98,37 @@ impl App {
 
     fn run_on_task(&mut self, command: Command) {
         let Some(task) = self.view().task(&self.deck).cloned() else { return };
-        if command == Command::Open {
-            self.go(Screen::Verify);
-            self.screens.verify.show(task);
+        match command {
+            Command::Open => self.open(task),
+            Command::Redelegate => self.screens.verify.redelegate(&task, &mut self.deck),
+            _ => decide::run(command, &task, &mut self.deck),
+        }
+    }
+
+    fn open(&mut self, task: Task) {
+        self.go(Screen::Verify);
+        self.screens.verify.show(task);
+    }
+
+    /// Selects a task on this screen if it is listed here, and otherwise opens it.
+    pub(super) fn reach(&mut self, task: Task) {
+        let is_open = self.deck.tasks.contains_key(&task.id);
+        if is_open && (self.deck.screen == Screen::Workers || task.base.is_none()) {
+            self.go(Screen::Workers);
+            self.screens.workers.focus(task.id);
         } else {
-            decide::run(command, &task, &mut self.deck);
+            self.open(task);
+        }
+    }
+
+    fn has_draft_in_view(&self) -> bool {
+        self.deck.screen == Screen::Briefs && self.check(Command::Delegate).is_ok()
+    }
+
+    pub(super) fn build_on(&mut self, footing: Footing) {
+        match self.has_draft_in_view() {
+            true => self.screens.briefs.delegate(footing.options(), &mut self.deck),
+            false => self.deck.ask(Purpose::Quick(footing), ""),
         }
     }
 

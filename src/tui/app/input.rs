@@ -16,7 +16,9 @@ impl App {
                 let clears = self.deck.notice.is_some() || self.drag.is_some();
                 (self.deck.notice, self.drag) = (None, None);
                 let asked = self.deck.effects.len();
-                self.key(key);
+                if !self.drop_stray(key) {
+                    self.key(key);
+                }
                 // Until the agent answers, a key that went to it changes nothing here.
                 let passed_on = matches!(self.deck.effects.get(asked..), Some([Effect::Type(_, keys)]) if !keys.is_empty());
                 if passed_on && !clears {
@@ -82,7 +84,9 @@ impl App {
         match available.or(commands.first()) {
             Some(command) => self.attempt(*command),
             None if self.is_typing() => self.type_key(key),
-            None => {}
+            // A question shows its own keys.
+            None if matches!(self.deck.overlays.last(), Some(Overlay::Confirm(_))) => {}
+            None => self.refuse_foreign(key),
         }
     }
 

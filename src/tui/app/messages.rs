@@ -10,7 +10,7 @@ use crate::tui::briefs::SheetKey;
 use crate::tui::deck::{News, Screen};
 use crate::tui::message::{Call, Effect, Message, Use};
 use crate::tui::overlay::{Overlay, Pager, Pick, Picker, PickerRow, Purpose};
-use crate::tui::{badge, conversation, decide};
+use crate::tui::{approve, badge, conversation, decide};
 use crate::{brief, config};
 
 impl App {
@@ -21,6 +21,10 @@ impl App {
         match message {
             Message::Event(WatchEvent::Output) => {
                 deck.logs.touch();
+                return false;
+            }
+            Message::TypingPaused(serial) => {
+                self.stray.pause(serial);
                 return false;
             }
             Message::Echo => {
@@ -70,9 +74,9 @@ impl App {
             Message::Seed(purpose, seed) => self.seed(&purpose, seed),
             Message::Advised(task, text) => screens.verify.advised(task, text, deck),
             Message::GateRead(approving) => decide::adopt_gate(approving, deck),
-            Message::Approved(approvals) => {
-                approvals.into_iter().for_each(|approval| self.approved(approval))
-            }
+            Message::Approved(approvals) => self.approved(approvals),
+            Message::Decided(Decision::RerunIfEdited, task)
+                if *task.state() != State::Verifying => {}
             Message::Decided(decision, task) => {
                 if let Decision::Revise { text, .. } = &decision {
                     screens.briefs.sheets.used(text, deck);
@@ -82,6 +86,9 @@ impl App {
             }
             Message::Handover(task, handover) => {
                 deck.effects.push(Effect::HandOver(task, handover))
+            }
+            Message::Visiting(task, visit, handover) => {
+                deck.effects.push(Effect::Visit(task, visit, handover))
             }
             Message::Started(workflow) => self.started(*workflow),
             Message::Backlog { findings, history, rates } => {
@@ -202,7 +209,7 @@ impl App {
         sheets.remove(keys);
         let none_left = sheets.iter().next().is_none();
         if keys.is_empty() {
-            self.deck.unsent.forget(&Purpose::Quick);
+            self.deck.unsent.forget_one_liners();
         }
         if none_left && self.deck.screen == Screen::Briefs && self.deck.overlays.is_empty() {
             self.go(Screen::Workers);
@@ -224,6 +231,8 @@ impl App {
                 self.screens.backlog.receive_detail(shown);
             }
             Use::Reading => self.deck.overlays.push(decide::dossier(shown)),
+            Use::Approving => approve::caution(&shown.dossier, &mut self.deck),
+            Use::Reaching => self.reach(shown.dossier.task.clone()),
             Use::Logs => self.deck.overlays.push(decide::logs(shown)),
         }
     }
@@ -240,13 +249,28 @@ impl App {
         }
     }
 
-    fn approved(&mut self, Approval { task, refused }: Approval) {
-        if let Some(error) = refused {
-            self.fail(error.or_advice(&task));
-        } else if let State::Landed { commit, .. } = task.state() {
-            let name = badge::name(&task);
-            self.deck
-                .say(News::Good, format!("Landed {name} on {} as {}", task.target, commit.short()));
+    /// Says what landed, and why the first that did not was refused.
+    fn approved(&mut self, approvals: Vec<Approval>) {
+        let mut news = Vec::new();
+        let mut refusal = None;
+        for Approval { task, refused } in approvals {
+            match (refused, task.state()) {
+                (Some(error), _) if refusal.is_none() => refusal = Some(error.or_advice(&task)),
+                (Some(_), _) => news.push(format!("{} did not land either", task.id)),
+                (None, State::Landed { commit, .. }) => {
+                    let name = badge::name(&task);
+                    news.push(format!("Landed {name} on {} as {}", task.target, commit.short()));
+                }
+                (None, _) => {}
+            }
+        }
+        match refusal {
+            Some(error) => {
+                news.insert(0, error.message.clone());
+                self.fail(Error { message: news.join("\n"), ..error });
+            }
+            None if news.is_empty() => {}
+            None => self.deck.say(News::Good, news.join("\n")),
         }
     }
 }
@@ -263,9 +287,10 @@ fn decided(decision: &Decision, task: &Task) -> String {
         Decision::Redelegate { .. } | Decision::RuleOnTest { ruling: TestRuling::Send, .. } => {
             format!("is sent back for {}", task.attempts())
         }
-        Decision::Rerun | Decision::AddCheck { .. } | Decision::Drop { .. } => {
-            "is being verified again".into()
-        }
+        Decision::Rerun
+        | Decision::RerunIfEdited
+        | Decision::AddCheck { .. }
+        | Decision::Drop { .. } => "is being verified again".into(),
         Decision::Update => format!("is being updated from {}", task.target),
         Decision::Revise { .. } => "starts again with the revised brief".into(),
         Decision::Resume { .. } => "goes on".into(),

@@ -6,6 +6,7 @@ mod input;
 mod messages;
 mod mouse;
 mod overlays;
+mod refusal;
 
 use super::backlog::Backlog;
 use super::briefs::Briefs;
@@ -30,6 +31,7 @@ pub struct App {
     busy: Vec<String>,
     traces: Traces,
     drag: Option<mouse::Drag>,
+    stray: refusal::StrayTyping,
 }
 
 #[derive(Default)]
@@ -80,11 +82,16 @@ impl App {
             busy: Vec::new(),
             traces: Traces::default(),
             drag: None,
+            stray: refusal::StrayTyping::default(),
         };
         app.update(Message::Event(WatchEvent::Overview(overview)));
         app.go(screen);
         app.sync();
         app
+    }
+
+    pub fn remember_app_command(&mut self, command: Option<String>) {
+        self.deck.app_command = command;
     }
 
     /// The effects asked for since the last call, with a read for each log page that is due.

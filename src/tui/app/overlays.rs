@@ -2,18 +2,18 @@
 
 use super::App;
 use crate::api::{Annotation, Decision, Ship, Start, Steer};
-use crate::task::{Comment, Ruling};
+use crate::task::{Comment, Ruling, TaskId};
 use crate::tui::command::{Availability, Command, KeyScope, require};
 use crate::tui::decide;
 use crate::tui::deck::News;
-use crate::tui::message::{Approving, Call};
+use crate::tui::message::{Approving, Call, Use, Visit};
 use crate::tui::overlay::{Confirm, Overlay, Pick, Purpose, RulingKind, TextBox};
 use crate::tui::text::Query;
 
 pub fn check(overlay: &Overlay, command: Command) -> Availability {
     match (overlay, command) {
         (Overlay::Confirm(confirm), Command::Reword) => {
-            require(confirm.keys().contains(&command), "This makes no commit.")
+            require(confirm.keys().contains(&command), "This has no one commit message to edit.")
         }
         // The drafted fix brief can go unread; the supervisor has it.
         (Overlay::Text(text_box), Command::Submit) if text_box.is_waiting() => require(
@@ -79,6 +79,7 @@ impl App {
             Pick::Command(command) => self.attempt(command),
             Pick::Call(call) => self.deck.call(call),
             Pick::Revise(task, text) => self.deck.overlays.push(decide::revise(task, &text)),
+            Pick::Footing(footing) => self.build_on(footing),
             Pick::Template(text) => self.start_brief(&text),
             Pick::Accept(key, lines) => {
                 self.screens.briefs.sheets.accept(key, &lines, &mut self.deck)
@@ -102,7 +103,7 @@ impl App {
         let purpose = text_box.purpose.clone();
         // These two have another step, which the person may back out of.
         match purpose {
-            Purpose::Revise(_) | Purpose::Quick => self.deck.unsent.keep(text_box),
+            Purpose::Revise(_) | Purpose::Quick(_) => self.deck.unsent.keep(text_box),
             _ => self.deck.unsent.sent(text_box),
         }
         let call = match purpose {
@@ -110,19 +111,30 @@ impl App {
                 self.deck.search = Query::new(&whole);
                 return self.seek(true, true);
             }
-            Purpose::Quick => {
+            Purpose::TaskNumber => match text.trim_start_matches('#').parse() {
+                Ok(number) => Call::Show(TaskId(number), Use::Reaching),
+                Err(_) => {
+                    return self.deck.say(News::Plain, format!("“{text}” is no task's number."));
+                }
+            },
+            Purpose::AddCheck(task) => Call::Decide(task, Decision::AddCheck { command: text }),
+            Purpose::RunApp(task) => {
+                self.deck.app_command = Some(text.clone());
+                Call::Visit(task, Visit::App(text))
+            }
+            Purpose::Quick(footing) => {
                 let survey = &self.deck.survey;
                 let known = survey.proposal.checks.first().filter(|_| !survey.is_below_top);
                 let known = known.cloned().unwrap_or_default();
-                return self.deck.ask(Purpose::QuickCheck(text), &known);
+                return self.deck.ask(Purpose::QuickCheck(text, footing), &known);
             }
             Purpose::Race(key) => return self.screens.briefs.race(key, &text, &mut self.deck),
             Purpose::Revise(task) => {
                 return self.deck.overlays.push(decide::revise(task, &(text + "\n")));
             }
-            Purpose::QuickCheck(job) => {
+            Purpose::QuickCheck(job, footing) => {
                 let checks = Vec::from_iter(Some(text).filter(|check| !check.is_empty()));
-                Call::Quick(job, checks)
+                Call::Quick(job, checks, footing.options())
             }
             Purpose::Plan => Call::Start(Start::Plan { text }),
             Purpose::Ship { pull_request } => {

@@ -13,7 +13,7 @@ use super::selection::Selection;
 use super::text::Query;
 use super::view::View;
 use super::{badge, conversation};
-use crate::api::{Decision, Shown};
+use crate::api::Shown;
 use crate::task::{Finding, PassRate, Task, TaskId, WorkflowId};
 
 const LIST: usize = 0;
@@ -93,10 +93,10 @@ impl Backlog {
 
 impl View for Backlog {
     fn scopes(&self) -> &'static [KeyScope] {
-        if self.workflow().is_some() {
-            &[KeyScope::Workflow, KeyScope::Backlog]
-        } else {
-            &[KeyScope::Backlog]
+        match self.list.get() {
+            Some(BacklogItem::Workflow(_)) => &[KeyScope::Workflow, KeyScope::Backlog],
+            Some(BacklogItem::Task(_)) => &[KeyScope::Task, KeyScope::Backlog],
+            Some(BacklogItem::Finding(_)) | None => &[KeyScope::Backlog],
         }
     }
 
@@ -135,11 +135,8 @@ impl View for Backlog {
             (Command::DraftFinding, Some(BacklogItem::Finding(id))) => {
                 deck.call(Call::DraftFinding(id))
             }
-            (Command::Dismiss, Some(BacklogItem::Finding(id))) => deck.call(Call::Dismiss(id)),
-            (Command::Revert, Some(item @ BacklogItem::Task(id))) => {
-                let text =
-                    format!("{}\nA revert commit is added to its branch.", self.label(item, deck));
-                deck.confirm(format!("Undo {id}?"), text, Call::Decide(id, Decision::Undo));
+            (Command::Dismiss, Some(item @ BacklogItem::Finding(id))) => {
+                deck.confirm("Dismiss this finding?", self.label(item, deck), Call::Dismiss(id));
             }
             _ => {
                 let paged = matches!(command, Command::PageUp | Command::PageDown);

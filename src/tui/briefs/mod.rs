@@ -94,6 +94,13 @@ impl Briefs {
         self.sheets.merge(drafts, self.key().filter(|_| self.is_editing()));
     }
 
+    /// Delegates the selected draft.
+    pub fn delegate(&mut self, options: Options, deck: &mut Deck) {
+        if let Some(key) = self.key() {
+            self.sheets.delegate(&[key], options, deck);
+        }
+    }
+
     pub fn race(&mut self, key: SheetKey, runners: &str, deck: &mut Deck) {
         let race = runners.split([',', ' ']).filter(|name| !name.is_empty()).map(String::from);
         self.sheets.delegate(&[key], Options { race: race.collect(), ..Options::default() }, deck);
@@ -139,7 +146,7 @@ impl Briefs {
                 self.edit(deck);
                 self.run(command, deck);
             }
-            Command::Delegate => self.sheets.delegate(&[key], Options::default(), deck),
+            Command::Delegate => self.delegate(Options::default(), deck),
             Command::Race => deck.ask(Purpose::Race(key), ""),
             Command::ReviseWith => {
                 let text = self.sheet().map(|sheet| sheet.text.clone()).unwrap_or_default();
@@ -221,6 +228,7 @@ impl View for Briefs {
                 C::Plan,
                 C::Configure,
                 C::Quick,
+                C::BuildOn,
                 C::Ship,
                 C::Template,
                 C::Race,
@@ -275,7 +283,6 @@ impl View for Briefs {
                 let entries = deck.survey.templates.iter().map(entry).collect();
                 deck.overlays.push(Picker::open("Start from a template", entries));
             }
-            Command::Quick => deck.ask(Purpose::Quick, ""),
             Command::Plan => deck.ask(Purpose::Plan, ""),
             Command::Configure => {
                 deck.survey.configured = true;

@@ -30,7 +30,7 @@ scopes! {
     Search "After a search"
     Briefs "Briefs"
     Editor "Editing a brief"
-    Task "A task, in Workers or Verify"
+    Task "A task, on any screen"
     Workers "Workers"
     Terminal "Typing to an interactive agent"
     Verify "Verify"
@@ -42,6 +42,19 @@ scopes! {
 }
 
 impl KeyScope {
+    /// Where a screen's keys work, to tell someone who presses one elsewhere.
+    pub fn place(self) -> Option<&'static str> {
+        match self {
+            Self::Briefs => Some("in Briefs"),
+            Self::Task => Some("on a task"),
+            Self::Workers => Some("in Workers"),
+            Self::Verify => Some("in Verify"),
+            Self::Backlog => Some("in the Backlog"),
+            Self::Workflow => Some("on a workflow"),
+            _ => None,
+        }
+    }
+
     pub fn commands(self) -> impl Iterator<Item = &'static CommandSpec> {
         TABLE.iter().filter(move |entry| entry.scopes.contains(&self))
     }
@@ -82,6 +95,11 @@ commands! {
     Verify "verify" [Everywhere] "3" "Verify" "Go to Verify"
     Backlog "backlog" [Everywhere] "4" "Backlog" "Go to Backlog"
     New "new" [Everywhere] "n" "new brief" "Start a brief"
+    Template "template" [Everywhere] "T" "template" "Start a brief from a template"
+    Quick "quick" [Everywhere] "o" "one-liner" "Delegate a one-line task"
+    BuildOn "build-on" [Everywhere] "^" "build on" "Delegate the draft, or a one-line task, on another task or on your uncommitted edits"
+    Plan "plan" [Everywhere] "p" "plan" "Ask the Advisor to plan"
+    GoToTask "go-to-task" [Everywhere] "#" "task" "Go to a task by its number"
     Palette "palette" [Everywhere] ":" "commands" "Find a command by name"
     Help "help" [Everywhere] "?" "keys" "Show the keys"
     Theme "theme" [Everywhere] "" "theme" "Try another theme"
@@ -108,9 +126,6 @@ commands! {
     Delegate "delegate" [Briefs] "d" "delegate" "Delegate the draft"
     DelegateAll "delegate-all" [Briefs] "D" "all" "Delegate every draft"
     Race "race" [Briefs] "r" "race" "Give the draft to several agents or tiers"
-    Quick "quick" [Briefs] "o" "one-liner" "Delegate a one-line task"
-    Template "template" [Briefs] "T" "template" "Start a brief from a template"
-    Plan "plan" [Briefs] "p" "plan" "Ask the Advisor to plan"
     Convert "convert" [Briefs] "P" "to briefs" "Have the Advisor turn the draft into briefs"
     AcceptSuggestion "accept-suggestion" [Briefs] "a" "accept check" "Make a check of a suggested command"
     Ship "ship" [Briefs Backlog] "s" "ship" "Ship a task to a branch, unattended"
@@ -128,28 +143,35 @@ commands! {
 
     Allow "allow" [Task] "y" "allow" "Allow what the Worker asks to do"
     Deny "deny" [Task] "N" "deny" "Deny what the Worker asks to do"
-    Message "message" [Task] "m" "message" "Send the Worker a message"
+    Message "message" [Task] "m" "message" "Send the Worker a message. After its turn, that spends no attempt"
     Answer "answer" [Task] "m" "answer" "Answer a paused Worker"
     Resume "resume" [Task] "u" "resume" "Resume a paused task, or start a queued one now"
     Rerun "rerun" [Task] "R" "rerun" "Take a new snapshot and run the checks afresh"
     HandOn "hand-on" [Task] "H" "hand to Worker" "Hand the pull request's red CI and comments to the Worker"
+    AddCheck "add-check" [Task] "C" "add check" "Add a check, and run them all afresh"
+    Shell "shell" [Task] "!" "shell" "Open a shell in the task's workspace, with its PORT"
+    RunApp "run-app" [Task] "&" "run app" "Start the app in the task's workspace, with its PORT"
     Revise "revise" [Task] "B" "revise" "Rewrite the brief and start a new count"
     TakeOver "take-over" [Task] "t" "take over" "Work in the task's worktree yourself"
     Cancel "cancel" [Task] "x" "cancel" "Cancel the task. Its work is kept"
-    Dossier "dossier" [Task Backlog] "b" "brief" "Show the task's brief and history"
-    Logs "logs" [Task Backlog] "L" "logs" "Read any of the task's logs"
-    Zoom "zoom" [Task] "z" "zoom" "Give the focused panel the whole screen"
+    Approve "approve" [Task] "a" "approve" "Approve and land"
+    AdoptGate "adopt-gate" [Task] "A" "adopt gate" "Approve and land under the gate in your settings alone"
+    Redelegate "redelegate" [Task] "r" "re-delegate" "Edit the fix brief and send the work back"
+    Escalate "escalate" [Task] "e" "escalate" "Escalate: the brief is the suspect"
+    Update "update" [Task] "U" "update" "Merge the target in, and give the Worker any conflicts"
+    Review "review" [Task] "V" "ask reviewer" "Have the reviewer read the diff"
+    DraftFix "draft-fix" [Task] "F" "Advisor's fix" "Have the Advisor draft the fix brief"
+    Redesign "redesign" [Task] "S" "split" "Have the Advisor redesign or split the task"
+    Revert "undo-landing" [Task] "u" "undo" "Undo the landed task with a revert commit"
+    Dossier "dossier" [Task] "b" "brief" "Show the task's brief and history"
+    Logs "logs" [Task] "L" "logs" "Read any of the task's logs"
+    Zoom "zoom" [Workers Verify] "z" "zoom" "Give the focused panel the whole screen"
     Open "open" [Workers Backlog] "enter" "verify" "Open the task in Verify, with its diff so far"
     Type "type" [Workers] "i" "type" "Type into an interactive agent's terminal"
     NextPage "next-page" [Workers] "]" "page" "Show the next page of panes"
     PreviousPage "previous-page" [Workers] "[" "page" "Show the previous page of panes"
     Release "release" [Terminal] "ctrl-]" "stop typing" "Take the keyboard back"
 
-    Approve "approve" [Verify] "a" "approve" "Approve and land"
-    AdoptGate "adopt-gate" [Verify] "A" "adopt gate" "Approve and land under the gate in your settings alone"
-    Redelegate "redelegate" [Verify] "r" "re-delegate" "Edit the fix brief and send the work back"
-    Escalate "escalate" [Verify] "e" "escalate" "Escalate: the brief is the suspect"
-    Update "update" [Verify] "U" "update" "Merge the target in, and give the Worker any conflicts"
     Comment "comment" [Verify] "c" "comment" "Comment on the line or range, for the fix brief"
     Select "select" [Verify] "v" "range" "Start or drop a range of lines"
     CopyLines "copy-lines" [Verify] "Y" "copy" "Copy the line or range"
@@ -168,19 +190,15 @@ commands! {
     Interdiff "interdiff" [Verify] "i" "since last attempt" "Show what changed since the attempt before"
     Attempts "attempts" [Verify] "d" "both attempts" "Switch between both attempts and the latest"
     Output "output" [Verify] "o" "output" "Read the check's whole output"
-    Review "review" [Verify] "V" "ask reviewer" "Have the reviewer read the diff"
     Accept "accept-finding" [Verify] "y" "accept" "Accept the review finding"
     Narrow "narrow-finding" [Verify] "w" "narrow" "Accept part of the review finding"
     Reject "reject-finding" [Verify] "N" "reject" "Reject the review finding"
     SendTest "send-test" [Verify] "y" "send to Worker" "Send the examiner's red test to the Worker"
     RejectTest "reject-test" [Verify] "N" "reject" "Reject the examiner's red test"
     KeepTest "keep-test" [Verify] "p" "keep" "Keep the examiner's test, so that it lands with the work"
-    DraftFix "draft-fix" [Verify] "F" "Advisor's fix" "Have the Advisor draft the fix brief"
-    Redesign "redesign" [Verify] "S" "split" "Have the Advisor redesign or split the task"
 
     DraftFinding "draft-finding" [Backlog] "enter" "make a brief" "Turn the finding into a brief"
     Dismiss "dismiss" [Backlog] "x" "dismiss" "Dismiss the finding"
-    Revert "undo-landing" [Backlog] "u" "undo" "Undo the landed task with a revert commit"
     Talk "talk" [Workflow] "enter m" "reply" "Answer the workflow, or talk on with the Advisor"
     Stop "stop-workflow" [Workflow] "x" "stop" "Stop the workflow"
 
@@ -215,6 +233,25 @@ pub const FAR: isize = isize::MAX / 2;
 impl Command {
     pub fn entry(self) -> &'static CommandSpec {
         &TABLE[self as usize]
+    }
+
+    /// Whether a person goes on to type text after it.
+    pub fn takes_text(self) -> bool {
+        use Command::*;
+        matches!(
+            self,
+            Edit | Race
+                | Ship
+                | Message
+                | Answer
+                | AddCheck
+                | Shell
+                | Revise
+                | Type
+                | Redelegate
+                | Comment
+                | Talk
+        )
     }
 
     /// How many rows down it moves, if it is a vertical motion.

@@ -106,10 +106,13 @@ impl Overlay {
 }
 
 impl Confirm {
-    /// The answers to it. Only a landing has a commit message to edit.
+    /// The answers to it. Only the landing of one task has a commit message to edit.
     pub fn keys(&self) -> &'static [Command] {
         use Command::{No, Reword, Yes};
-        if matches!(self.call, Call::Approve(_)) { &[Yes, No, Reword] } else { &[Yes, No] }
+        match &self.call {
+            Call::Approve(approving) if approving.along.is_empty() => &[Yes, No, Reword],
+            _ => &[Yes, No],
+        }
     }
 
     fn draw(&self, canvas: &mut Canvas, screen: Rect) {

@@ -8,6 +8,7 @@ use crate::tui::area::Divide;
 use crate::tui::canvas::{Canvas, Listed, Panel};
 use crate::tui::command::Command;
 use crate::tui::editor::Editor;
+use crate::tui::footing::Footing;
 use crate::tui::log::LogSource;
 use crate::tui::message::Call;
 use crate::tui::text::{self, row};
@@ -18,6 +19,7 @@ pub enum Pick {
     Command(Command),
     Call(Call),
     Template(String),
+    Footing(Footing),
     /// A task, and its new brief.
     Revise(TaskId, String),
     /// A draft, and the lines whose suggestions become checks.

@@ -11,15 +11,17 @@ use crate::tui::briefs::SheetKey;
 use crate::tui::canvas::{Canvas, Panel};
 use crate::tui::command::Command;
 use crate::tui::editor::{Editor, typed};
+use crate::tui::footing::Footing;
 use crate::tui::message::Approving;
 use crate::tui::text::row;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Purpose {
     Search,
-    Quick,
+    TaskNumber,
+    Quick(Footing),
     /// The check for the one-line task with this text.
-    QuickCheck(String),
+    QuickCheck(String, Footing),
     Race(SheetKey),
     Plan,
     Ship {
@@ -28,6 +30,8 @@ pub enum Purpose {
     Talk(WorkflowId),
     Message(TaskId),
     Answer(TaskId),
+    AddCheck(TaskId),
+    RunApp(TaskId),
     Reason(Approving),
     CommitMessage(Approving),
     FixBrief(TaskId),
@@ -41,8 +45,12 @@ impl Purpose {
     fn words(&self) -> (String, &'static str) {
         match self {
             Self::Search => ("Search".into(), ""),
-            Self::Quick => ("One-line task".into(), "What to do, with its paths in backticks"),
-            Self::QuickCheck(_) => {
+            Self::TaskNumber => ("Go to task".into(), "Its number"),
+            Self::Quick(footing) => (
+                format!("One-line task{}", footing.suffix()),
+                "What to do, with its paths in backticks",
+            ),
+            Self::QuickCheck(..) => {
                 ("The command that proves it".into(), "With none, the work is unproven")
             }
             Self::Race(_) => ("Race".into(), "Agents or tiers, such as: claude, codex"),
@@ -58,9 +66,17 @@ impl Purpose {
                 )
             }
             Self::Talk(_) => ("Reply".into(), ""),
-            Self::Message(task) => {
-                (format!("Message to {task}"), "The Worker reads it as it works")
+            Self::Message(task) => (
+                format!("Message to {task}"),
+                "What the Worker should know or do. It spends no attempt",
+            ),
+            Self::AddCheck(task) => {
+                (format!("Add a check to {task}"), "A command that must pass on the work")
             }
+            Self::RunApp(task) => (
+                format!("Run in the workspace of {task}"),
+                "The command that starts the app, such as: npm run dev -- --port $PORT",
+            ),
             Self::Answer(task) => (format!("Answer {task}"), "The Worker goes on from your answer"),
             Self::Reason(Approving { task, gate: Some(gate), .. }) => {
                 (format!("Why land {task} unverified, under the gate {gate}?"), "Both are recorded")
@@ -100,11 +116,16 @@ impl Purpose {
         matches!(self, Self::FixBrief(_) | Self::Revise(_) | Self::CommitMessage(_))
     }
 
+    /// Whether its text is too slight to keep for the next time.
+    fn is_passing(&self) -> bool {
+        matches!(self, Self::Search | Self::TaskNumber | Self::RunApp(_))
+    }
+
     pub fn may_be_empty(&self) -> bool {
         matches!(
             self,
             Self::Search
-                | Self::QuickCheck(_)
+                | Self::QuickCheck(..)
                 | Self::Comment(..)
                 | Self::Talk(_)
                 | Self::Rule(.., RulingKind::Accept)
@@ -132,7 +153,7 @@ impl Unsent {
         if !text_box.is_waiting() {
             self.forget(&text_box.purpose);
         }
-        self.left.extend(Some(text_box).filter(|left| left.purpose != Purpose::Search));
+        self.left.extend(Some(text_box).filter(|left| !left.purpose.is_passing()));
     }
 
     /// All that the person has written and not sent, each as the text of a draft.
@@ -142,11 +163,15 @@ impl Unsent {
 
     pub fn sent(&mut self, text_box: TextBox) {
         self.forget(&text_box.purpose);
-        self.last_sent = Some(text_box).filter(|sent| sent.purpose != Purpose::Search);
+        self.last_sent = Some(text_box).filter(|sent| !sent.purpose.is_passing());
     }
 
     pub fn refused(&mut self) {
         self.left.extend(self.last_sent.take());
+    }
+
+    pub fn forget_one_liners(&mut self) {
+        self.left.retain(|left| !matches!(left.purpose, Purpose::Quick(_)));
     }
 
     pub fn forget(&mut self, purpose: &Purpose) {

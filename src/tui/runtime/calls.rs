@@ -7,11 +7,12 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use itertools::Itertools;
 use tokio::sync::mpsc::{Sender, UnboundedReceiver};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use crate::api::{Client, Consent, Error, Options, Result, Start, Steer};
+use crate::api::{Client, Consent, Decision, Error, Options, Result, Start, Steer};
 use crate::config::Gate;
 use crate::task::{TaskId, WorkflowStatus};
 use crate::tui::briefs::SheetKey;
@@ -63,10 +64,14 @@ fn slow(call: &Call) -> Option<Option<String>> {
         Call::Check { run: true, .. } => Some("trying the checks".into()),
         Call::Delegate(..) | Call::Quick(..) => Some("delegating".into()),
         Call::Configure => Some("trying the set-up".into()),
-        Call::Approve(approving) => Some(format!("landing {}", approving.task)),
+        Call::Approve(approving) => {
+            Some(format!("landing {}", approving.tasks().iter().join(", ")))
+        }
         Call::Review(task) => Some(format!("reviewing {task}")),
         Call::Advise(task) => Some(format!("the Advisor drafts for {task}")),
         Call::TakeOver(task) => Some(format!("stopping {task}")),
+        Call::Visit(task, _) => Some(format!("opening {task}")),
+        Call::Decide(_, Decision::RerunIfEdited) => None,
         Call::Decide(task, _) => Some(format!("working on {task}")),
         Call::Check { .. } | Call::Span(_) | Call::Stop(_) => None,
         _ => return None,
@@ -108,9 +113,9 @@ async fn make(client: &Client, call: Call) -> Result<Option<Message>> {
             let keys = keys.into_iter().flatten().collect();
             Message::Delegated(keys, client.delegate(sources, options).await)
         }
-        Call::Quick(job, checks) => {
+        Call::Quick(job, checks, options) => {
             let sources = vec![client.quick(&job, &checks)];
-            Message::Delegated(Vec::new(), client.delegate(sources, Options::default()).await)
+            Message::Delegated(Vec::new(), client.delegate(sources, options).await)
         }
         Call::Configure => Message::Configured(client.configure().await?),
         Call::Show(task, purpose) => Message::Shown(purpose, Box::new(client.show(task).await?)),
@@ -118,9 +123,12 @@ async fn make(client: &Client, call: Call) -> Result<Option<Message>> {
         Call::ReadGate(approving) => {
             Message::GateRead(Approving { gate: Some(Gate::of(&client.settings()?)), ..approving })
         }
-        Call::Approve(Approving { task, seen, reason, message, gate }) => {
-            let consent = Consent { reason, message, seen: Some(seen), gate, ..Consent::default() };
-            Message::Approved(client.approve(vec![task], consent).await?)
+        Call::Approve(approving) => {
+            let tasks = approving.tasks();
+            let Approving { task, seen, reason, message, gate, along } = approving;
+            let seen = along.into_iter().chain([(task, seen)]).collect();
+            let consent = Consent { reason, message, seen, gate, ..Consent::default() };
+            Message::Approved(client.approve(tasks, consent).await?)
         }
         Call::Seed(purpose) => Message::Seed(purpose.clone(), seed(client, purpose).await),
         Call::Advise(task) => Message::Advised(task, advise(client, task).await?),
@@ -132,6 +140,10 @@ async fn make(client: &Client, call: Call) -> Result<Option<Message>> {
         Call::Steer(task, resize @ Steer::Resize { .. }) => {
             return Ok(client.steer(task, resize).await.ok().and(None));
         }
+        Call::Steer(task, message @ Steer::Message { .. }) => {
+            client.steer(task, message).await?;
+            Message::Note(format!("Sent to {task}"))
+        }
         Call::Steer(task, steer) => return client.steer(task, steer).await.map(|()| None),
         Call::Annotate(task, annotation) => {
             return client.annotate(task, annotation).await.map(|()| None);
@@ -142,6 +154,10 @@ async fn make(client: &Client, call: Call) -> Result<Option<Message>> {
             Message::Note(format!("The review of {task} has {}", text::count(found, "finding")))
         }
         Call::TakeOver(task) => Message::Handover(task, client.take_over(task).await?),
+        Call::Visit(task, visit) => {
+            let handover = client.exec(task, super::visit::argv(&visit)).await?;
+            Message::Visiting(task, visit, handover)
+        }
         Call::Backlog { finished } => {
             let (findings, history, rates) =
                 tokio::try_join!(client.findings(), client.status(finished), client.pass_rates())?;

@@ -4,6 +4,7 @@ mod calls;
 pub mod jobs;
 mod terminal;
 mod typing;
+mod visit;
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
@@ -27,7 +28,6 @@ use super::message::{Call, Effect, Message};
 use super::theme::{self, Theme};
 use crate::api::{Client, Decision, Error, Handover, OnFile, WatchEvent};
 use crate::config::Settings;
-use crate::task::TaskId;
 
 /// After drawing for input, this long goes to taking in more, so that a burst shares its frames.
 const FRAME: Duration = Duration::from_millis(5);
@@ -51,6 +51,7 @@ pub async fn run(client: Client, banner: Option<String>) -> Result<()> {
         signals: Signals::new()?,
         terminal: Tty::open().context("cannot set up the terminal")?,
     };
+    runtime.app.remember_app_command(settings.app);
     runtime.jobs.read(super::message::Read::Survey);
     let outcome = runtime.run().await;
     let Runtime { mut app, jobs, terminal, .. } = runtime;
@@ -153,7 +154,11 @@ impl Runtime {
     async fn perform(&mut self, effect: Effect) -> Result<ControlFlow<(), bool>> {
         let redraw = matches!(
             effect,
-            Effect::Redraw | Effect::Suspend | Effect::Edit(_) | Effect::HandOver(..)
+            Effect::Redraw
+                | Effect::Suspend
+                | Effect::Edit(_)
+                | Effect::HandOver(..)
+                | Effect::Visit(..)
         );
         match effect {
             Effect::Call(call) => self.jobs.call(call),
@@ -168,10 +173,15 @@ impl Runtime {
                 let edited = self.edit(&text).await;
                 self.app.update(edited.map_or_else(failure, Message::Edited));
             }
-            Effect::HandOver(task, handover) => match self.hand_over(task, &handover).await {
-                Ok(()) => self.jobs.call(Call::Decide(task, Decision::Rerun)),
-                Err(error) => _ = self.app.update(failure(error)),
-            },
+            Effect::HandOver(task, handover) => {
+                let greeting = format!("You have the worktree of {task}. Exit to hand it back.\n");
+                self.hand_over(&handover, &greeting, Call::Decide(task, Decision::Rerun)).await;
+            }
+            Effect::Visit(task, purpose, handover) => {
+                let greeting = visit::greeting(task, &purpose, &handover);
+                let then = Call::Decide(task, Decision::RerunIfEdited);
+                self.hand_over(&handover, &greeting, then).await;
+            }
             Effect::Quit => return Ok(ControlFlow::Break(())),
         }
         Ok(if self.signals.ended { ControlFlow::Break(()) } else { ControlFlow::Continue(redraw) })
@@ -203,19 +213,21 @@ impl Runtime {
         })
     }
 
-    async fn hand_over(
-        &mut self,
-        task: TaskId,
-        Handover { argv, cwd, .. }: &Handover,
-    ) -> Result<()> {
-        let (program, arguments) = argv.split_first().context("There is no program to run.")?;
+    /// Runs a program in a task's workspace, and makes a call once it has ended.
+    async fn hand_over(&mut self, handover: &Handover, greeting: &str, then: Call) {
+        let Handover { argv, cwd, env } = handover;
+        let program = argv.first().map_or("", String::as_str);
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(cwd);
-        let greeting = format!("You have the worktree of {task}. Exit to hand it back.\n");
-        self.lend(command, &greeting)
-            .await
-            .with_context(|| format!("`{program}` did not start"))?;
-        Ok(())
+        if let Some(env) = env {
+            command.env_clear().envs(env.iter());
+        }
+        command.args(argv.iter().skip(1)).env("PWD", cwd).current_dir(cwd);
+        match self.lend(command, greeting).await {
+            Ok(_) => self.jobs.call(then),
+            Err(error) => {
+                self.app.update(failure(error.context(format!("`{program}` did not start"))));
+            }
+        }
     }
 
     /// Runs a program on the terminal, and takes the terminal back when it ends.

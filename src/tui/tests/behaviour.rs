@@ -65,7 +65,7 @@ fn approval_names_the_snapshot_that_was_on_the_screen() {
     let seen = seen.dossier.task.snapshot.unwrap();
     assert_eq!(
         bench.calls,
-        [Call::Approve(Approving { task: TASK, seen, reason: None, message: None, gate: None })]
+        [Call::Approve(Approving { task: TASK, seen, ..Approving::default() })]
     );
 }
 

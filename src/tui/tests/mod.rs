@@ -1,6 +1,7 @@
 //! The app on fixed data. Logs and diffs are real files; the supervisor's answers are given by hand.
 
 mod behaviour;
+mod keys;
 mod samples;
 mod screens;
 
@@ -56,21 +57,25 @@ fn git(folder: &TempDir, arguments: &[&str]) -> String {
     String::from_utf8(output.stdout).unwrap().trim().into()
 }
 
+fn app(folder: &TempDir) -> App {
+    let survey = Survey {
+        name: "shop".into(),
+        branch: Some("main".into()),
+        templates: crate::brief::templates(folder.path()),
+        ..Survey::default()
+    };
+    let theme = Theme::load(theme::DEFAULT, None).unwrap();
+    let keys = Keymap::new(&BTreeMap::new()).unwrap();
+    App::new(Overview::default(), survey, theme, keys, None)
+}
+
 impl Bench {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         git(&folder, &["init"]);
         git(&folder, &["commit", "--allow-empty", "-m", "Start"]);
-        let survey = Survey {
-            name: "shop".into(),
-            branch: Some("main".into()),
-            templates: crate::brief::templates(folder.path()),
-            ..Survey::default()
-        };
-        let theme = Theme::load(theme::DEFAULT, None).unwrap();
-        let keys = Keymap::new(&BTreeMap::new()).unwrap();
         Self {
-            app: App::new(Overview::default(), survey, theme, keys, None),
+            app: app(&folder),
             repo: Repo::discover(folder.path(), Env::current()).unwrap(),
             folder,
             logs: log::LogReader::default(),

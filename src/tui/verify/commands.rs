@@ -4,13 +4,13 @@ use itertools::Itertools;
 
 use super::evidence::{Exhibit, end_of};
 use super::{Pane, ShownTask, queue};
-use crate::api::{Annotation, Decision, RulingKind, Start};
+use crate::api::{Annotation, RulingKind};
 use crate::task::{Action, Check, Comment, Remark, State, TestRuling};
 use crate::tui::command::{Availability, Command, KeyScope, require};
 use crate::tui::deck::{Deck, News};
 use crate::tui::diff::DiffView;
-use crate::tui::message::{Approving, Call, Effect};
-use crate::tui::overlay::{Confirm, Overlay, Pager, Purpose};
+use crate::tui::message::Call;
+use crate::tui::overlay::{Pager, Purpose};
 use crate::tui::{badge, decide, text};
 
 impl ShownTask {
@@ -43,6 +43,9 @@ impl ShownTask {
         });
         hints.extend([
             C::NextPanel,
+            C::Message,
+            C::Shell,
+            C::RunApp,
             C::PreviousTask,
             C::NextTask,
             C::NextFlag,
@@ -62,10 +65,6 @@ impl ShownTask {
             self.diff.as_ref().filter(|diff| diff.change().is_some()).ok_or("There is no diff.");
         match command {
             _ if decide::action_of(command).is_some() => Ok(()),
-            C::Redesign => require(
-                *self.task.state() == State::Escalated,
-                "Only an escalated task is redesigned.",
-            ),
             C::Comment => {
                 require(
                     self.attempt().is_some() && !self.task.state().is_finished(),
@@ -106,23 +105,7 @@ impl ShownTask {
 
     pub(super) fn run(&mut self, command: Command, deck: &mut Deck) {
         use Command as C;
-        let id = self.task.id;
         match command {
-            C::Approve => self.approve(deck),
-            C::AdoptGate => {
-                deck.effects.extend(self.approving().map(Call::ReadGate).map(Effect::Call))
-            }
-            C::Escalate => deck.decide(id, Decision::Escalate),
-            C::Update => {
-                let text = format!(
-                    "The tip of {} is merged into the work. The Worker gets any conflicts, and no attempt is spent.",
-                    self.task.target
-                );
-                deck.confirm(format!("Update {id}?"), text, Call::Decide(id, Decision::Update));
-            }
-            C::Review => deck.call(Call::Review(id)),
-            C::DraftFix => deck.call(Call::Advise(id)),
-            C::Redesign => deck.call(Call::Start(Start::Redesign { task: id })),
             C::Comment => self.comment(deck),
             C::Mark => self.mark(deck),
             C::Accept => self.rule(RulingKind::Accept, deck),
@@ -180,58 +163,6 @@ impl ShownTask {
                 deck.copy(if lines.place.line.is_some() { lines.code } else { lines.place.path });
             }
             _ => {}
-        }
-    }
-
-    /// An approval of the work on the screen, once that is known.
-    fn approving(&self) -> Option<Approving> {
-        let seen = self.span.as_ref()?.as_ref().ok()?.new.clone();
-        Some(Approving { task: self.task.id, seen, reason: None, message: None, gate: None })
-    }
-
-    fn approve(&self, deck: &mut Deck) {
-        let Some(approving) = self.approving() else { return };
-        let task = &self.task;
-        if task.allows(Action::Approve).is_err() {
-            return deck.ask(Purpose::Reason(approving), "");
-        }
-        let items = self.items(deck);
-        let unticked = items.iter().filter(|item| {
-            matches!(item, Exhibit::Criterion(criterion) if self.attempt().is_some_and(|attempt| !attempt.ticked.contains(criterion)))
-        });
-        let comments = items.iter().filter(|item| matches!(item, Exhibit::Comment(_))).count();
-        let rivals = items
-            .iter()
-            .filter(|item| matches!(item, Exhibit::Rival(id) if *id != task.id))
-            .count();
-        let cautions = [
-            (unticked.count(), "checklist item", "not ticked"),
-            (comments, "comment", "will not reach the Worker"),
-            (rivals, "other runner", "will be cancelled"),
-        ];
-        let caution = |(count, noun, what)| {
-            (count > 0).then(|| format!("{} {what}", text::count(count, noun)))
-        };
-        let files = text::count(task.files_changed, "file");
-        let verdict = task.life.verdict.map(badge::verdict).unwrap_or_default();
-        deck.overlays.push(Overlay::Confirm(Confirm {
-            title: format!("Land {} on {}?", task.id, task.target),
-            text: format!("{}\n{verdict} · {files}", task.title),
-            cautions: cautions.into_iter().filter_map(caution).collect(),
-            call: Call::Approve(approving),
-        }));
-    }
-
-    pub(super) fn redelegate(&self, advice: Option<&str>, deck: &mut Deck) {
-        let id = self.task.id;
-        if self.task.redelegating_escalates() {
-            let text = "This was its last attempt, so sending it back escalates it. Revise the brief from there.";
-            let call = Call::Decide(id, Decision::Redelegate { note: None, brief: None });
-            return deck.confirm(format!("Escalate {id}?"), text, call);
-        }
-        match advice {
-            Some(advice) => deck.ask(Purpose::FixBrief(id), advice),
-            None => deck.ask_seeded(Purpose::FixBrief(id)),
         }
     }
 

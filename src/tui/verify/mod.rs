@@ -151,6 +151,12 @@ impl Verify {
         deck.say(News::Good, news);
     }
 
+    pub fn redelegate(&self, task: &Task, deck: &mut Deck) {
+        let work = snapshot(task);
+        let advice = self.advice.iter().rfind(|(span, _)| Some(span) == work.as_ref());
+        super::decide::redelegate(task, advice.map(|(_, text)| text.as_str()), deck);
+    }
+
     pub fn drag(&mut self, spot: diff::Spot) {
         if let Some(ShownTask { diff: Some(diff), .. }) = &mut self.open {
             diff.point(spot, true);
@@ -333,11 +339,6 @@ impl View for Verify {
             }
             Command::Follow if let Some(Exhibit::Rival(task)) = open.selected(deck) => {
                 self.click(Hotspot::Task(task), deck);
-            }
-            Command::Redelegate => {
-                let shown = snapshot(&open.task);
-                let advice = self.advice.iter().rfind(|(span, _)| Some(span) == shown.as_ref());
-                open.redelegate(advice.map(|(_, text)| text.as_str()), deck);
             }
             _ => open.run(command, deck),
         }

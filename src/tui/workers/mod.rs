@@ -112,7 +112,7 @@ impl View for Workers {
         let listens = task.log.as_ref().is_none_or(|log| log.kind == LogKind::Activity);
         hints.extend((listens || task.interactive).then_some(C::Message));
         hints.extend((self.list.items().len() > 1).then_some(C::NextPanel));
-        hints.extend([C::TakeOver, C::Cancel, C::PageUp, C::Search]);
+        hints.extend([C::Shell, C::Quick, C::TakeOver, C::Cancel, C::PageUp, C::Search]);
         hints
     }
 
@@ -120,7 +120,11 @@ impl View for Workers {
         let task = self.task(deck).ok_or("No task is under way.");
         match command {
             Command::Zoom => {
-                require(self.list.position() < self.panes, "There is no pane to zoom.")
+                require(self.list.position() < self.panes, "There is no pane to zoom.")?;
+                require(
+                    self.zoomed || self.list.items().len() > 1,
+                    "It has the whole screen already.",
+                )
             }
             Command::Type => require(
                 takes_keys(task?),

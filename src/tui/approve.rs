@@ -1,0 +1,85 @@
+//! The question before a landing, for one task or several, whichever screen asks it.
+
+use itertools::Itertools;
+
+use super::badge;
+use super::deck::Deck;
+use super::message::{Approving, Call, Use};
+use super::overlay::{Confirm, Overlay, Purpose};
+use super::text::count;
+use crate::task::{Action, Dossier, Task};
+
+/// An approval of the task's work as the interface now shows it.
+pub fn of(task: &Task) -> Option<Approving> {
+    Some(Approving { task: task.id, seen: task.snapshot.clone()?, ..Approving::default() })
+}
+
+/// Asks for a yes or, where a single task needs one, for a reason.
+pub fn ask(chosen: &[Task], deck: &mut Deck) {
+    if let [task] = chosen
+        && task.allows(Action::Approve).is_err()
+    {
+        return of(task).into_iter().for_each(|approving| deck.ask(Purpose::Reason(approving), ""));
+    }
+    let tasks = with_those_beneath(chosen, deck);
+    let Some(mut approving) = tasks.first().and_then(of) else { return };
+    approving.along =
+        tasks[1..].iter().filter_map(|task| Some((task.id, task.snapshot.clone()?))).collect();
+
+    let targets = tasks.iter().map(|task| &task.target).unique().join(" and ");
+    let title = format!("Land {} on {targets}?", tasks.iter().map(|task| task.id).join(", "));
+    let text = match tasks.as_slice() {
+        [task] => format!("{}\n{}", task.title, standing(task)),
+        _ => tasks
+            .iter()
+            .map(|task| format!("{} · {}", badge::name(task), standing(task)))
+            .join("\n"),
+    };
+    let unchosen = tasks.iter().filter(|task| chosen.iter().all(|one| one.id != task.id));
+    let cautions = unchosen.map(|task| format!("{} lands too, since it lies beneath", task.id));
+    let confirm =
+        Confirm { title, text, cautions: cautions.collect(), call: Call::Approve(approving) };
+    deck.overlays.push(Overlay::Confirm(confirm));
+    for task in &tasks {
+        deck.call(Call::Show(task.id, Use::Approving));
+    }
+}
+
+/// Adds to the open question what a task's dossier says that the person may have overlooked.
+pub fn caution(dossier: &Dossier, deck: &mut Deck) {
+    let task = &dossier.task;
+    let Some(attempt) = dossier.attempt() else { return };
+    let unticked = dossier.brief.criteria.iter().filter(|item| !attempt.ticked.contains(*item));
+    let rivals = deck.runners(task).filter(|runner| runner.id != task.id);
+    let counted = [
+        (unticked.count(), "checklist item", "not ticked"),
+        (attempt.comments.len(), "comment", "will not reach the Worker"),
+        (rivals.count(), "other runner", "will be cancelled"),
+    ];
+    if let Some(Overlay::Confirm(Confirm { call: Call::Approve(approving), cautions, .. })) =
+        deck.overlays.last_mut()
+        && approving.tasks().contains(&task.id)
+    {
+        let whose =
+            if approving.along.is_empty() { String::new() } else { format!("{}: ", task.id) };
+        for (number, noun, fate) in counted.into_iter().filter(|(number, ..)| *number > 0) {
+            cautions.push(format!("{whose}{} {fate}", count(number, noun)));
+        }
+    }
+}
+
+/// Each task after the waiting ones that it is stacked on, without which it cannot land.
+fn with_those_beneath(chosen: &[Task], deck: &Deck) -> Vec<Task> {
+    let stacks = chosen.iter().flat_map(|task| {
+        let stack = std::iter::successors(Some(task), |above| {
+            deck.tasks.get(&above.on?).filter(|parent| parent.allows(Action::Approve).is_ok())
+        });
+        stack.collect::<Vec<_>>().into_iter().rev()
+    });
+    stacks.unique_by(|task| task.id).cloned().collect()
+}
+
+fn standing(task: &Task) -> String {
+    let verdict = task.life.verdict.map(badge::verdict).unwrap_or_default();
+    format!("{verdict} · {}", count(task.files_changed, "file"))
+}
