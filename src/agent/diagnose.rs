@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::acp::AcpPreset;
 use super::probe::{Probed, ask, succeeds};
-use super::{claude, codex, pause};
+use super::{billing, claude, codex, pause};
 use crate::config::{AgentKind, Launch};
 use crate::process::{
     self, Confinement, Env, Exit, HomeLayer, Log, Owner, Pulse, Right, Sandbox, Spec,
@@ -33,55 +33,27 @@ pub enum Health {
 }
 
 impl Diagnostic {
-    fn good(topic: &str, fact: impl Into<String>) -> Self {
+    pub(super) fn good(topic: &str, fact: impl Into<String>) -> Self {
         Self { topic: topic.into(), health: Health::Good, fact: fact.into(), mend: None }
     }
 
-    fn warning(topic: &str, fact: impl Into<String>, mend: impl Into<String>) -> Self {
+    pub(super) fn warning(topic: &str, fact: impl Into<String>, mend: impl Into<String>) -> Self {
         Self { health: Health::Warning, mend: Some(mend.into()), ..Self::good(topic, fact) }
     }
 }
 
 /// Asks an agent's program about itself. A `command` agent is never run.
 pub async fn diagnose(launch: &Launch, env: &Env) -> Vec<Diagnostic> {
+    let env = &billing::environment(launch, env);
     let (program, login, sandbox) =
         tokio::join!(program(launch, env), login(launch, env), sandbox(launch, env));
     if program.health == Health::Broken {
         return vec![program];
     }
-    [Some(program), login, Some(sandbox), billing(launch, env)].into_iter().flatten().collect()
-}
-
-/// Says so when a key in the environment will be billed in place of a subscription.
-pub fn billing_notice(launch: &Launch, env: &Env) -> Option<String> {
-    let Diagnostic { fact, mend, .. } = billing(launch, env)?;
-    Some(format!("{fact}. {}", mend?))
-}
-
-fn billing(launch: &Launch, env: &Env) -> Option<Diagnostic> {
-    let key = billed_key(launch, env)?;
-    let name = &launch.agent_name;
-    let fact = format!("{key} is set, so {name} bills that API key and not a subscription");
-    Some(Diagnostic::warning("billing", fact, format!("Unset {key} to use a subscription.")))
-}
-
-fn billed_key(launch: &Launch, env: &Env) -> Option<&'static str> {
-    let keys: &[_] = match (launch.agent.kind, AcpPreset::of(launch)) {
-        (AgentKind::Claude, _) => &["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"],
-        (AgentKind::Acp, Some(AcpPreset::Gemini)) if !gemini_uses_account(env) => {
-            &["GEMINI_API_KEY"]
-        }
-        // Codex's app-server takes its login from `codex login` alone.
-        _ => &[],
-    };
-    keys.iter().copied().find(|key| env.get(key).is_some_and(|value| !value.is_empty()))
-}
-
-fn gemini_uses_account(env: &Env) -> bool {
-    let home = env.path("GEMINI_CLI_HOME").or_else(|| env.path("HOME"));
-    let settings =
-        home.and_then(|home| std::fs::read_to_string(home.join(".gemini/settings.json")).ok());
-    settings.is_some_and(|settings| settings.contains("\"oauth-personal\""))
+    [Some(program), login, Some(sandbox), billing::diagnose(launch, env)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 async fn program(launch: &Launch, env: &Env) -> Diagnostic {

@@ -4,6 +4,7 @@
 //! which do no I/O: `driver` carries their JSON lines and keeps the clock.
 
 mod acp;
+mod billing;
 mod bounds;
 mod claude;
 mod codex;
@@ -21,8 +22,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use billing::{billing_notice, scheduled_environment};
 pub use codex::forward_variables;
-pub use diagnose::{Diagnostic, Health, billing_notice, diagnose, diagnose_sandbox};
+pub use diagnose::{Diagnostic, Health, diagnose, diagnose_sandbox};
 use tokio::sync::mpsc;
 
 use crate::config::{AgentKind, Launch};
@@ -43,6 +45,8 @@ pub struct Turn {
     /// What the model's alias resolved to earlier in this task. It is asked for, and required.
     pub expected_model: Option<String>,
     pub cwd: PathBuf,
+    /// The user's own, under whose path the agent keeps what they have set up for this project.
+    pub checkout: PathBuf,
     pub env: Env,
     pub owner: Owner,
     pub confinement: Confinement,
@@ -92,10 +96,11 @@ pub enum Ending {
 
 /// Runs a turn. When it returns, or is dropped, all its processes are gone.
 pub async fn run(
-    turn: Turn,
+    mut turn: Turn,
     events: mpsc::Sender<TurnEvent>,
     controls: mpsc::Receiver<Control>,
 ) -> Ending {
+    turn.env = billing::environment(&turn.launch, &turn.env);
     let ending = match turn.launch.agent.kind {
         AgentKind::Command => command::run(&turn, events, controls).await,
         AgentKind::Claude => {

@@ -26,7 +26,7 @@ pub fn because(launch: &Launch, kind: PauseKind, said: &str) -> Pause {
         ),
         _ => format!("{name} failed{said}. Resume to try again."),
     };
-    Pause::new(kind, message)
+    Pause { holds_queue: kind == PauseKind::Login, ..Pause::new(kind, message) }
 }
 
 /// As [`because`], with the time at which it lifts if it is a rate limit.
@@ -68,7 +68,7 @@ pub fn cannot_start(launch: &Launch, why: impl Display) -> Pause {
         quote(&why.to_string()),
         name = launch.agent_name
     );
-    Pause::new(PauseKind::Agent, message)
+    Pause { holds_queue: true, ..Pause::new(PauseKind::Agent, message) }
 }
 
 pub fn login(launch: &Launch) -> &'static str {

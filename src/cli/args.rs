@@ -1,9 +1,11 @@
 //! The table of commands. Help, completions, the man page and `docs/commands.md` all come from it.
 
+use std::path::PathBuf;
+
 use clap::{Args, Parser, Subcommand};
 use clap_complete::Shell;
 
-use super::{briefs, decide, flows, house, init, log, look, schedule, show};
+use super::{briefs, decide, flows, house, init, log, look, schedule, show, wait};
 use crate::api::SUPERVISE;
 use crate::task::TaskId;
 
@@ -18,6 +20,9 @@ pub struct Cli {
     /// Print the result as JSON
     #[arg(long, global = true, display_order = 100)]
     pub json: bool,
+    /// Run as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR", display_order = 100)]
+    pub folder: Option<PathBuf>,
     #[command(subcommand)]
     pub command: Option<Verb>,
 }
@@ -41,17 +46,13 @@ pub enum Verb {
     Diff(One),
     /// Print what a task's agents said and did
     Log(log::LogArgs),
-    /// List what Workers noticed outside their scope
-    Findings,
+    /// List what Workers noticed outside their scope, or dismiss some of it
+    Findings(look::FindingsArgs),
     /// Return once each task has ended or needs a person
     ///
-    /// A task that is queued behind one that needs a person counts too. The exit status is 0
-    /// whatever the verdicts are.
-    Wait {
-        /// The tasks' numbers; by default every unfinished task
-        #[arg(value_name = "ID", value_parser = task_id)]
-        tasks: Vec<TaskId>,
-    },
+    /// A task that is queued behind one that needs a person counts too. Without `--require`, the exit
+    /// status is 0 whatever the verdicts are.
+    Wait(wait::WaitArgs),
     /// Land tasks on their branch, after the final gate
     Approve(decide::Approve),
     #[command(flatten)]
@@ -97,6 +98,14 @@ pub struct One {
     /// The task's number
     #[arg(value_parser = task_id)]
     pub id: TaskId,
+}
+
+/// The tasks that a command takes in turn.
+#[derive(Args)]
+pub struct Several {
+    /// The tasks' numbers
+    #[arg(value_name = "ID", required = true, value_parser = task_id)]
+    pub ids: Vec<TaskId>,
 }
 
 pub fn task_id(text: &str) -> Result<TaskId, &'static str> {

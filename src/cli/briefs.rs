@@ -141,8 +141,8 @@ impl DelegateArgs {
             .await?;
         delegated.warnings.iter().for_each(|warning| out.warn(warning));
         if self.wait {
-            return wait::run(client, delegated.tasks.iter().map(|task| task.id).collect(), out)
-                .await;
+            let ids = delegated.tasks.iter().map(|task| task.id).collect();
+            return wait::until_settled(client, ids, out).await.map(drop);
         }
         tasks::print(&delegated.tasks, out);
         Ok(())

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::args::{One, task_id, words};
+use super::args::{One, Several, task_id, words};
 use super::out::{self, Out};
 use super::{input, tasks, wait};
 use crate::api::view::{self, ApprovalView};
@@ -23,7 +23,7 @@ pub enum Decide {
     /// Snapshot a task's worktree again and run its checks afresh
     Rerun {
         #[command(flatten)]
-        task: One,
+        tasks: Several,
         /// Add this command to its checks first
         #[arg(long, value_name = "COMMAND", value_parser = words)]
         check: Option<String>,
@@ -49,7 +49,7 @@ pub enum Decide {
     /// Send a task back to its Worker with a fix brief drafted from the evidence
     Redelegate {
         #[command(flatten)]
-        task: One,
+        tasks: Several,
         /// Add this to the fix brief
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         note: Option<String>,
@@ -58,7 +58,7 @@ pub enum Decide {
         brief: Option<PathBuf>,
     },
     /// Give up on a task's brief without spending another attempt
-    Escalate(One),
+    Escalate(Several),
     /// Replace a task's brief, and count its attempts anew
     Revise {
         #[command(flatten)]
@@ -75,13 +75,13 @@ pub enum Decide {
     /// Go on with a paused task, or start a queued one without waiting for others
     Resume {
         #[command(flatten)]
-        task: One,
+        tasks: Several,
         /// Tell the Worker this, such as the answer to its question
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         note: Option<String>,
     },
     /// Merge the target's tip into a task, and have its Worker resolve the conflicts
-    Update(One),
+    Update(Several),
     /// Say something to a task's Worker. After its turn, that is a follow-up and spends no attempt
     Message {
         #[command(flatten)]
@@ -126,9 +126,9 @@ pub enum Decide {
         ruling: TestRuling,
     },
     /// End a task. Its work is kept as a snapshot
-    Cancel(One),
+    Cancel(Several),
     /// Add a commit that reverts a landed task
-    Undo(One),
+    Undo(Several),
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -138,31 +138,36 @@ pub enum Reply {
 }
 
 pub async fn run(command: Decide, client: &Client, out: &mut Out) -> Result<()> {
-    let (task, decision) = match command {
-        Decide::Rerun { task, check: None } => (task, Decision::Rerun),
-        Decide::Rerun { task, check: Some(command) } => (task, Decision::AddCheck { command }),
+    let (ids, decision) = match command {
+        Decide::Rerun { tasks, check: None } => (tasks.ids, Decision::Rerun),
+        Decide::Rerun { tasks, check: Some(command) } => {
+            (tasks.ids, Decision::AddCheck { command })
+        }
         Decide::Drop { task, paths } => {
             let paths =
                 paths.iter().map(|path| client.path_from_top(path)).collect::<Result<_>>()?;
-            (task, Decision::Drop { paths })
+            (vec![task.id], Decision::Drop { paths })
         }
         Decide::Exec { task, argv } => {
             return Err(become_program(client.exec(task.id, argv).await?));
         }
-        Decide::Escalate(task) => (task, Decision::Escalate),
-        Decide::Update(task) => (task, Decision::Update),
-        Decide::Cancel(task) => (task, Decision::Cancel),
-        Decide::Undo(task) => (task, Decision::Undo),
+        Decide::Escalate(tasks) => (tasks.ids, Decision::Escalate),
+        Decide::Update(tasks) => (tasks.ids, Decision::Update),
+        Decide::Cancel(tasks) => (tasks.ids, Decision::Cancel),
+        Decide::Undo(tasks) => (tasks.ids, Decision::Undo),
         Decide::Exam { task, test, ruling } => {
-            (task, Decision::RuleOnTest { test: test.get() - 1, ruling })
+            (vec![task.id], Decision::RuleOnTest { test: test.get() - 1, ruling })
         }
-        Decide::Resume { task, note } => (task, Decision::Resume { note }),
-        Decide::Redelegate { task, note, brief } => {
+        Decide::Resume { tasks, note: Some(_) } if tasks.ids.len() > 1 => {
+            return Err(Error::input("A note answers one task. Resume each with its own."));
+        }
+        Decide::Resume { tasks, note } => (tasks.ids, Decision::Resume { note }),
+        Decide::Redelegate { tasks, note, brief } => {
             let brief = brief.as_deref().map(input::text).transpose()?;
-            (task, Decision::Redelegate { note, brief })
+            (tasks.ids, Decision::Redelegate { note, brief })
         }
         Decide::Revise { task, file, keep_work, tier_up } => {
-            (task, Decision::Revise { text: input::text(&file)?, keep_work, tier_up })
+            (vec![task.id], Decision::Revise { text: input::text(&file)?, keep_work, tier_up })
         }
         Decide::Message { task, text } => {
             client.steer(task.id, Steer::Message { text }).await?;
@@ -175,12 +180,7 @@ pub async fn run(command: Decide, client: &Client, out: &mut Out) -> Result<()> 
         Decide::Answer { task, answer } => return reply(client, task.id, answer, out).await,
         Decide::TakeOver(task) => return take_over(client, task.id, out).await,
     };
-    decide(client, task.id, decision, out).await
-}
-
-async fn decide(client: &Client, id: TaskId, decision: Decision, out: &mut Out) -> Result<()> {
-    tasks::print(&[client.decide(id, decision).await?], out);
-    Ok(())
+    tasks::decide_each(client, &ids, decision, out).await
 }
 
 async fn print_task(client: &Client, id: TaskId, out: &mut Out) -> Result<()> {
@@ -225,7 +225,7 @@ async fn take_over(client: &Client, id: TaskId, out: &mut Out) -> Result<()> {
         let hand_back = Hint::act(id, Action::Rerun, "hand the task back");
         Error::file("run", program.as_ref(), error).hint(hand_back)
     })?;
-    decide(client, id, Decision::Rerun, out).await
+    tasks::decide_each(client, &[id], Decision::Rerun, out).await
 }
 
 #[derive(Args)]
@@ -266,10 +266,7 @@ impl Approve {
         out.result(&view::each::<_, ApprovalView>(&approvals), || {
             tasks::list(&approvals.iter().map(|each| each.task.clone()).collect::<Vec<_>>())
         });
-        let mut refusals: Vec<_> = approvals.iter().filter_map(refusal).collect();
-        let last = refusals.pop();
-        refusals.iter().for_each(|error| out.error(error));
-        last.map_or(Ok(()), Err)
+        tasks::fail_with(approvals.iter().filter_map(refusal).collect(), out)
     }
 }
 

@@ -4,20 +4,43 @@ use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
 
 use clap::Args;
+use itertools::Itertools;
 use serde::Serialize;
 
+use super::args::task_id;
 use super::out::Out;
 use super::tasks;
 use super::text::{self, Text, Tone};
 use crate::api::view::{self, TaskView};
 use crate::api::{Client, Error, Result, Span};
 use crate::git::{self, Change, FileDiff, Status};
-use crate::task::{Task, TaskId, Workflow, WorkflowKind, WorkflowStatus};
+use crate::task::{State, Task, TaskId, Workflow, WorkflowKind, WorkflowStatus};
 
 const RECENT: u32 = 20;
 
+const NEEDS_YOU: &str = "needs-you";
+const STATES: [&str; 11] = [
+    NEEDS_YOU,
+    "queued",
+    "working",
+    "paused",
+    "verifying",
+    "review",
+    "escalated",
+    "landing",
+    "proposed",
+    "landed",
+    "cancelled",
+];
+
 #[derive(Args)]
 pub struct StatusArgs {
+    /// List these tasks alone
+    #[arg(value_name = "ID", value_parser = task_id)]
+    tasks: Vec<TaskId>,
+    /// List only the tasks in these states. `needs-you` is any that waits for a person
+    #[arg(long, value_name = "STATE", value_delimiter = ',', value_parser = STATES)]
+    state: Vec<String>,
     /// List every finished task, not only the last 20
     #[arg(long, short)]
     all: bool,
@@ -25,8 +48,17 @@ pub struct StatusArgs {
 
 impl StatusArgs {
     pub async fn run(self, client: &Client, out: &mut Out) -> Result<()> {
-        let tasks = client.status(if self.all { u32::MAX } else { RECENT }).await?;
-        let workflows = if out.json { Vec::new() } else { client.workflows().await? };
+        let mut tasks = Vec::new();
+        for &id in self.tasks.iter().unique() {
+            tasks.push(client.show(id).await?.dossier.task);
+        }
+        if tasks.is_empty() {
+            tasks = client.status(if self.all { u32::MAX } else { RECENT }).await?;
+        }
+        tasks.retain(|task| self.wants(task.state()));
+        let is_narrowed = !self.tasks.is_empty() || !self.state.is_empty();
+        let workflows =
+            if out.json || is_narrowed { Vec::new() } else { client.workflows().await? };
         out.result(&view::each::<_, TaskView>(Task::ranked(&tasks)), || {
             let mut lines = tasks::list(&tasks);
             let flows = text::table(workflows.iter().filter_map(|flow| workflow_row(flow, &tasks)));
@@ -34,12 +66,18 @@ impl StatusArgs {
                 lines.push(Text::default());
             }
             lines.extend(flows);
-            if lines.is_empty() {
+            if lines.is_empty() && !is_narrowed {
                 lines.push("No tasks yet. `briefdeck delegate FILE` starts one.".into());
             }
             lines
         });
         Ok(())
+    }
+
+    fn wants(&self, state: &State) -> bool {
+        let matches =
+            |name: &String| name == state.name() || name == NEEDS_YOU && state.needs_person();
+        self.state.is_empty() || self.state.iter().any(matches)
     }
 }
 
@@ -120,7 +158,23 @@ fn print_coloured(patch: &str, out: &mut Out) {
     }
 }
 
-pub async fn findings(client: &Client, out: &mut Out) -> Result<()> {
+#[derive(Args)]
+pub struct FindingsArgs {
+    /// Take these findings off the list first
+    #[arg(long, value_name = "N", num_args = 1..)]
+    dismiss: Vec<u32>,
+}
+
+impl FindingsArgs {
+    pub async fn run(self, client: &Client, out: &mut Out) -> Result<()> {
+        for &id in self.dismiss.iter().unique() {
+            client.dismiss_finding(id).await?;
+        }
+        list_findings(client, out).await
+    }
+}
+
+async fn list_findings(client: &Client, out: &mut Out) -> Result<()> {
     let findings = client.findings().await?;
     out.result(&findings, || {
         if findings.is_empty() {

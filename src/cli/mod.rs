@@ -20,6 +20,7 @@ mod tasks;
 mod text;
 mod wait;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -31,13 +32,13 @@ use crate::{config, mcp, supervisor, tui};
 
 /// Runs the command that this process's arguments name.
 pub fn run() -> ExitCode {
-    let Cli { json, command } = Cli::parse();
+    let Cli { json, folder, command } = Cli::parse();
     let mut out = Out::new(json);
-    let outcome = match command {
+    let outcome = folder.as_deref().map_or(Ok(()), enter).and_then(|()| match command {
         // It sets its process up before there is a second thread, and makes its own runtime.
         Some(Verb::Supervise) => supervisor::run().map_err(failure),
         command => block_on(dispatch(command, &mut out)),
-    };
+    });
     let Err(error) = outcome.and(out.finish()) else { return ExitCode::SUCCESS };
     out.error(&error);
     ExitCode::from(match error.kind {
@@ -49,6 +50,11 @@ pub fn run() -> ExitCode {
 /// The definition of every command and option.
 pub fn definition() -> clap::Command {
     Cli::command()
+}
+
+fn enter(folder: &Path) -> Result<()> {
+    std::env::set_current_dir(folder)
+        .map_err(|error| Error { kind: ErrorKind::Input, ..Error::file("enter", folder, error) })
 }
 
 fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
@@ -74,15 +80,15 @@ async fn dispatch(command: Option<Verb>, out: &mut Out) -> Result<()> {
         Verb::Show(show) => show.run(&client()?, out).await,
         Verb::Diff(task) => look::diff(&client()?, task.id, out).await,
         Verb::Log(log) => log.run(&client()?, out).await,
-        Verb::Findings => look::findings(&client()?, out).await,
-        Verb::Wait { tasks } => wait::run(&client()?, tasks, out).await,
+        Verb::Findings(findings) => findings.run(&client()?, out).await,
+        Verb::Wait(wait) => wait.run(&client()?, out).await,
         Verb::Approve(approve) => approve.run(&client()?, out).await,
         Verb::Decide(command) => decide::run(command, &client()?, out).await,
         Verb::Plan(said) => flows::plan(said, &client()?, out).await,
         Verb::Review(review) => review.run(&client()?, out).await,
         Verb::Ship(ship) => ship.run(&client()?, out).await,
         Verb::Batch(batch) => batch.run(&client()?, out).await,
-        Verb::Schedule(schedule) => schedule.run(&client()?, out),
+        Verb::Schedule(schedule) => schedule.run(&client()?, out).await,
         Verb::Mcp => mcp::serve(client()).await.map_err(failure),
         Verb::Init(init) => init.run(&client()?, out).await,
         Verb::Doctor => doctor::run(client(), out).await,

@@ -5,12 +5,17 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::failure;
 use super::out::Out;
 use super::text::{Text, Tone};
+use crate::agent;
 use crate::api::{Client, Error, OnFile, Result};
+use crate::config::Choice;
+use crate::process::Env;
+use crate::role::Roles;
 use crate::workflow::{self, Schedule, Scheduler};
 
 #[derive(Args)]
@@ -23,7 +28,7 @@ pub struct ScheduleArgs {
 }
 
 impl ScheduleArgs {
-    pub fn run(self, client: &Client, out: &mut Out) -> Result<()> {
+    pub async fn run(self, client: &Client, out: &mut Out) -> Result<()> {
         let program =
             std::env::current_exe().map_err(|error| Error::cannot("find this program", error))?;
         let checkout = client.repo().checkout();
@@ -43,8 +48,31 @@ impl ScheduleArgs {
             })
         });
         out.aside(install);
+        // A workflow's keys are its secrets, which `install` names.
+        if self.scheduler != Scheduler::Actions {
+            billed_keys(client).await?.iter().for_each(|notice| out.warn(notice));
+        }
         Ok(())
     }
+}
+
+/// A notice for each key that an agent of the batches would bill every hour, with nobody watching.
+async fn billed_keys(client: &Client) -> Result<Vec<String>> {
+    let settings = client.settings()?;
+    let here = Env::current();
+    let scheduled = agent::scheduled_environment(&here).await;
+    let is_installed =
+        |program: &str| here.which(program).or_else(|| scheduled.which(program)).is_some();
+    let roles = Roles::load(client.repo().checkout());
+    let named = roles.all().into_iter().filter_map(|role| role.agent.as_deref());
+    let named = named.chain(settings.github.reviewer()).chain(settings.github.implementer());
+    let agents: Vec<_> = named.map(|name| Some(name.to_owned())).chain([None]).collect();
+    let choices = settings.tiers.keys().cloned().cartesian_product(agents);
+    let notices = choices.filter_map(|(tier, agent)| {
+        let launch = settings.launch(&Choice { tier, agent, ..Choice::default() }, is_installed);
+        agent::billing_notice(&launch.ok()?, &scheduled)
+    });
+    Ok(notices.unique().collect())
 }
 
 fn save(folder: &Path, files: &[(PathBuf, String)]) -> Result<()> {

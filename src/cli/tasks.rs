@@ -1,13 +1,53 @@
 //! How tasks read in a list, and what a person can do about each.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::hints;
 use super::out::Out;
 use super::text::{self, Text, Tone};
-use crate::api::Hint;
 use crate::api::view::{self, TaskView};
-use crate::task::{Outcome, Run, State, Task, Verdict, dotted};
+use crate::api::{Client, Decision, Error, Hint, Result};
+use crate::task::{Outcome, Run, State, Task, TaskId, Verdict, dotted};
+
+/// Takes one decision on each task in turn, and prints them. A refusal does not stop the others.
+pub async fn decide_each(
+    client: &Client,
+    ids: &[TaskId],
+    decision: Decision,
+    out: &mut Out,
+) -> Result<()> {
+    let is_resuming = matches!(decision, Decision::Resume { .. }) && ids.len() > 1;
+    let mut paused = if is_resuming { client.status(0).await? } else { Vec::new() };
+    paused.retain(|task| task.state().pause().is_some());
+    let mut decided = Vec::new();
+    let mut refusals = Vec::new();
+    for &id in ids.iter().unique() {
+        // It may have gone on with an earlier one, which the same cause had paused.
+        if paused.iter().any(|task| task.id == id) {
+            let task = client.show(id).await?.dossier.task;
+            if task.state().pause().is_none() {
+                decided.push(task);
+                continue;
+            }
+        }
+        match client.decide(id, decision.clone()).await {
+            Ok(task) => decided.push(task),
+            Err(error) => refusals.push(error),
+        }
+    }
+    if !decided.is_empty() {
+        print(&decided, out);
+    }
+    fail_with(refusals, out)
+}
+
+/// Prints every error but the last, which it returns.
+pub fn fail_with(mut errors: Vec<Error>, out: &mut Out) -> Result<()> {
+    let last = errors.pop();
+    errors.iter().for_each(|error| out.error(error));
+    last.map_or(Ok(()), Err)
+}
 
 /// Prints the tasks that a command has just acted on.
 pub fn print(tasks: &[Task], out: &mut Out) {

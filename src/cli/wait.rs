@@ -4,24 +4,70 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
+use clap::{Args, ValueEnum};
 use crossterm::cursor::MoveToPreviousLine;
 use crossterm::queue;
 use crossterm::style::Print;
 use crossterm::terminal::{self, Clear, ClearType, DisableLineWrap, EnableLineWrap};
 
+use super::args::task_id;
 use super::out::{self, Out};
 use super::tasks;
 use super::text::{Text, Tone};
 use crate::api::{Client, Error, Result, WatchEvent};
-use crate::task::{Task, TaskId};
+use crate::task::{State, Task, TaskId, Verdict};
 
-pub async fn run(client: &Client, ids: Vec<TaskId>, out: &mut Out) -> Result<()> {
+#[derive(Args)]
+pub struct WaitArgs {
+    /// The tasks' numbers; by default every unfinished task
+    #[arg(value_name = "ID", value_parser = task_id)]
+    tasks: Vec<TaskId>,
+    /// Exit with 1 unless every task has this verdict or a better one
+    #[arg(long, value_name = "VERDICT")]
+    require: Option<LeastVerdict>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LeastVerdict {
+    Verified,
+    Unproven,
+}
+
+impl WaitArgs {
+    pub async fn run(self, client: &Client, out: &mut Out) -> Result<()> {
+        let tasks = until_settled(client, self.tasks, out).await?;
+        let Some(least) = self.require else { return Ok(()) };
+        let shortfalls: Vec<_> = tasks.iter().filter_map(|task| least.shortfall(task)).collect();
+        if shortfalls.is_empty() {
+            return Ok(());
+        }
+        Err(Error::refused(format!("{}.", shortfalls.join(", "))))
+    }
+}
+
+/// Waits for the tasks, and prints them.
+pub async fn until_settled(client: &Client, ids: Vec<TaskId>, out: &mut Out) -> Result<Vec<Task>> {
     let tasks = with_progress(client, &ids, client.wait(ids.clone())).await?;
     tasks::print(&tasks, out);
     if tasks.is_empty() && !out.json {
         out.line("No task is unfinished.");
     }
-    Ok(())
+    Ok(tasks)
+}
+
+impl LeastVerdict {
+    /// How the task falls short, if it does. Work that was given up keeps its verdict, and does not count.
+    fn shortfall(self, task: &Task) -> Option<String> {
+        let word = match (task.state(), task.life.verdict, self) {
+            (State::Landed { undone_by: Some(_), .. }, ..) => "undone".to_owned(),
+            (State::Cancelled, ..) | (_, None, _) => task.state().name().to_owned(),
+            (_, Some(Verdict::Verified), _) | (_, Some(Verdict::Unproven), Self::Unproven) => {
+                return None;
+            }
+            (_, Some(verdict), _) => verdict.to_string(),
+        };
+        Some(format!("{} is {word}", task.id))
+    }
 }
 
 /// Does `work`, and meanwhile keeps these tasks, or all of them, up to date on a terminal.

@@ -130,7 +130,7 @@ pub(super) fn built_in_tiers() -> BTreeMap<String, Tier> {
 pub(super) fn built_in_agents() -> BTreeMap<String, Agent> {
     let agent = |(name, kind, command): (&str, _, &[&str])| {
         let command = command.iter().map(|word| word.to_string()).collect();
-        (name.into(), Agent { kind, command, interactive: false })
+        (name.into(), Agent::new(kind, command))
     };
     AGENTS.map(agent).into()
 }

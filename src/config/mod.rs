@@ -207,6 +207,31 @@ pub struct Agent {
     /// Whether a `command` agent goes on reading its terminal after the prompt.
     #[serde(default)]
     pub interactive: bool,
+    /// Whether the agent gets an API key that is in your environment, and bills it. With `false` it
+    /// uses its own login, such as a subscription.
+    #[serde(default = "values::yes")]
+    pub api_key: bool,
+    /// Which of your own MCP servers, hooks, skills and subagents Claude Code or Codex gets:
+    /// `"confined"`, those that keep to a Worker's bounds; `"all"`, also outside them; or `"none"`.
+    #[serde(default)]
+    pub extensions: Extensions,
+}
+
+impl Agent {
+    pub fn new(kind: AgentKind, command: Vec<String>) -> Self {
+        Self { kind, command, interactive: false, api_key: true, extensions: Extensions::default() }
+    }
+}
+
+/// How much of the user's own set-up an agent gets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub enum Extensions {
+    #[default]
+    Confined,
+    All,
+    None,
 }
 
 /// The protocol that an agent's program speaks.

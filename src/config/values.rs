@@ -120,3 +120,7 @@ pub(super) mod duration {
         })
     }
 }
+
+pub fn yes() -> bool {
+    true
+}

@@ -12,18 +12,22 @@ impl Engine {
     }
 
     pub fn dismiss_finding(&self, id: u32) -> Result<()> {
+        self.finding(id)?;
         let board = self.board();
         board.store.close_finding(id)?;
         board.announce_findings()
     }
 
     pub fn draft_finding(&self, id: u32) -> Result<Draft> {
-        let finding = self.findings()?.into_iter().find(|finding| finding.id == id);
-        let finding =
-            finding.ok_or_else(|| Error::input(format!("There is no open finding {id}.")))?;
+        let finding = self.finding(id)?;
         let draft = self.drafts.save(None, brief::from_finding(&finding.text, &finding.source))?;
         self.dismiss_finding(id)?;
         Ok(draft)
+    }
+
+    fn finding(&self, id: u32) -> Result<Finding> {
+        let finding = self.findings()?.into_iter().find(|finding| finding.id == id);
+        finding.ok_or_else(|| Error::input(format!("There is no open finding {id}.")))
     }
 }
 

@@ -71,7 +71,7 @@ impl Engine {
 
     /// One cause that has paused several tasks is mended once, so they all go on.
     async fn resume(&self, caller: &Caller, id: TaskId, note: Option<String>) -> Result<Task> {
-        let alike = self.board().paused_alike(id);
+        let alike = self.board().share_mending(id, caller);
         let how = (Action::Resume, Event::Resume);
         let task =
             self.requeue(caller, id, how.clone(), |change| resume(change, caller, note)).await?;

@@ -3,7 +3,7 @@
 use jiff::ZonedDateTime;
 
 use super::board::{Board, OpenTask};
-use super::{Engine, fix, snapshots};
+use super::{Engine, fix, landing, schedule, snapshots};
 use crate::api::{Overview, Result, Shown, Span};
 use crate::evidence;
 use crate::task::{Action, PassRate, State, Task, TaskId, Wait};
@@ -46,7 +46,7 @@ impl Engine {
 
     /// The message that a task lands with unless a person edits it. A Worker's own words are a claim, and stay out.
     pub fn commit_message(&self, id: TaskId) -> Result<String> {
-        Ok(self.board().task(id)?.title)
+        Ok(landing::drafted_message(&self.board().dossier(id)?))
     }
 
     pub fn damage(&self) -> Result<Vec<String>> {
@@ -82,9 +82,14 @@ impl Engine {
     pub async fn wait(&self, ids: &[TaskId]) -> Result<Vec<Task>> {
         let all = || self.board().open.keys().copied().collect();
         let ids: Vec<_> = if ids.is_empty() { all() } else { ids.to_vec() };
-        self.until(|board| match ids.iter().all(|id| board.is_settled(*id)) {
-            true => ids.iter().map(|id| board.task(*id)).collect::<Result<_>>().map(Some),
-            false => Ok(None),
+        let all_settled = |board: &Board| ids.iter().all(|id| board.is_settled(*id));
+        self.until(|board| {
+            // The scheduler may not yet have seen the change that made them look so.
+            if all_settled(board) {
+                schedule::advance(self, board);
+            }
+            let tasks = all_settled(board).then(|| ids.iter().map(|id| board.task(*id)).collect());
+            tasks.transpose()
         })
         .await
     }
@@ -98,6 +103,7 @@ impl Board {
         // Bounded, since the scheduler may be about to break a circle.
         for _ in 0..self.open.len() {
             match task.state().waiting() {
+                None if self.may_follow_its_stack(task) => return false,
                 None => return task.state().needs_person() || task.state().pull_status().is_some(),
                 Some(Wait::RateLimit { until, .. }) => return *until > jiff::Timestamp::now(),
                 Some(Wait::Worker) => return self.every_worker_asks(),
@@ -108,6 +114,20 @@ impl Board {
             }
         }
         false
+    }
+
+    /// Whether a task in review stands on work that is still changing, and so may be moved.
+    fn may_follow_its_stack(&self, task: &Task) -> bool {
+        let is_changing = |open: &OpenTask| match open.dossier.task.state() {
+            State::Queued { waiting: None } | State::Working { question: None } => true,
+            State::Queued { waiting: Some(Wait::Worker) } => !self.every_worker_asks(),
+            State::Verifying => true,
+            // The scheduler cannot move a task that is held.
+            state => state.needs_person() && !state.is_working() && !open.lock.is_free(),
+        };
+        let mut stack = self.beneath(task).chain(task.on.map(|_| task.id));
+        matches!(task.state(), State::Review { .. })
+            && stack.any(|id| self.open.get(&id).is_some_and(is_changing))
     }
 
     fn every_worker_asks(&self) -> bool {

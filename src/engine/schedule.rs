@@ -20,7 +20,7 @@ struct Capacity {
     working: usize,
     /// When each rate-limited agent may run again.
     limits: BTreeMap<String, Timestamp>,
-    /// Each agent that has paused two tasks for the same cause, with the first of them.
+    /// Each agent that cannot start, or has paused two tasks for one cause, with the first of them.
     broken: BTreeMap<String, TaskId>,
 }
 
@@ -38,7 +38,11 @@ pub async fn keep_scheduling(engine: Engine) {
 
 /// Starts what can start. Returns when the next rate limit lifts.
 pub fn start_what_can(engine: &Engine) -> Option<Timestamp> {
-    let mut board = engine.board();
+    advance(engine, &mut engine.board())
+}
+
+/// As [`start_what_can`], for a caller that has the board.
+pub(super) fn advance(engine: &Engine, board: &mut Board) -> Option<Timestamp> {
     if board.closing {
         return None;
     }
@@ -50,7 +54,7 @@ pub fn start_what_can(engine: &Engine) -> Option<Timestamp> {
             continue;
         };
         match board.next_event(open, &load) {
-            Ok(Event::Start) => load.working += usize::from(start(engine, &mut board, id)),
+            Ok(Event::Start) => load.working += usize::from(start(engine, board, id)),
             Ok(Event::Wait(wait)) if open.dossier.task.state().waiting() == Some(&wait) => {}
             Ok(event @ Event::Wait(_)) => board.apply_unsaved(id, event),
             Ok(event) => board.record(id, event),
@@ -100,21 +104,41 @@ impl Board {
         let mut broken = BTreeMap::new();
         for (task, cause) in self.tasks().filter_map(|task| Some((task, agent_fault(task)?))) {
             let first = *causes.entry(cause).or_insert(task.id);
-            if first != task.id {
-                broken.insert(task.agent.clone(), first);
+            if first != task.id || task.state().pause().is_some_and(|pause| pause.holds_queue) {
+                broken.entry(task.agent.clone()).or_insert(first);
             }
         }
         Capacity { working, limits, broken }
     }
 
-    /// The other tasks that the same fault of an agent has paused.
-    pub(super) fn paused_alike(&self, id: TaskId) -> Vec<TaskId> {
-        let Some(cause) = self.open.get(&id).and_then(|open| agent_fault(&open.dossier.task))
-        else {
+    /// Takes what paused a task as mended for all. Returns the others that it has paused, and gives
+    /// those that it would have met the environment and settings in which it is mended.
+    pub(super) fn share_mending(&mut self, id: TaskId, caller: &Caller) -> Vec<TaskId> {
+        let Ok(mended) = self.task(id) else { return Vec::new() };
+        let Some(pause) = mended.state().pause() else { return Vec::new() };
+        let is_budget = pause.kind == PauseKind::Budget;
+        if !is_budget && agent_fault(&mended).is_none() {
             return Vec::new();
-        };
-        let alike = self.tasks().filter(|task| task.id != id && agent_fault(task) == Some(cause));
-        alike.map(|task| task.id).collect()
+        }
+        let mut alike = Vec::new();
+        for open in self.open.values_mut() {
+            let task = &open.dossier.task;
+            if task.id == id || !is_budget && task.agent != mended.agent {
+                continue;
+            }
+            match task.state() {
+                State::Queued { .. } => open.caller = Some(caller.clone()),
+                State::Paused { pause: other }
+                    if other.kind == pause.kind
+                        && (is_budget || other.message == pause.message)
+                        || other.holds_queue && pause.holds_queue =>
+                {
+                    alike.push(task.id)
+                }
+                _ => {}
+            }
+        }
+        alike
     }
 
     fn next_event(&self, open: &OpenTask, load: &Capacity) -> Result<Event> {

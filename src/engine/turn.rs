@@ -210,6 +210,7 @@ impl RoleTurn<'_> {
             usage: conversation.usage,
             expected_model: conversation.model.clone(),
             cwd,
+            checkout: self.caller.repo.checkout().to_owned(),
             env,
             owner,
             confinement: confinement.unwrap_or_default(),

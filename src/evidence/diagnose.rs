@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::syntax::pattern::Pattern;
-use crate::task::{Attempt, Check, Dossier, Evidence, Flag, FlagKind, Outcome};
+use crate::task::{Attempt, Check, Dossier, Evidence, Flag, FlagKind, Outcome, Verdict};
 
 /// Sentences for the person who must decide what to do with an escalated task.
 pub fn diagnose(dossier: &Dossier) -> Vec<String> {
@@ -12,6 +12,11 @@ pub fn diagnose(dossier: &Dossier) -> Vec<String> {
         .filter_map(|attempt| Some((attempt, attempt.evidence.as_ref()?)));
     let (attempts, evidence): (Vec<_>, Vec<_>) = judged.unzip();
     let Some(last) = evidence.last() else { return Vec::new() };
+    if attempts.last().is_some_and(|attempt| attempt.verdict().is_some_and(Verdict::passes)) {
+        let passed = "The work passed its checks, and was escalated all the same. If it is not \
+                      what you want, say what is missing under To do.";
+        return vec![passed.to_owned()];
+    }
     let all = match attempts.len() {
         1 => "The attempt",
         2 => "Both attempts",
@@ -40,13 +45,21 @@ pub fn diagnose(dossier: &Dossier) -> Vec<String> {
     found.extend(shared_flags(all, &attempts));
     found.dedup();
     if found.is_empty() {
-        found.push(
-            "The attempts went wrong in different ways. The brief may ask for too much at once: \
-             split it, or go a tier up."
-                .to_owned(),
-        );
+        found.push(without_a_pattern(&attempts).to_owned());
     }
     found
+}
+
+/// What can be said of attempts that share no fault.
+fn without_a_pattern(attempts: &[&Attempt]) -> &'static str {
+    let passed = |attempt: &&Attempt| attempt.verdict().is_some_and(Verdict::passes);
+    match attempts.iter().filter(|attempt| !passed(attempt)).count() {
+        1 => "One attempt did not pass, so there is none to compare it with. Read its evidence.",
+        _ => {
+            "The attempts went wrong in different ways. The brief may ask for too much at once: \
+             split it, or go a tier up."
+        }
+    }
 }
 
 fn failing_check(all: &str, check: &Check, evidence: &[&Evidence]) -> Option<String> {

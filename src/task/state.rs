@@ -143,7 +143,7 @@ pub enum Wait {
         agent: String,
         until: Timestamp,
     },
-    /// Its agent could not start for `task`, nor for another.
+    /// Its agent could not start for `task`.
     Agent {
         task: TaskId,
     },
@@ -181,11 +181,14 @@ pub struct Pause {
     pub message: String,
     /// When a rate limit lifts, if the agent said.
     pub until: Option<Timestamp>,
+    /// Every task of its agent would meet the same cause.
+    #[serde(default)]
+    pub holds_queue: bool,
 }
 
 impl Pause {
     pub fn new(kind: PauseKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), until: None }
+        Self { kind, message: message.into(), until: None, holds_queue: false }
     }
 }
 

@@ -81,7 +81,8 @@ pub fn schedule(scheduler: Scheduler, program: &Path, checkout: &Path) -> Result
         Scheduler::Actions => (
             single("briefdeck.yml", ACTIONS)?,
             "Commit the file under .github/workflows, and set the variable and the secrets that \
-             its first lines name.",
+             its first lines name. Every batch bills ANTHROPIC_API_KEY or OPENAI_API_KEY, if that \
+             secret is set, and not a subscription.",
         ),
     };
     Ok(Schedule { files, install: install.to_owned() })

@@ -32,6 +32,7 @@ mod schedule;
 mod scheduling;
 mod screen;
 mod screen_terminal;
+mod scripts;
 mod sealed;
 mod ship;
 #[cfg(target_os = "linux")]

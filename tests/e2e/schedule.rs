@@ -59,3 +59,16 @@ fn actionlint_accepts_the_workflow() {
         world.sh("actionlint");
     }
 }
+
+#[test]
+fn a_key_that_only_the_login_shell_sets_is_named_until_the_settings_leave_it_out() {
+    let world = World::new();
+    world.sh("echo export ANTHROPIC_API_KEY=made-up-value > ~/.profile");
+    let settings = "[tiers.fast]\nagent = 'claude'\n[agents.claude]\ncommand = ['sh']";
+    world.configure(settings);
+    let said = world.run(&["schedule", "cron"]).stderr;
+    assert_has(&said, &["ANTHROPIC_API_KEY is set", "`api_key = false` under [agents.claude]"]);
+    assert!(!said.contains("made-up-value"), "{said}");
+    world.configure(&format!("{settings}\napi_key = false"));
+    assert!(!world.run(&["schedule", "cron"]).stderr.contains("ANTHROPIC_API_KEY"));
+}

@@ -39,6 +39,7 @@ fn turn(agent: &str) -> (tempfile::TempDir, Turn) {
             ..Confinement::default()
         },
         cwd,
+        checkout: folder.path().join("checkout"),
         passed_variables: Vec::new(),
         checks: Vec::new(),
         log: Log::create(folder.path().join("log"), Pulse::default()).unwrap(),

@@ -168,7 +168,7 @@ mod tests {
         git2::Repository::init(folder.path()).unwrap();
         let env = Env::default();
         let mut settings = Settings::default();
-        let program = Agent { kind: AgentKind::Command, command: vec![], interactive: false };
+        let program = Agent::new(AgentKind::Command, Vec::new());
         settings.agents.insert("script".into(), program);
         let repo = Repo::discover(folder.path(), env.clone()).unwrap();
         let caller = Caller { repo, env, settings: Arc::new(settings) };

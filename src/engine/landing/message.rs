@@ -3,6 +3,16 @@
 use crate::forge::github;
 use crate::task::Dossier;
 
+/// The title, and under it all of a one-line task that was too long to be one.
+pub fn drafted_message(dossier: &Dossier) -> String {
+    let title = &dossier.task.title;
+    let mut lines = dossier.brief.text.lines().skip_while(|line| *line != "## To do");
+    match lines.nth(1).filter(|line| title.ends_with('…') && !line.trim().is_empty()) {
+        Some(whole) => format!("{title}\n\n{}", whole.trim_start_matches("# ").trim()),
+        None => title.clone(),
+    }
+}
+
 /// Adds the trailers that name the task and its checks. Held-out checks are counted, since Workers read history.
 pub fn with_trailers(dossier: &Dossier, edited: Option<&str>) -> String {
     let brief = &dossier.brief;
@@ -21,7 +31,7 @@ pub fn with_trailers(dossier: &Dossier, edited: Option<&str>) -> String {
     };
     let message = format!(
         "{}\n\n{}",
-        edited.unwrap_or(&dossier.task.title).trim(),
+        edited.unwrap_or(&drafted_message(dossier)).trim(),
         trailers.into_iter().map(line).collect::<String>()
     );
     // Nobody reads a workflow's message before it is pushed, so it must close no issue.

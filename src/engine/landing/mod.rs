@@ -12,6 +12,7 @@ use std::mem::take;
 use std::sync::{Mutex, PoisonError};
 
 use itertools::Itertools;
+pub use message::drafted_message;
 pub use undo::undo;
 
 use super::board::Board;

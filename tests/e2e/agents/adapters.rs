@@ -83,6 +83,7 @@ impl Bench {
             },
             owner: Owner::of(&cwd),
             cwd,
+            checkout: at("repo"),
             env,
             passed_variables: Vec::new(),
             checks: Vec::new(),
