@@ -149,21 +149,16 @@ async fn watch(client: Client, mut events: Events, sender: mpsc::Sender<Message>
     }
 }
 
-fn survey(repo: &Repo) -> Survey {
+pub fn survey(repo: &Repo) -> Survey {
     Survey { proposal: proposal(repo), ..outline(repo) }
-}
-
-/// What the first frame shows. Where there are settings, the proposal can wait.
-pub fn first_survey(repo: &Repo) -> Survey {
-    let survey = outline(repo);
-    if survey.configured { survey } else { Survey { proposal: proposal(repo), ..survey } }
 }
 
 fn proposal(repo: &Repo) -> config::Proposal {
     repo.proposal().map(|(_, proposal)| proposal).unwrap_or_default()
 }
 
-fn outline(repo: &Repo) -> Survey {
+/// All but the proposal, which takes longer.
+pub fn outline(repo: &Repo) -> Survey {
     let checkout = repo.checkout();
     Survey {
         name: checkout.file_name().unwrap_or_default().to_string_lossy().into_owned(),

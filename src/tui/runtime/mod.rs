@@ -24,7 +24,7 @@ use terminal::Tty;
 
 use super::app::App;
 use super::command::Keymap;
-use super::message::{Call, Effect, Message};
+use super::message::{Call, Effect, Message, Read};
 use super::theme::{self, Theme};
 use crate::api::{Client, Decision, Error, Handover, OnFile, WatchEvent};
 use crate::config::Settings;
@@ -39,11 +39,15 @@ pub async fn run(client: Client, banner: Option<String>) -> Result<()> {
     let chosen = if colourless { Some(theme::COLOURLESS) } else { settings.theme.as_deref() };
     let theme = load_theme(chosen)?;
     let mut events = client.watch().await?;
-    let survey = jobs::first_survey(client.repo());
+    let mut survey = jobs::outline(client.repo());
     let Some(WatchEvent::Overview(overview)) = events.next().await else {
         let log = client.home().supervisor_log();
         bail!("the supervisor stopped before it answered; see {}", log.display());
     };
+    // Only with no task and no settings does the first frame show the proposal.
+    if overview.tasks.is_empty() && !survey.configured {
+        survey = jobs::survey(client.repo());
+    }
     let mut runtime = Runtime {
         app: App::new(overview, survey, theme, keys, banner),
         state: client.home().state().to_owned(),
@@ -52,7 +56,6 @@ pub async fn run(client: Client, banner: Option<String>) -> Result<()> {
         terminal: Tty::open().context("cannot set up the terminal")?,
     };
     runtime.app.remember_app_command(settings.app);
-    runtime.jobs.read(super::message::Read::Survey);
     let outcome = runtime.run().await;
     let Runtime { mut app, jobs, terminal, .. } = runtime;
     drop(terminal);
@@ -94,9 +97,13 @@ impl Runtime {
         let mut due = Some(Instant::now() + FRAME);
         let mut earliest = Instant::now();
         let mut typed = false;
+        let mut after_first_frame = Some(Read::Survey);
         loop {
             if due.is_some_and(|due| due <= Instant::now()) {
                 due = self.draw()?;
+                if let Some(read) = after_first_frame.take() {
+                    self.jobs.read(read);
+                }
                 if std::mem::take(&mut typed) {
                     earliest = Instant::now() + FRAME;
                 }
