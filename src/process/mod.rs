@@ -15,7 +15,7 @@ mod text;
 mod tree;
 
 pub use confine::{
-    Access, Confinement, Denial, HomeLayer, Right, Sandbox, sandbox, sandboxes_nest,
+    Access, Confinement, Denial, HomeLayer, Right, Sandbox, probe_sandbox, sandbox, sandboxes_nest,
 };
 pub use credentials::{
     MixedFile, Secrets, agent_logins, all_agent_logins, cloud_logins, credential_stores, is_secret,

@@ -16,7 +16,7 @@ use super::{
     Folders, Holder, LateEdits, Record, Result, Tenant, Workspace, WorkspaceUse, Worktree,
 };
 use crate::git::{Repo, disk};
-use crate::process::{Owner, Pulse};
+use crate::process::{self, Owner, Pulse};
 use crate::task::Oid;
 
 const WAITS_FOR_ROOM: &str = "waits for other checks to end (max_checks)";
@@ -145,6 +145,7 @@ impl Pool {
 
     /// The holder's own workspace, taken from the pool if it has none. It may have no files yet.
     pub async fn claim(&self, tenant: Tenant, holder: Holder) -> Result<Workspace> {
+        process::probe_sandbox(tenant.repo.env());
         let slot = {
             let mut slots = self.slots();
             match held_by(&slots, holder) {

@@ -30,7 +30,9 @@ impl Confinement {
         let protected: Vec<_> = self.protected.iter().filter_map(real).collect();
         let writable: Vec<_> = self.writable.iter().filter_map(real).collect();
         let layer = self.home_layer.as_ref().zip(home.as_ref());
-        let is_layered = layer.is_some_and(|(layer, home)| system::can_layer(home, layer));
+        let is_layered = layer.is_some_and(|(layer, home)| {
+            system::can_layer(home, layer.keeps_writes.then_some(layer))
+        });
         let mut access = Access::default();
         for path in temporary(env).into_iter().chain(caches(env, is_layered)).filter_map(real) {
             // A link left in a cache must not open the checkout, unless all of home is one.

@@ -66,6 +66,13 @@ pub fn sandbox() -> Sandbox {
     system::sandbox()
 }
 
+/// Finds out in the background what the sandbox can do, which the first process would wait for.
+pub fn probe_sandbox(env: &Env) {
+    if let Some(home) = env.path("HOME").and_then(access::real) {
+        tokio::task::spawn_blocking(move || system::can_layer(&home, None));
+    }
+}
+
 /// Whether an agent's own sandbox can start inside Briefdeck's.
 pub fn sandboxes_nest() -> bool {
     system::nests()

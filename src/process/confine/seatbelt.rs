@@ -37,7 +37,7 @@ pub fn nests() -> bool {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn can_layer(_home: &Path, _layer: &HomeLayer) -> bool {
+pub fn can_layer(_home: &Path, _kept_in: Option<&HomeLayer>) -> bool {
     false
 }
 

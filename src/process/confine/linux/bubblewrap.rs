@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{fs, io};
 
 use tokio::process::Command;
@@ -16,15 +16,21 @@ use crate::process::{Confinement, Env, HomeLayer, Right};
 /// Each mount takes longer than the one before it.
 const MOST_KEPT_PLACES: usize = 100;
 
+static INSTALLED: LazyLock<Option<PathBuf>> = LazyLock::new(|| which::which("bwrap").ok());
+
 /// An installed bubblewrap still fails where user namespaces are forbidden.
-pub static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-    which::which("bwrap").ok().filter(|program| starts(read_only_system(program)))
-});
+pub fn program() -> Option<&'static Path> {
+    static STARTS: OnceLock<bool> = OnceLock::new();
+
+    let program = INSTALLED.as_deref()?;
+    let has_started = || tried_layers().values().any(|&worked| worked);
+    STARTS.get_or_init(|| has_started() || starts(read_only_system(program))).then_some(program)
+}
 
 /// Ubuntu lets bubblewrap start, and can forbid a user namespace inside it.
 pub fn nests() -> bool {
     static NESTS: LazyLock<bool> = LazyLock::new(|| {
-        PROGRAM.as_ref().is_some_and(|program| {
+        program().is_some_and(|program| {
             let mut outer = read_only_system(program);
             outer.arg(program).args(["--unshare-user", "--unshare-net", "--unshare-pid"]);
             outer.args(["--ro-bind", "/", "/", "--proc", "/proc"]);
@@ -35,15 +41,26 @@ pub fn nests() -> bool {
 }
 
 /// Takes bubblewrap 0.11, a file system that overlayfs accepts, and no mount inside the home folder.
-pub fn can_layer(home: &Path, layer: &HomeLayer) -> bool {
-    static TRIED: Mutex<BTreeMap<PathBuf, bool>> = Mutex::new(BTreeMap::new());
-
-    let Some(program) = &*PROGRAM else { return false };
-    let mut tried = TRIED.lock().unwrap_or_else(PoisonError::into_inner);
-    *tried.entry(home.to_owned()).or_insert_with(|| {
+///
+/// `kept_in` is the layer that keeps the writes, if any does. Only then is one tried, since unmounting
+/// it waits until the whole disk has been written.
+pub fn can_layer(home: &Path, kept_in: Option<&HomeLayer>) -> bool {
+    let Some(program) = INSTALLED.as_deref() else { return false };
+    *tried_layers().entry((home.to_owned(), kept_in.is_some())).or_insert_with(|| {
         let mut probe = read_only_system(program);
-        !has_inner_mount(home) && keep_writes(&mut probe, home, layer).is_ok() && starts(probe)
+        match kept_in {
+            Some(layer) if keep_writes(&mut probe, home, layer).is_err() => return false,
+            Some(_) => {}
+            None => drop_writes(&mut probe, home, home),
+        }
+        !has_inner_mount(home) && starts(probe)
     })
+}
+
+/// For each home folder, with writes kept or dropped, whether a layer could be laid.
+fn tried_layers() -> MutexGuard<'static, BTreeMap<(PathBuf, bool), bool>> {
+    static TRIED: Mutex<BTreeMap<(PathBuf, bool), bool>> = Mutex::new(BTreeMap::new());
+    TRIED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn command(
@@ -56,7 +73,10 @@ pub fn command(
     let mut command = read_only_system(wrapper);
     let mut emptied = Vec::new();
     for (path, right) in access.rules() {
+        let inherited = path.parent().map(|parent| access.right(parent));
         match (right, &confinement.home_layer) {
+            // A needless mount takes time, and nothing can be renamed across it.
+            (Right::Read | Right::Write, _) if inherited == Some(right) => {}
             (Right::Write, _) => mount(&mut command, "--bind-try", path, path),
             (Right::Private, Some(layer)) => lay(&mut command, path, layer)?,
             (Right::Read | Right::Private, _) => mount(&mut command, "--ro-bind-try", path, path),
@@ -121,7 +141,7 @@ fn lay(command: &mut Command, home: &Path, layer: &HomeLayer) -> io::Result<()> 
     if layer.keeps_writes || kept.len() > MOST_KEPT_PLACES {
         return keep_writes(command, home, layer);
     }
-    command.arg("--overlay-src").arg(home).arg("--tmp-overlay").arg(home);
+    drop_writes(command, home, home);
     for (source, place) in kept {
         // A link is never a mount's source, which would be looked up outside the sandbox.
         match fs::read_link(&source) {
@@ -129,15 +149,17 @@ fn lay(command: &mut Command, home: &Path, layer: &HomeLayer) -> io::Result<()> 
             Ok(target) => mount(command, "--symlink", &target, &place),
             Err(_) if place.is_symlink() || place.exists() && source.is_dir() != place.is_dir() => {
             }
-            Err(_) if source.is_dir() => {
-                command.arg("--overlay-src").arg(source).arg("--tmp-overlay").arg(place);
-            }
+            Err(_) if source.is_dir() => drop_writes(command, &source, &place),
             Err(_) if source.is_file() => mount(command, "--bind", &source, &place),
             // The mark of a deleted file.
             Err(_) => {}
         }
     }
     Ok(())
+}
+
+fn drop_writes(command: &mut Command, source: &Path, place: &Path) {
+    command.arg("--overlay-src").arg(source).arg("--tmp-overlay").arg(place);
 }
 
 fn keep_writes(command: &mut Command, home: &Path, layer: &HomeLayer) -> io::Result<()> {

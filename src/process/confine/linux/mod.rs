@@ -18,7 +18,7 @@ use tokio::process::Command;
 use super::{Confinement, Env, Sandbox};
 
 pub fn sandbox() -> Sandbox {
-    if bubblewrap::PROGRAM.is_some() {
+    if bubblewrap::program().is_some() {
         Sandbox::Bubblewrap
     } else if *landlock::IS_OFFERED {
         Sandbox::Landlock
@@ -32,7 +32,7 @@ pub fn sandbox() -> Sandbox {
 }
 
 pub fn command(program: &Path, confinement: &Confinement, env: &mut Env) -> io::Result<Command> {
-    match &*bubblewrap::PROGRAM {
+    match bubblewrap::program() {
         Some(wrapper) => bubblewrap::command(wrapper, program, confinement, env),
         None if *landlock::IS_OFFERED => landlock::command(program, confinement, env),
         None => Ok(Command::new(program)),

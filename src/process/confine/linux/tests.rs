@@ -55,7 +55,7 @@ impl Machine {
     }
 
     fn under_bubblewrap(&self, script: &str) -> Option<bool> {
-        let wrapper = bubblewrap::PROGRAM.as_ref()?;
+        let wrapper = bubblewrap::program()?;
         let command =
             bubblewrap::command(wrapper, "/bin/bash".as_ref(), &self.confinement, &self.env);
         Some(self.succeeds(command.unwrap(), &self.env, script))
