@@ -125,3 +125,13 @@ fn post_commit_runs_for_what_lands_and_for_nothing_else() {
     assert_eq!(world.note("seen").trim(), world.head());
     assert_has(&world.ok(&["show", &ids[0]]), &["landed", "post-commit hook failed"]);
 }
+
+#[test]
+fn a_confined_worker_removes_a_submodule_with_git() {
+    let world = World::new();
+    world.sh("git init -q ~/lib; git -C ~/lib commit -q --allow-empty -m First
+        git -c protocol.file.allow=always submodule -q add ~/lib lib; git commit -qm Library");
+    let id = world.attempt(&world.file_brief("a", "git rm -q lib"));
+    world.ok(&["approve", &id, "--override", "It is unused"]);
+    assert_eq!(world.sh("git ls-files lib; git show HEAD:.gitmodules"), "");
+}

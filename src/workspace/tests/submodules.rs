@@ -95,6 +95,21 @@ async fn one_can_be_removed_or_turned_into_plain_files() {
 }
 
 #[tokio::test]
+async fn their_repositories_are_where_git_puts_them_and_may_be_spoilt() {
+    let w = with_submodules();
+    let tree = w.worktree("a").await;
+    w.sh_in(
+        tree.path(),
+        "test -f vendor/lib/deep/.git; test -d .git/modules/vendor/lib/modules/deep",
+    );
+    w.sh_in(tree.path(), "rm -rf .git; echo mine > new; echo mine > vendor/lib/data");
+    assert_eq!(w.work_in(&tree).await, ["A new"]);
+    assert_eq!(tree.dirty_submodules().await.unwrap(), ["vendor/lib"]);
+    tree.reset(&w.head(), Keep::nothing()).await.unwrap();
+    assert_eq!(w.sh_in(tree.path(), CONTENT), "lib\ndeep");
+}
+
+#[tokio::test]
 async fn one_that_is_added_or_moved_stays_a_pointer_unless_it_holds_work() {
     let w = with_submodules();
     w.sh("git submodule -q add ../deep first; git commit -qm First");

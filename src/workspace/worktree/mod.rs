@@ -49,6 +49,8 @@ const PRIVATE_SETTINGS: &[&str] = &[
 pub struct Worktree {
     repo: Repo,
     path: PathBuf,
+    /// Its own repository: `.git`, or for a submodule a folder in that of the worktree around it.
+    git_dir: PathBuf,
     private: PathBuf,
     /// Without one, HEAD is detached.
     branch: Option<String>,
@@ -62,6 +64,7 @@ impl Worktree {
         Self {
             repo: repo.clone(),
             path: path.as_ref().to_owned(),
+            git_dir: path.as_ref().join(".git"),
             private: private_dir.as_ref().join("git"),
             branch: None,
             late_edits: None,
@@ -94,7 +97,8 @@ impl Worktree {
 
     /// `.git` is named too, since agents' own sandboxes close it otherwise.
     pub(super) fn writable_paths(&self) -> Vec<PathBuf> {
-        vec![self.path.clone(), self.git_dir()]
+        let git_dir = Some(self.git_dir()).filter(|folder| disk::is_folder(folder));
+        [self.path.clone()].into_iter().chain(git_dir).collect()
     }
 
     /// A folder beside it, for what its sandbox needs. It goes with the worktree.

@@ -31,7 +31,7 @@ impl Worktree {
     /// Makes the repository anew: on its branch at `head`, with the private index and these settings.
     pub(super) fn write_repository(&self, head: &Oid, settings: &GitConfig) -> Result<()> {
         let git_dir = self.git_dir();
-        disk::make_folder(&git_dir)?;
+        self.make_git_dir()?;
         disk::children(&git_dir).try_for_each(|entry| disk::remove(&entry))?;
         for folder in ["objects/info", "objects/pack", "refs", "hooks", "info"] {
             fs::create_dir_all(git_dir.join(folder)).at(&git_dir)?;
@@ -59,12 +59,32 @@ impl Worktree {
         copy_index(&self.index(), &git_dir.join("index"))
     }
 
+    /// A submodule's is where git itself puts it. `git rm` would otherwise have to move it there,
+    /// which a sandbox that mounts `.git` apart refuses.
+    pub(super) fn make_git_dir(&self) -> Result<()> {
+        disk::make_folder(&self.git_dir)?;
+        if self.is_submodule() {
+            let link = self.path.join(".git");
+            disk::remove(&link)?;
+            let line = [b"gitdir: ", self.git_dir.as_os_str().as_bytes(), b"\n"].concat();
+            disk::replace(&link, &line)?;
+        }
+        Ok(())
+    }
+
+    fn is_submodule(&self) -> bool {
+        !self.git_dir.starts_with(&self.path)
+    }
+
     pub(super) fn write_settings(&self, inherited: &GitConfig) -> Result<()> {
         let mut settings = inherited.clone();
         for (key, value) in FIXED_SETTINGS {
             settings.push(key, value);
         }
         settings.push("core.ignoreCase", &self.ignores_case().to_string());
+        if self.is_submodule() {
+            settings.push("core.worktree", &self.path.to_string_lossy());
+        }
         settings.push("core.repositoryFormatVersion", "1");
         settings.push("extensions.objectFormat", self.repo.reader()?.object_format());
         disk::replace(&self.git_dir().join("config"), settings.to_string().as_bytes())
@@ -82,7 +102,7 @@ impl Worktree {
     }
 
     pub(in crate::workspace) fn git_dir(&self) -> PathBuf {
-        self.path.join(".git")
+        self.git_dir.clone()
     }
 }
 

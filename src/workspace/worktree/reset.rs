@@ -85,7 +85,7 @@ impl Worktree {
         }
         disk::replace(&self.unfinished(), b"")?;
         disk::make_folder(&self.path)?;
-        disk::make_folder(&self.git_dir())?;
+        self.make_git_dir()?;
         if !is_new && self.changes_attributes(tree) {
             // Git would leave each unchanged file as the old attributes had it.
             disk::remove(&self.index())?;

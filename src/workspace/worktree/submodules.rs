@@ -21,6 +21,8 @@ use crate::task::Oid;
 #[derive(Serialize, Deserialize)]
 struct Submodule {
     path: String,
+    /// What `.gitmodules` calls it. Store format 1 did not record that.
+    name: Option<String>,
     commit: Oid,
     /// The git folder that it was filled from. Without one it was left empty.
     source: Option<PathBuf>,
@@ -116,10 +118,13 @@ impl Worktree {
             let names = gitmodules(&self.repo, tree.as_str(), "path").await?;
             let mut filled = Vec::new();
             for (path, commit) in pointers {
-                let mut submodule = Submodule { path: shown(&path), commit, source: None };
-                if let Some((name, _)) = names.iter().find(|(_, it)| Path::new(it) == path) {
-                    submodule.source = self.source(name, &path, &submodule.commit).await?;
-                }
+                let name = names.iter().find(|(_, it)| Path::new(it) == path).map(|(name, _)| name);
+                let source = match name {
+                    Some(name) => self.source(name, &path, &commit).await?,
+                    None => None,
+                };
+                let submodule =
+                    Submodule { path: shown(&path), name: name.cloned(), commit, source };
                 match self.inner(&submodule) {
                     Some(inner) => {
                         let (lock, commit) = (inner.lock().await?, &submodule.commit);
@@ -215,7 +220,9 @@ impl Worktree {
 
     fn inner(&self, submodule: &Submodule) -> Option<Self> {
         let own = Path::new("modules").join(name_for(&submodule.path));
+        let name = submodule.name.as_ref().unwrap_or(&submodule.path);
         Some(Self {
+            git_dir: self.git_dir.join("modules").join(name),
             repo: self.repo.sibling(submodule.source.as_ref()?),
             path: self.path.join(&submodule.path),
             private: self.private.join(own),
