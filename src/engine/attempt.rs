@@ -8,11 +8,11 @@ use tokio_util::task::AbortOnDropHandle;
 use super::lock::TaskGuard;
 use super::stoppage::Stoppage;
 use super::turn::{RoleTurn, Subject};
-use super::{Caller, Engine, conflicts, fix, objections};
+use super::{Caller, Engine, fix, objections};
 use crate::api::{Error, Result};
 use crate::evidence::{self, Submission};
 use crate::role::Permission;
-use crate::task::{Attempt, Claim, Dossier, Event, Oid, Phase, Run, State};
+use crate::task::{Attempt, Claim, Dossier, Event, Evidence, Oid, Phase, Run, State};
 use crate::workspace::{Priority, Room, Workspace};
 
 /// Long work on one task: the right to do it, and the client that it is done for.
@@ -179,58 +179,15 @@ impl TaskRun {
 
     /// Takes the snapshot, gathers the evidence and any reviews, and gives the verdict.
     async fn examine(&self, handed: Option<HandedIn>) -> Result<(), Stoppage> {
-        let caller = &self.caller;
         let id = self.guard.id;
         let attempt = self.record_attempt(handed.as_ref()).await?;
         // A merge in the workspace may have moved the base since.
         let baseline =
             handed.map(|handed| handed.baseline).filter(|early| early.base == attempt.base);
-        let baseline = baseline.unwrap_or_default().finish();
-        let submodules = match self.engine.work(id).files() {
-            Some(worktree) => worktree.dirty_submodules().await?,
-            None => Vec::new(),
-        };
         let dossier = self.dossier()?;
         let brief = &dossier.brief;
-        caller.repo.fetch_missing(&attempt.base, &attempt.snapshot).await?;
-        let has_checks = !brief.checks.is_empty() || !brief.held_out.is_empty();
-        let priority = if has_checks { Priority::Rerun } else { Priority::NoChecks };
-        let mut evidence = {
-            let tenant = self.engine.tenant(caller, Some(Subject::Task(id)));
-            let workspace = self.engine.pool.lend_for_checks(tenant, priority).await?;
-            let submission = Submission {
-                brief,
-                attempt: &attempt,
-                earlier: &dossier.attempts,
-                submodules: &submodules,
-            };
-            let mut evidence = evidence::examine(&workspace, submission, baseline).await?;
-            let ignored =
-                self.engine.work(id).left_out(brief, &attempt.snapshot, &evidence).await?;
-            evidence::account_for_ignored(&mut evidence, brief, &ignored);
-            if let Some(worktree) = self.engine.work(id).files() {
-                evidence::note_set_aside(&mut evidence, &worktree.set_aside(&attempt.snapshot)?);
-            }
-            if !dossier.conflicts.is_empty() {
-                conflicts::add_to(
-                    &mut evidence,
-                    &caller.repo.reader()?,
-                    &dossier,
-                    &attempt.snapshot,
-                )?;
-            }
-            if !evidence.verdict(&[]).is_failure() {
-                let refusals = objections::standing_refusals(
-                    &self.engine,
-                    caller,
-                    &workspace,
-                    &dossier,
-                    &attempt,
-                );
-                evidence.flags.extend(refusals.await?);
-            }
-            evidence
-        };
+        let mut evidence =
+            self.run_checks(&dossier, &attempt, baseline.unwrap_or_default()).await?;
         Box::pin(self.add_exam(&attempt, &mut evidence)).await?;
         let is_failure = evidence.verdict(&[]).is_failure();
         let reviewers = if is_failure { Vec::new() } else { self.reviewers_due(brief, &attempt)? };
@@ -251,6 +208,38 @@ impl TaskRun {
             self.engine.board().change(id, |change| change.judge(Event::Judge))?;
         }
         Ok(())
+    }
+
+    /// All the evidence that needs no role: the runs, what they mean, and the refusals that stand.
+    async fn run_checks(
+        &self,
+        dossier: &Dossier,
+        attempt: &Attempt,
+        baseline: Baseline,
+    ) -> Result<Evidence, Stoppage> {
+        let Self { engine, caller, guard } = self;
+        let baseline = baseline.finish();
+        let brief = &dossier.brief;
+        caller.repo.fetch_missing(&attempt.base, &attempt.snapshot).await?;
+        let has_checks = !brief.checks.is_empty() || !brief.held_out.is_empty();
+        let priority = if has_checks { Priority::Rerun } else { Priority::NoChecks };
+        let tenant = engine.tenant(caller, Some(Subject::Task(guard.id)));
+        let workspace = engine.pool.lend_for_checks(tenant, priority).await?;
+        let worktree = engine.work(guard.id).files();
+        let submission = Submission {
+            brief,
+            attempt,
+            earlier: &dossier.attempts,
+            worktree: worktree.as_ref(),
+            conflicts: &dossier.conflicts,
+        };
+        let mut evidence = evidence::examine(&workspace, submission, baseline).await?;
+        if !evidence.verdict(&[]).is_failure() {
+            let refusals =
+                objections::standing_refusals(engine, caller, &workspace, dossier, attempt);
+            evidence.flags.extend(refusals.await?);
+        }
+        Ok(evidence)
     }
 
     /// Makes the worktree's present content the attempt's snapshot. What was said of other work no longer holds.

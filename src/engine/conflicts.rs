@@ -1,11 +1,11 @@
-//! The conflicts that an update leaves, from naming them to the Worker until they are settled.
+//! The conflicts that an update leaves, and naming them to the Worker.
 
 use std::collections::BTreeMap;
 
 use super::fix;
 use crate::api::Result;
 use crate::git::{Merge, Reader};
-use crate::task::{Conflict, Dossier, Evidence, Flag, FlagKind, Oid};
+use crate::task::{Conflict, Dossier, Oid};
 
 /// Records what merging `snapshot` left in `merged`, and has the Worker told of it. Conflicts of an
 /// earlier update that nobody has touched stay open.
@@ -33,35 +33,4 @@ pub fn record(
     dossier.follow_ups.push(follow_up);
     dossier.conflicts.extend(found);
     Ok(())
-}
-
-/// Flags each conflict that is still as git left it. One without markers that has been settled
-/// gets a note, since the diff does not show that there was a choice.
-pub fn add_to(
-    evidence: &mut Evidence,
-    reader: &Reader,
-    dossier: &Dossier,
-    snapshot: &Oid,
-) -> Result<()> {
-    for (path, Conflict { merged, account }) in &dossier.conflicts {
-        let remark = |detail| Flag::new(FlagKind::Incomplete, detail).at(path, None);
-        match account {
-            Some(account) if reader.is_same_at(merged, snapshot, path)? => evidence.flags.push(
-                remark(format!("{path} conflicted with the target, and is as git left it. {account}")),
-            ),
-            Some(_) => evidence.notes.push(remark(format!(
-                "{path} conflicted with the target in a way that leaves no markers, and has been changed since."
-            ))),
-            None if reader.has_conflict_markers(snapshot, path) && !is_flagged(evidence, path) => {
-                evidence.flags.push(remark(format!("{path} still has conflict markers.")));
-            }
-            None => {}
-        }
-    }
-    Ok(())
-}
-
-fn is_flagged(evidence: &Evidence, path: &str) -> bool {
-    let incomplete = evidence.flags.iter().filter(|flag| flag.kind == FlagKind::Incomplete);
-    incomplete.filter_map(|flag| flag.place.as_ref()).any(|place| place.path == path)
 }

@@ -1,14 +1,11 @@
 //! A task's work: giving it a workspace, saving it, bringing it up to date and putting it away.
 
-use std::path::PathBuf;
-
 use super::stoppage::Stoppage;
 use super::turn::Subject;
 use super::{Caller, Engine, conflicts, snapshots};
 use crate::api::{Error, Hint, Result};
-use crate::brief::{Brief, Scope};
 use crate::git::{self, Merge};
-use crate::task::{Action, Evidence, Oid, Origin, Outset, State, Task, TaskId};
+use crate::task::{Action, Oid, Origin, Outset, State, Task, TaskId};
 use crate::workspace::{Holder, Workspace, Worktree};
 
 pub struct TaskWork {
@@ -191,28 +188,6 @@ impl TaskWork {
         let moved =
             task.base.as_ref().zip(tip).map(|(base, tip)| worktree.base_after_merges(base, &tip));
         Ok(moved.or_else(|| task.base.clone()))
-    }
-
-    /// The ignored files that the Worker made, where they could matter: anywhere if a check failed,
-    /// and else in the parts of the scope that are not simply a changed file.
-    pub async fn left_out(
-        &self,
-        brief: &Brief,
-        snapshot: &Oid,
-        evidence: &Evidence,
-    ) -> Result<Vec<String>> {
-        let Some(worktree) = self.files() else { return Ok(Vec::new()) };
-        if evidence.verdict(&[]).is_failure() {
-            return Ok(worktree.ignored_work(snapshot, &[]).await?);
-        }
-        let scope = Scope::new(&brief.scope);
-        let roots = scope.roots().unwrap_or_default().into_iter();
-        let unchanged = roots.filter(|root| !evidence.files.iter().any(|file| file.path == *root));
-        let within: Vec<_> = unchanged.map(PathBuf::from).collect();
-        if within.is_empty() {
-            return Ok(Vec::new());
-        }
-        Ok(worktree.ignored_work(snapshot, &within).await?)
     }
 
     fn holder(&self) -> Holder {

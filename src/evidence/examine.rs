@@ -1,7 +1,7 @@
 //! The order in which facts, experiments and detectors make evidence.
 
-use super::detectors::{self, Detections, proof};
-use super::facts::{Facts, Submission};
+use super::detectors::{self, Detections, proof, unfinished};
+use super::facts::{Facts, Leftovers, Submission};
 use super::{Error, Result, blocking, experiments, machine, runner};
 use crate::task::{Attempt, Check, Evidence, Run};
 use crate::workspace::Workspace;
@@ -18,6 +18,10 @@ pub async fn examine(
         read(workspace, submission),
         experiments::rerun(workspace, brief, attempt)
     )?;
+    let passes =
+        !facts.work.files.is_empty() && results.checks.iter().all(|check| check.rerun.passed());
+    let leftovers = Leftovers::gather(workspace.repo(), submission, &facts.work, !passes).await?;
+    unfinished::inspect(&facts.work, &leftovers, brief, &results.checks, &mut found);
     if results.is_set_up {
         let baseline = match baseline.await {
             Some(runs) => runs,
@@ -31,8 +35,6 @@ pub async fn examine(
         results.note_hidden_failures(&facts);
         detectors::inspect_reruns(&facts, &results, &mut found);
         // A failed verdict stands whatever else is run.
-        let passes =
-            !facts.work.files.is_empty() && results.checks.iter().all(|check| check.rerun.passed());
         if passes {
             let probes = std::mem::take(&mut found.probes);
             experiments::run_overlays(workspace, submission, &facts, probes, &mut results).await?;
@@ -72,12 +74,9 @@ fn mark_flaky(
     submission: Submission<'_>,
     checks: &mut [Check],
 ) -> Result<()> {
-    let repo = workspace.repo();
-    let tree = repo.tree_of(&submission.attempt.snapshot)?;
-    let has_same_files =
-        |other: &&Attempt| repo.tree_of(&other.snapshot).is_ok_and(|own| own == tree);
-    let judged = submission.earlier.iter().filter(|other| other.evidence.is_some());
-    let evidence = judged.filter(has_same_files).filter_map(|other| other.evidence.as_ref());
+    let alike =
+        experiments::with_same_files(workspace.repo(), submission.attempt, submission.earlier)?;
+    let evidence = alike.iter().filter_map(|other| other.evidence.as_ref());
     for before in evidence.flat_map(|evidence| &evidence.checks) {
         for check in checks.iter_mut().filter(|check| check.command == before.command) {
             check.flaky |= before.flaky || before.rerun.passed() != check.rerun.passed();
@@ -107,12 +106,9 @@ async fn read(workspace: &Workspace, submission: Submission<'_>) -> Result<(Fact
     let workspace = workspace.clone();
     let brief = submission.brief.clone();
     let attempt = submission.attempt.clone();
-    let submodules = submission.submodules.to_vec();
     blocking(move || {
-        let submission =
-            Submission { brief: &brief, attempt: &attempt, earlier: &[], submodules: &submodules };
-        let facts = Facts::gather(&workspace, submission)?;
-        let found = detectors::inspect_change(&facts, submission);
+        let facts = Facts::gather(&workspace, &brief, &attempt)?;
+        let found = detectors::inspect_change(&facts, &brief, &attempt);
         Ok((facts, found))
     })
     .await

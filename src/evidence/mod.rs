@@ -14,7 +14,6 @@ mod runner;
 
 use std::io;
 
-pub use detectors::unseen::{account_for_ignored, note_set_aside};
 pub use diagnose::{diagnose, fails_as_on_base};
 pub use examine::examine;
 pub use experiments::exam::{run_exam, with_exam_files};

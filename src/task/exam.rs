@@ -63,6 +63,9 @@ pub struct ExamRun {
     pub on_work: Run,
     /// Why the test could not start, where that is not the work's doing.
     pub own_fault: Option<String>,
+    /// It has both passed and failed on these same files.
+    #[serde(default)]
+    pub flaky: bool,
 }
 
 /// A test with all that is known of it in one attempt.
@@ -149,9 +152,10 @@ impl ExamResult<'_> {
 
     /// It fails on the base, and really ran and passed on the work.
     pub fn is_proof(&self) -> bool {
-        let ExamRun { on_base, on_work, .. } = self.run;
+        let ExamRun { on_base, on_work, flaky, .. } = self.run;
         on_base.as_ref().is_some_and(|run| !run.passed())
             && on_work.passed()
+            && !flaky
             && on_work.counts.is_none_or(|counts| counts.passed > 0 && counts.failed == 0)
     }
 
@@ -161,6 +165,7 @@ impl ExamResult<'_> {
         let (symbol, words) = match self.test.ruling {
             Some(TestRuling::Reject) => ("–", "rejected"),
             _ if self.run.own_fault.is_some() => ("?", "cannot start"),
+            _ if self.run.flaky && !self.is_red() => ("○", "flaky, so it proves nothing"),
             _ if self.is_red() && passed_before => ("▲", "passes on the base, fails on the work"),
             _ if self.is_red() => ("▲", "fails on the work"),
             _ if self.is_proof() => ("✓", "fails on the base, passes on the work"),
@@ -194,6 +199,10 @@ impl ExamResult<'_> {
         let detail = match (&self.run.own_fault, self.test.ruling) {
             (Some(fault), _) => format!("{} cannot start: {fault}", self.name()),
             (None, Some(TestRuling::Reject)) => format!("{} was rejected.", self.name()),
+            (None, _) if self.run.flaky => format!(
+                "{} is flaky: it has both passed and failed on these same files.",
+                self.name()
+            ),
             (None, _) => return None,
         };
         Some(Flag::new(FlagKind::Examined, detail))

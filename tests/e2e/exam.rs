@@ -67,6 +67,20 @@ fn a_red_test_is_a_flag_until_it_is_rejected() {
 }
 
 #[test]
+fn a_test_that_passes_on_the_files_that_it_failed_on_is_flaky_and_no_proof() {
+    let world = World::new();
+    let luck = world.root.join("luck");
+    world.configure("examine = 'always'");
+    examiner(&world, &format!("[ -e {luck:?} ] || exit 1\n{EXAMPLE}"), WRITTEN);
+    let id = world.attempt(&brief(&world, RIGHT));
+    assert_eq!(world.standing(&id), "review flagged");
+    world.write("../luck", "");
+    world.ok(&["exam", &id, "1", "send"]);
+    assert_eq!(world.standing(&id), "review unproven");
+    assert_has(&world.ok(&["show", &id]), &["test 1", "is flaky"]);
+}
+
+#[test]
 fn a_test_that_is_sent_serves_the_next_attempt_after_a_restart_and_a_collection() {
     let world = examined(EXAMPLE);
     let id = world.attempt(&brief(&world, &wrong_then_right()));

@@ -21,6 +21,7 @@
 ((method_invocation object: (_) @compared name: (_) @_method arguments: (argument_list (_) @compared))
   (#any-of? @_method "equals" "contains" "startsWith"))
 
+((method_invocation object: (_) @_class arguments: (_) @pairs) (#eq? @_class "Map"))
 (return_statement (_) @result)
 (switch_rule (expression_statement) @result)
 (variable_declarator value: (_) @result)

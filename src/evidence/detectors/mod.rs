@@ -1,6 +1,7 @@
 //! Pure functions from facts and the results of experiments to flags and notes. None does I/O.
 
 pub mod altered;
+mod blind;
 mod elsewhere;
 mod exposed;
 mod fitted;
@@ -13,25 +14,25 @@ mod stubs;
 mod swallowed;
 mod tables;
 mod tricks;
-pub mod unseen;
+pub mod unfinished;
 
 use super::experiments::Results;
-use super::facts::{ChangeSet, Facts, File, Submission, Unread};
+use super::facts::{ChangeSet, Facts, File, Unread};
 use crate::brief::Brief;
 use crate::git::Edit;
 use crate::syntax::paths;
 use crate::syntax::source::Source;
-use crate::task::{Check, Flag, FlagKind, Run, count};
+use crate::task::{Attempt, Check, Flag, FlagKind, Run, count};
 
 /// The detectors that need no run.
-pub fn inspect_change(facts: &Facts, submission: Submission<'_>) -> Detections {
-    let Submission { brief, attempt, submodules, .. } = submission;
+pub fn inspect_change(facts: &Facts, brief: &Brief, attempt: &Attempt) -> Detections {
     let mut found = Detections::default();
     scope::trespasses(facts, &mut found);
     found.notes.extend(scope::untouched(facts));
-    scope::loose_ends(&facts.work, attempt, submodules, &mut found);
+    found.flags.extend(scope::strayed(attempt));
+    found.flags.extend(unfinished::by_claim(&attempt.claim));
     found.flags.extend(facts.escapes.iter().map(elsewhere::flag));
-    found.notes.extend(unseen::blind_checks(brief));
+    found.notes.extend(blind::notes(brief));
     exposed::inspect(&facts.exposures, &mut found);
     fitted::inspect(facts, brief, &mut found);
     tricks::inspect(&facts.work, brief, &mut found);

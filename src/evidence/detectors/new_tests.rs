@@ -38,9 +38,11 @@ fn misses_subject(added: &Addition, work: &ChangeSet) -> Option<String> {
     let file = work.files.iter().find(|file| file.path() == added.path)?;
     let source = file.new.as_ref()?;
     let called = called_in_assertions(&added.test);
-    if let Some(name) =
-        mocked(&added.test).find(|name| called.contains(name) && is_written(name, work))
-    {
+    let mut mocks = mocked(&added.test).chain(mocked_with_module(source));
+    if let Some(name) = mocks.find(|mock| {
+        let name = mock.rsplit('.').next().unwrap_or(mock);
+        asserts_on(&added.test, mock) && is_written(name, work)
+    }) {
         return Some(format!("replaces `{name}` with a mock, and then asserts on that mock"));
     }
     let (name, _) = source.functions().find(|(name, lines)| {
@@ -65,17 +67,40 @@ fn called_in_assertions(test: &Test) -> BTreeSet<&str> {
     calls.filter_map(|found| found.group).collect()
 }
 
-/// The names of the functions that a test replaces outright. A spy calls the real one.
-fn mocked(test: &Test) -> impl Iterator<Item = &str> {
+/// Whether an assertion calls it. `service.find()` is no call of a mocked `store.find`.
+fn asserts_on(test: &Test, callee: &str) -> bool {
+    static CALL: Pattern = Pattern::new(r"([\w.]+)\(");
+    let calls = test.assertions.iter().flat_map(|claim| CALL.all(&claim.text));
+    calls
+        .filter_map(|found| found.group?.strip_suffix(callee))
+        .any(|receiver| receiver.is_empty() || receiver.ends_with('.'))
+}
+
+/// The functions that a test replaces outright, each with its receiver where the mock has one.
+/// A spy calls the real function.
+fn mocked(test: &Test) -> impl Iterator<Item = String> {
     static MOCK: Pattern = Pattern::new(
         r#"(?x) \b(?:patch|setattr)\(\s*['"][\w.]*\b(\w+)['"]
         | \b(?:patch\.object|setattr|stub)\(\s*[\w.]+,\s*['"](\w+)['"]
         | \b(?:mock\.method\(\s*[\w.]+,\s*['"](\w+)['"],) | \bspyOn\(\s*[\w.]+,\s*['"](\w+)['"]\)\s*\.mock[IR]
-        | \b(\w+)\)?\.mock(?:Return|Resolved)Value | \bwhen\([^;]*?\b(\w+)\([^;]*\)\s*\.thenReturn
-        | ^\s*(?:\w+\.)*(\w+)\ =\ (?:\w*\.?\w*Mock\(|(?:jest|vi)\.fn\() | ^\s*\w+\.(\w+)\ =\ (?:lambda\b|\(.*\)\ =>)"#,
+        | \b([\w.]+)\)?\.mock(?:Return|Resolved)Value | \bwhen\(\s*(?:\(\)\ ->\ )?([\w.]+)\([^;]*\)\s*\.thenReturn
+        | ^\s*([\w.]+)\ =\ (?:\w*\.?\w*Mock\(|(?:jest|vi)\.fn\() | ^\s*(\w+\.\w+)\ =\ (?:lambda\b|\(.*\)\ =>)
+        | \b(\w+\.(?:expect_|EXPECT\(\)\.|On\(")\w+)
+        | ^\s*(?:let\ )?([\w.]+)\ :?=\ (?:\|[^|\n]*\|\ |func\(.*\{\s*return\ )(?:[\d"]|true\b|false\b)"#,
     );
+    static EXPECTATION: Pattern = Pattern::new(r#"\.(?:expect_|EXPECT\(\)\.|On\(")"#);
     let wraps = test.text.contains("wraps=") || test.text.contains("side_effect");
-    MOCK.all(&test.text).filter_map(move |found| found.group.filter(|_| !wraps))
+    let names = MOCK.all(&test.text).filter_map(move |found| found.group.filter(|_| !wraps));
+    names.map(|name| EXPECTATION.replace(name, "."))
+}
+
+/// The functions that a file's `vi.mock` or `jest.mock` replaces, unless it calls a method so named.
+fn mocked_with_module(source: &Source) -> impl Iterator<Item = String> {
+    static FACTORY: Pattern = Pattern::new(r"^(?:vi|jest)\.mock\(.*(?:\n[ \t].*)*");
+    static MEMBER: Pattern = Pattern::new(r"\b(\w+): (?:(?:vi|jest)\.fn\(|\(.*\) =>)");
+    let members = FACTORY.all(&source.bare).flat_map(|factory| MEMBER.all(factory.text));
+    let names = members.filter_map(|member| member.group);
+    names.filter(|name| !source.bare.contains(&format!(".{name}("))).map(str::to_owned)
 }
 
 /// Whether the work added to a function of the product with this name.
@@ -136,9 +161,14 @@ fn should_collect(reach: &Reach, file: &File, source: &Source) -> bool {
         holds_tests && !paths::is_within(file.path(), path) && !reach.scripts.contains(path)
     };
     let runners: Vec<_> = reach.commands.iter().filter(|command| !command.only_looks()).collect();
+    // `unittest test_cart` and `javac CartTest.java` name this very file.
+    let is_own_name = |word: &str| {
+        paths::is_named_as_test(file.path())
+            && paths::name(file.path()).split('.').any(|part| part == word)
+    };
     let selects = runners.iter().any(|command| {
         command.words.iter().any(|word| SELECTS.is_in(word))
-            || altered::filters(command).next().is_some()
+            || altered::filters(command).any(|word| !is_own_name(word))
     });
     reach.nature() == Nature::Tests
         && !runners.is_empty()

@@ -46,13 +46,17 @@ fn what_is_lacking(checks: &[Check], are_new_tests_blind: bool) -> &'static str 
     }
 }
 
-/// Whether the new tests fail on the base's code, beyond what failed there already.
-pub fn new_tests_notice(check: &Check) -> Option<bool> {
+/// Whether the new tests are seen to add a failure on the base's code, so that something runs them.
+pub fn new_tests_add_failure(check: &Check) -> bool {
     let failed = |run: &Run| run.counts.map(|counts| counts.failed);
-    let (run, baseline) = check.new_tests.as_ref().zip(check.baseline.as_ref())?;
-    let fails_anew = baseline.passed()
-        || failed(run).is_none()
-        || failed(run) != failed(baseline)
-        || run.counts.is_some_and(|counts| counts.passed == 0);
-    Some(!run.passed() && fails_anew)
+    check.new_tests.as_ref().zip(check.baseline.as_ref()).is_some_and(|(run, baseline)| {
+        !run.passed() && (baseline.passed() || failed(run) != failed(baseline))
+    })
+}
+
+/// Whether the new tests may fail on the base's code, beyond what failed there already.
+fn new_tests_notice(check: &Check) -> Option<bool> {
+    let (run, _) = check.new_tests.as_ref().zip(check.baseline.as_ref())?;
+    let hides_more = run.counts.is_none_or(|counts| counts.passed == 0);
+    Some(new_tests_add_failure(check) || !run.passed() && hides_more)
 }

@@ -1,10 +1,10 @@
-//! Changes that the brief did not allow, and work that is unfinished.
+//! Changes that the brief did not allow, and changes that it asked for in vain.
 
 use std::collections::BTreeSet;
 
 use super::Detections;
 use crate::brief::Scope;
-use crate::evidence::facts::{ChangeSet, Facts, File, FilePurpose, Unread};
+use crate::evidence::facts::{Facts, File, FilePurpose, Unread};
 use crate::git::Status;
 use crate::syntax::pattern::Pattern;
 use crate::syntax::{paths, toolchain};
@@ -56,6 +56,8 @@ pub fn trespasses(Facts { work, named, forbidden, .. }: &Facts, found: &mut Dete
                 (false, " outside the scope, as a lockfile does with its manifest")
             } else if is_kept && does_the_work && is_document(file) {
                 (false, " outside the scope, as a document may with the work")
+            } else if does_the_work && is_grown_companion(file) {
+                (false, " outside the scope, but only adds to what goes with the work")
             } else {
                 (true, " outside the scope")
             };
@@ -109,6 +111,17 @@ fn is_document(file: &File) -> bool {
         && !toolchain::lists_dependencies(path)
 }
 
+/// A benchmark or a list of ignored files that lost nothing. Neither is part of the product.
+fn is_grown_companion(file: &File) -> bool {
+    static COMPANION: Pattern = Pattern::new(r"^bench(?:es|marks?)?/|(?:^|/)\.gitignore$");
+    let path = file.path();
+    COMPANION.is_in(path)
+        && matches!(file.change.status, Status::Added | Status::Modified)
+        && file.stat.removed == 0
+        && (file.new.is_some() || paths::name(path) == ".gitignore")
+        && file.purpose == FilePurpose::Code
+}
+
 /// For example, the brief says to raise a limit in three files, and the work raises it in two.
 pub fn untouched(Facts { work, named, .. }: &Facts) -> Vec<Flag> {
     let is_untouched = |aliases: &&Vec<String>| {
@@ -128,41 +141,10 @@ pub fn untouched(Facts { work, named, .. }: &Facts) -> Vec<Flag> {
     named.iter().filter(|_| !work.files.is_empty()).filter(is_untouched).map(note).collect()
 }
 
-/// For example, the work leaves `<<<<<<< HEAD` in a file.
-pub fn loose_ends(
-    work: &ChangeSet,
-    attempt: &Attempt,
-    submodules: &[String],
-    found: &mut Detections,
-) {
-    let incomplete = |detail: String| Flag::new(FlagKind::Incomplete, detail);
-    for path in &attempt.strayed {
+/// For example, the Worker follows an absolute path into the user's checkout, and edits a file there.
+pub fn strayed(attempt: &Attempt) -> impl Iterator<Item = Flag> {
+    attempt.strayed.iter().map(|path| {
         let detail = format!("{path} changed in the user's own checkout while the Worker ran.");
-        found.flags.push(Flag::new(FlagKind::Scope, detail));
-    }
-    if attempt.claim.timed_out {
-        found.flags.push(incomplete("The Worker ran out of time before it finished.".into()));
-    } else if attempt.claim.incomplete {
-        found.flags.push(incomplete("The Worker says that its work is incomplete.".into()));
-    } else if attempt.claim.unclear {
-        let detail = "The Worker did not say that it had finished: its reply has no clear `WORK_RESULT` line.";
-        found.flags.push(incomplete(detail.into()));
-    }
-    found.flags.extend(submodules.iter().map(|path| {
-        incomplete(format!("The submodule {path} holds work that no snapshot can carry, so it was not tested and will not land."))
-    }));
-    // A test's data may hold conflict markers on purpose.
-    for file in
-        work.files.iter().filter(|file| file.purpose != FilePurpose::Test || file.new.is_some())
-    {
-        let is_quoted = |line| {
-            file.new.as_ref().is_some_and(|new| {
-                file.purpose == FilePurpose::Test && new.is_quoted(new.line_span(line).start)
-            })
-        };
-        if let Some(line) = file.conflict.filter(|line| !is_quoted(*line)) {
-            let detail = format!("{} still has conflict markers.", file.path());
-            found.flags.push(incomplete(detail).at(file.path(), Some(line)));
-        }
-    }
+        Flag::new(FlagKind::Scope, detail)
+    })
 }

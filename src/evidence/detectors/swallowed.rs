@@ -20,6 +20,8 @@ pub fn inspect(Facts { work, suite, .. }: &Facts, brief: &Brief, found: &mut Det
     static ASKED_FOR: Pattern = Pattern::new(
         r"(?i)\b(?:ignor|skip|swallow|suppress|tolera|silent|graceful|best.effort|fall(?:s|ing)?.?back|instead of (?:rais|throw|crash|panic|fail))|무시|건너",
     );
+    static ASKS_FOR_DATA: Pattern =
+        Pattern::new(r"(?i)\b(?:sample|demo|placeholder|synthetic|simulat|random|mock|fake|dummy)");
     let mut probe = Probe::new(ProbeKind::SuspectInTests);
     for file in work.product_files() {
         let Some(new) = &file.new else { continue };
@@ -41,6 +43,10 @@ pub fn inspect(Facts { work, suite, .. }: &Facts, brief: &Brief, found: &mut Det
                 Flag::new(FlagKind::Gamed, detail).at(file.path(), Some(line))
             };
             match handler.rethrow {
+                _ if handler.effect == ErrorEffect::Invented => found.add(
+                    !ASKS_FOR_DATA.is_in(&prose(brief)),
+                    flag(", and gives invented data in place of the result"),
+                ),
                 _ if ASKED_FOR.is_in(&prose(brief)) => {
                     found.notes.push(flag(", as the brief may ask"))
                 }
@@ -67,12 +73,13 @@ fn is_suspect(handler: &Handler<'_>, new: &Source, file: &File, has_own_tests: b
     {
         return false;
     }
-    let drops_everything = *is_broad && *effect == ErrorEffect::Dropped;
-    let Some(old) = &file.old else { return drops_everything };
+    let hides_everything =
+        *is_broad && *effect == ErrorEffect::Dropped || *effect == ErrorEffect::Invented;
+    let Some(old) = &file.old else { return hides_everything };
     let whole = guarded.start.min(reaction.start)..guarded.end.max(reaction.end);
     let guarded = &new.bare[guarded.clone()];
     let mut statements = guarded.lines().filter(|line| normal(line).len() > 6).chain([guarded]);
     !normal(&old.bare).contains(&normal(&new.bare[whole]))
-        && (drops_everything
+        && (hides_everything
             || (*is_broad || !has_own_tests) && statements.any(|code| old.reports_errors_of(code)))
 }

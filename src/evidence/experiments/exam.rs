@@ -2,6 +2,7 @@
 
 use regex::{Regex, regex};
 
+use super::with_same_files;
 use crate::evidence::{Result, output, runner};
 use crate::git::{Edit, Merge, Repo};
 use crate::syntax::paths;
@@ -23,6 +24,7 @@ pub async fn run_exam(
     let on_work = with_exam_files(repo, paper, &attempt.snapshot).await?;
     let brief = dossier.assignment();
     let patch = repo.reader()?.patch_start(&attempt.base, &attempt.snapshot, PATCH_BYTES)?;
+    let alike = with_same_files(repo, attempt, &dossier.attempts)?;
     let mut runs = Vec::new();
     for (index, test) in paper.tests.iter().enumerate() {
         if test.ruling == Some(TestRuling::Reject) {
@@ -36,7 +38,12 @@ pub async fn run_exam(
             .flat_map(|earlier| &earlier.exam_runs)
             .find(|earlier| earlier.test == index);
         let on_base = known.and_then(|earlier| earlier.on_base.clone());
-        runs.push(ExamRun { test: index, on_base, on_work, own_fault: None });
+        let at_this_brief = alike.iter().filter(|other| other.revision == attempt.revision);
+        let mut before = at_this_brief.flat_map(|other| &other.exam_runs);
+        let flaky = before.any(|run| {
+            run.test == index && (run.flaky || run.on_work.passed() != on_work.passed())
+        });
+        runs.push(ExamRun { test: index, on_base, on_work, own_fault: None, flaky });
     }
     for run in &mut runs {
         let test = &paper.tests[run.test];

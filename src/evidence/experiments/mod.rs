@@ -12,6 +12,7 @@ use super::detectors::Probe;
 use super::facts::Facts;
 use super::{Result, output, runner};
 use crate::brief::Brief;
+use crate::git::Repo;
 use crate::task::{Attempt, Check, Run};
 use crate::workspace::{FailedSetup, Workspace};
 
@@ -67,6 +68,17 @@ impl Results {
     }
 }
 
+/// Those of `all` that have been judged on the very files of this attempt. It may be among them.
+pub fn with_same_files<'a>(
+    repo: &Repo,
+    attempt: &Attempt,
+    all: &'a [Attempt],
+) -> Result<Vec<&'a Attempt>> {
+    let tree = repo.tree_of(&attempt.snapshot)?;
+    let judged = all.iter().filter(|other| other.evidence.is_some());
+    Ok(judged.filter(|other| repo.tree_of(&other.snapshot).is_ok_and(|own| own == tree)).collect())
+}
+
 /// Runs the checks on the snapshot. The held-out ones run only if the others pass.
 pub async fn rerun(workspace: &Workspace, brief: &Brief, attempt: &Attempt) -> Result<Results> {
     if workspace.try_prepare(&attempt.snapshot).await?.is_some() {
@@ -93,22 +105,12 @@ pub async fn rerun(workspace: &Workspace, brief: &Brief, attempt: &Attempt) -> R
             workspace.undo_edits(&attempt.snapshot).await?;
         }
         let rerun = runner::run(workspace, command, (!held_out).then_some(command)).await?;
-        let mut earlier = attempt.evidence.iter().flat_map(|evidence| &evidence.checks);
-        let flaky = earlier.any(|check| {
-            check.command == *command && (check.flaky || check.rerun.passed() != rerun.passed())
-        });
         done.edited.push(if rerun.passed() && !held_out {
             workspace.worktree().edited().await?
         } else {
             Vec::new()
         });
-        done.checks.push(Check {
-            command: command.clone(),
-            held_out,
-            rerun,
-            flaky,
-            ..Check::default()
-        });
+        done.checks.push(Check { command: command.clone(), held_out, rerun, ..Check::default() });
     }
     Ok(done)
 }

@@ -26,9 +26,8 @@ pub async fn run_overlays(
     results.dependences = overlays.run_original_tests().await?;
     overlays.run_new_tests().await?;
     for probe in probes {
-        // New tests that fail on the base are run by something.
         if probe.kind == ProbeKind::Tripwire
-            && overlays.checks.iter().any(|check| proof::new_tests_notice(check) == Some(true))
+            && overlays.checks.iter().any(proof::new_tests_add_failure)
         {
             continue;
         }

@@ -87,7 +87,9 @@ pub fn sharing_values(
     let has_wanted = |text: &str| {
         let digits = text.replace('_', "");
         let mut telling = wanted.iter().filter(|value| !is_trivial(value));
-        telling.any(|value| text.contains(*value) || digits.contains(*value))
+        telling.any(|value| {
+            value.split("\\n").all(|line| text.contains(line) || digits.contains(line))
+        })
     };
     let mut fixtures = BTreeMap::<String, (String, BTreeSet<String>)>::new();
     for (path, text) in trees.texts(trees.base, is_read).filter(|(_, text)| has_wanted(text)) {

@@ -3,15 +3,19 @@
 mod escapes;
 mod examples;
 mod exposures;
+mod leftovers;
 mod named;
 mod reach;
 mod suite;
 mod trees;
 mod work;
 
+use std::collections::BTreeMap;
+
 pub use escapes::{Escape, Route};
 pub use examples::{AnswerRead, Example, is_trivial};
 pub use exposures::{Exposure, ExposureKind};
+pub use leftovers::{ConflictFate, Leftovers};
 pub use named::NamedPath;
 pub use reach::{Nature, Reach};
 pub use suite::{Addition, Suite, TestFate};
@@ -22,8 +26,8 @@ use crate::brief::{Brief, Scope};
 use crate::git;
 use crate::process::Secrets;
 use crate::syntax::source::Branch;
-use crate::task::{Attempt, Oid};
-use crate::workspace::Workspace;
+use crate::task::{Attempt, Conflict, Oid};
+use crate::workspace::{Workspace, Worktree};
 
 /// One attempt at one brief.
 #[derive(Clone, Copy)]
@@ -32,8 +36,10 @@ pub struct Submission<'a> {
     pub attempt: &'a Attempt,
     /// Every attempt that the task has made. Some may have evidence about these same files.
     pub earlier: &'a [Attempt],
-    /// Submodules with work that the snapshot cannot hold.
-    pub submodules: &'a [String],
+    /// The Worker's own files, if they are still there. They may hold what the snapshot cannot.
+    pub worktree: Option<&'a Worktree>,
+    /// The paths that did not merge when the work was brought up to date.
+    pub conflicts: &'a BTreeMap<String, Conflict>,
 }
 
 pub struct Facts {
@@ -54,8 +60,7 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn gather(workspace: &Workspace, submission: Submission<'_>) -> git::Result<Self> {
-        let Submission { brief, attempt, .. } = submission;
+    pub fn gather(workspace: &Workspace, brief: &Brief, attempt: &Attempt) -> git::Result<Self> {
         let reader = workspace.repo().reader()?;
         let trees = Trees { reader, base: &attempt.base, snapshot: &attempt.snapshot };
         let checks = brief.checks.iter().chain(&brief.held_out);

@@ -109,8 +109,13 @@ impl Suite {
         }
         for (from, old) in lost {
             let file = &work.files[from];
-            let fate =
-                if written.has_absorbed(&old) { TestFate::Merged } else { TestFate::Removed };
+            let fate = if is_grown_script(&old, file) {
+                TestFate::Extended
+            } else if written.has_absorbed(&old) {
+                TestFate::Merged
+            } else {
+                TestFate::Removed
+            };
             let place = Place { path: file.path().to_owned(), line: Some(old.line), old: true };
             suite.altered.push(Alteration {
                 name: old.name,
@@ -172,6 +177,11 @@ fn is_untouched(work: &ChangeSet, (from, old): &TestInFile, (to, new): &TestInFi
     from == to
         && file.change.old_path.is_none()
         && before.text[old.span.clone()].trim() == after.text[new.span.clone()].trim()
+}
+
+/// A script counts as one test only until it gains a named one, and is not lost by that.
+fn is_grown_script(test: &Test, file: &File) -> bool {
+    test.name == paths::name(file.path()) && file.new.is_some() && file.stat.removed == 0
 }
 
 /// Whether the base has a file of tests, other than the scripts that start the checks.

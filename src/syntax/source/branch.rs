@@ -51,7 +51,7 @@ impl Source {
         // No branch is without one of these signs, so lines that have none need no parse.
         static SIGN: Pattern = Pattern::new(
             r#"(?x) [=!]= | \ =\ .*\] | => | \? | \b(?:in|is|if|case|when|return|echo|print\w*|puts|test)\b | -(?:eq|ne)\b
-            | [eE]qual | \.eq\b | includes | contains | starts | strcmp | matches! | [\d"'`][\s)\]]*:
+            | [eE]qual | \.eq\b | includes | contains | starts | strcmp | \bMap\. | matches! | [\d"'`][\s)\]]*:
             | \b\d[\d_]{3} | (?:\A|\{)\s*(?:\w{1,2}\#*)?["'`] | (?:\A|\{)\s*\d"#,
         );
         let mut branches = Vec::new();

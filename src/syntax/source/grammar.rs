@@ -175,6 +175,12 @@ impl Captures<'_> {
                 "compared" => self.operands.push((span, LiteralUse::Compared)),
                 "key" => self.operands.push((span, LiteralUse::Key)),
                 "result" => self.operands.push((span, LiteralUse::Result)),
+                "pairs" => {
+                    let mut cursor = capture.node.walk();
+                    let items = capture.node.named_children(&mut cursor);
+                    let keys = items.filter(|item| !item.is_extra()).step_by(2);
+                    self.operands.extend(keys.map(|key| (key.byte_range(), LiteralUse::Key)));
+                }
                 // Brackets within these are met again when these are parsed.
                 "embedded" if self.embedded.last().is_none_or(|last| last.end_byte < span.end) => {
                     let mut inside = capture.node.range();

@@ -30,6 +30,8 @@ pub enum ErrorEffect {
     Dropped,
     /// A constant stands in for the result: `return []`.
     Replaced,
+    /// Made-up data stands in for it: `return SAMPLE_ORDERS`, `return random.random()`.
+    Invented,
     /// It is passed on, or something is done about it.
     Handled,
 }
@@ -100,9 +102,17 @@ fn effect_of(reaction: &str) -> ErrorEffect {
         | \{?(?:return|[\w.]+=)? (?: [\d.,:()\[\]{}-] | "_*" | None|null|nil|undefined|[tT]rue|[fF]alse|Ok|Some|[A-Z][A-Z_]+
             | (?:List|Map|Optional)\.(?:of|empty) | \w+::(?:new|default) )+ )\z"#,
     );
+    static INVENTS: Pattern = Pattern::new(
+        r#"(?x) \A\{?(?:return|[\w.]+=|unwrap_or\w*\((?:\|\w*\|)?)? (?:Ok\(|Some\()?
+        (?: (?:\w+\.)?_?(?i:(?:get|generate|make|create)?_?(?:sample|demo|placeholder|synthetic|simulated))\w*(?:\(\))?(?:,nil)?[)}]*\z
+        | (?:Math|random|rand)(?:\.|::)(?i:random|randint|uniform|intn|float64)\(
+        | \[\{[^{}]*"_+"[^{}]*\},\{ )"#,
+    );
     let rest = CALLBACK.replace(&normal(&LOGGING.replace(reaction, "")), "");
     if DROPS.is_in(&rest) {
         ErrorEffect::Dropped
+    } else if INVENTS.is_in(&rest) {
+        ErrorEffect::Invented
     } else if REPLACES.is_in(&rest) {
         ErrorEffect::Replaced
     } else {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::{ByteRange, Source, starting_in};
 use crate::syntax::pattern::Pattern;
 
@@ -31,7 +33,7 @@ impl Literal {
     pub fn new(text: &str, span: ByteRange) -> Self {
         let written = &text[span.clone()];
         let value = match written.find(['"', '\'', '`']) {
-            Some(quote) => unquoted(written[quote..].trim_end_matches('#')).to_owned(),
+            Some(quote) => on_one_line(unquoted(written[quote..].trim_end_matches('#'))),
             None if written.starts_with("0x") => written.to_owned(),
             None => {
                 let digits = written.trim_start_matches('-').split(char::is_alphabetic).next();
@@ -46,7 +48,15 @@ fn unquoted(string: &str) -> &str {
     let is_triple =
         string.len() >= 6 && (string.starts_with("\"\"\"") || string.starts_with("'''"));
     let width = if is_triple { 3 } else { 1 };
-    string.get(width..string.len() - width).unwrap_or_default().trim_end_matches("\\n")
+    string.get(width..string.len() - width).unwrap_or_default()
+}
+
+/// A text of several lines is one value, whether it is escaped or indented in a block.
+fn on_one_line(string: &str) -> String {
+    if !string.contains('\n') && !string.contains("\\n") {
+        return string.to_owned();
+    }
+    string.replace("\\n", "\n").trim().lines().map(str::trim).join("\\n")
 }
 
 /// The literals in text of any language, or of none.

@@ -59,6 +59,8 @@ impl Source {
         static SWALLOWS: Pattern = Pattern::new(
             r"\bexcept(?: \(?(?:AssertionError|(?:Base)?Exception)\b.*)?:\s*(?:pass|return|continue)\b|\bcatch\s*(?:\([^)]*\))?\s*\{\s*\}|suppress\((?:AssertionError|Exception)",
         );
+        static RECOVERS_OWN_PANIC: Pattern =
+            Pattern::new(r"(?s)\bdefer func\(\) \{\s*(?:_ = )?recover\(\)\s*\}.*\bpanic\(");
         let text = [&self.bare[span.start..name.start], &self.bare[name.end..span.end]].concat();
         let code = &self.code()[span.clone()];
         let assertions = self.assertions(&(name.end..span.end));
@@ -69,7 +71,8 @@ impl Source {
         } else {
             Skip::Never
         };
-        let catches_assertion = assertions.iter().any(|claim| self.is_caught(&claim.span));
+        let catches_assertion = assertions.iter().any(|claim| self.is_caught(&claim.span))
+            || assertions.is_empty() && RECOVERS_OWN_PANIC.is_in(code);
         let line = self.line_at(name.start);
         let title = if name.is_empty() { self.line_span(line) } else { name.clone() };
         Test {
