@@ -55,9 +55,12 @@ impl Turn {
     }
 
     /// Divides the work between two sandboxes. `own` is from [`Self::confinement_for`], and absent
-    /// where the agent's sandbox cannot start inside Briefdeck's.
-    pub(super) fn nested(&self, own: Option<Confinement>) -> Nested {
+    /// where the agent's sandbox cannot start inside Briefdeck's. The agent can read the
+    /// `private` files, and its commands cannot.
+    pub(super) fn nested(&self, own: Option<Confinement>, private: &[&Path]) -> Nested {
+        let private = private.iter().map(|file| file.to_path_buf());
         let mut inner = self.confinement.clone();
+        inner.hidden.extend(private.clone());
         let Some(mut outer) = own else {
             inner.home_layer = None;
             return Nested { outer: None, inner: inner.access(&self.env) };
@@ -65,6 +68,7 @@ impl Turn {
         inner.hidden.retain(|path| !outer.hidden.contains(path));
         inner.stand_ins.clear();
         outer.network = true;
+        outer.readable.extend(private);
         if !self.writes() {
             outer.writable.retain(|path| !path.starts_with(&self.cwd));
             outer.protected.push(self.cwd.clone());

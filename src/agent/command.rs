@@ -1,7 +1,6 @@
 //! The `command` kind: any program, with its output on a terminal.
 
-use std::io::{self, Write};
-use std::path::Path;
+use std::io;
 
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe;
@@ -26,12 +25,10 @@ pub async fn run(
     let mut spec = Spec { confinement: Some(turn.whole_confinement()?), ..turn.spec() };
     spec.env.set("TERM", "xterm-256color");
     let exit = if turn.launch.agent.interactive {
-        let folder = turn.log.path().parent().unwrap_or(Path::new("."));
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(turn.prompt.as_bytes())?;
-        spec.env.set("BRIEFDECK_PROMPT", file.path());
+        let file = turn.private_file(&turn.prompt)?;
+        spec.env.set("BRIEFDECK_PROMPT", &file);
         if let Some(confinement) = &mut spec.confinement {
-            confinement.readable.push(file.path().to_owned());
+            confinement.readable.push(file.to_path_buf());
         }
         for argument in spec.argv.iter_mut().filter(|argument| *argument == "{prompt}") {
             argument.clone_from(&turn.prompt);

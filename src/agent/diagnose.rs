@@ -8,15 +8,15 @@ use serde::Serialize;
 
 use super::acp::AcpPreset;
 use super::probe::{Probed, ask, succeeds};
-use super::{billing, claude, codex, pause};
-use crate::config::{AgentKind, Launch};
+use super::{billing, claude, codex, extensions, pause};
+use crate::config::{AgentKind, Extensions, Launch};
 use crate::process::{
     self, Confinement, Env, Exit, HomeLayer, Log, Owner, Pulse, Right, Sandbox, Spec,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Diagnostic {
-    /// `program`, `login`, `sandbox` or `billing`.
+    /// `program`, `login`, `sandbox`, `billing` or `extensions`.
     pub topic: String,
     pub health: Health,
     pub fact: String,
@@ -43,16 +43,22 @@ impl Diagnostic {
 }
 
 /// Asks an agent's program about itself. A `command` agent is never run.
-pub async fn diagnose(launch: &Launch, env: &Env) -> Vec<Diagnostic> {
+pub async fn diagnose(launch: &Launch, env: &Env, checkout: &Path) -> Vec<Diagnostic> {
     let env = &billing::environment(launch, env);
     let (program, login, sandbox) =
         tokio::join!(program(launch, env), login(launch, env), sandbox(launch, env));
     if program.health == Health::Broken {
         return vec![program];
     }
+    let set_up = match launch.agent.kind {
+        AgentKind::Claude => claude::extensions(launch, env, checkout).await,
+        AgentKind::Codex => codex::extensions(launch, env),
+        AgentKind::Acp | AgentKind::Command => Vec::new(),
+    };
     [Some(program), login, Some(sandbox), billing::diagnose(launch, env)]
         .into_iter()
         .flatten()
+        .chain(extensions::diagnose(launch, &set_up))
         .collect()
 }
 
@@ -94,9 +100,10 @@ async fn takes_arguments(launch: &Launch, env: &Env) -> bool {
     let arguments = match launch.agent.kind {
         AgentKind::Claude => {
             let no_hooks = r#"--settings={"disableAllHooks":true}"#;
-            [claude::stream_arguments(), vec![no_hooks.into()]].concat()
+            [claude::stream_arguments(), vec![no_hooks.into(), "--strict-mcp-config".into()]]
+                .concat()
         }
-        AgentKind::Codex => codex::server_arguments(),
+        AgentKind::Codex => codex::server_arguments(Extensions::None),
         AgentKind::Acp | AgentKind::Command => return true,
     };
     let argv = [launch.agent.command.clone(), arguments].concat();

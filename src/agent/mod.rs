@@ -11,20 +11,24 @@ mod codex;
 mod command;
 mod diagnose;
 mod driver;
+mod extensions;
+mod fence;
 mod pause;
+mod pictures;
 mod probe;
 mod rpc;
 mod session;
 #[cfg(test)]
 mod tests;
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use billing::{billing_notice, scheduled_environment};
 pub use codex::forward_variables;
 pub use diagnose::{Diagnostic, Health, diagnose, diagnose_sandbox};
+use tempfile::TempPath;
 use tokio::sync::mpsc;
 
 use crate::config::{AgentKind, Launch};
@@ -167,6 +171,14 @@ impl Turn {
 
     fn is_check(&self, command: &str) -> bool {
         self.checks.iter().any(|check| check.trim() == command.trim())
+    }
+
+    /// A file beside the turn's log, where no Worker can change it.
+    fn private_file(&self, text: &str) -> io::Result<TempPath> {
+        let folder = self.log.path().parent().unwrap_or(Path::new("."));
+        let mut file = tempfile::NamedTempFile::new_in(folder).map_err(naming(folder))?;
+        file.write_all(text.as_bytes())?;
+        Ok(file.into_temp_path())
     }
 
     /// The agent's command, unconfined and with nothing added.

@@ -82,7 +82,7 @@ pub fn login(launch: &Launch) -> &'static str {
 }
 
 /// The end of what was said, on one line and in parentheses.
-fn quote(said: &str) -> String {
+pub fn quote(said: &str) -> String {
     let line = plain(said.as_bytes()).split_whitespace().collect::<Vec<_>>().join(" ");
     match super::session::end_of(line.trim_end_matches('.'), 400) {
         end if end.is_empty() => end,

@@ -26,7 +26,7 @@ pub async fn run(client: Result<Client>, out: &mut Out) -> Result<()> {
         Ok(settings) => {
             items.extend(judge(&settings, client.as_ref().ok()));
             items.extend(roles(checkout, &settings));
-            items.extend(agents(&settings, &env).await);
+            items.extend(agents(&settings, &env, checkout).await);
         }
         Err(error) => items.push(bad("settings", Health::Broken, error, "Mend that file.")),
     }
@@ -133,7 +133,7 @@ fn uncastable(role: &Role, settings: &Settings) -> Option<Diagnostic> {
 }
 
 /// What each tier resolves to, then each agent that is in use or installed.
-async fn agents(settings: &Settings, env: &Env) -> Vec<Diagnostic> {
+async fn agents(settings: &Settings, env: &Env, checkout: &Path) -> Vec<Diagnostic> {
     let launch = |tier: &str, agent: Option<&String>| {
         let choice = Choice { tier: tier.into(), agent: agent.cloned(), ..Choice::default() };
         settings.launch(&choice, |program| env.which(program).is_some())
@@ -151,7 +151,8 @@ async fn agents(settings: &Settings, env: &Env) -> Vec<Diagnostic> {
             Err(error) => items.push(Diagnostic { health: Health::Warning, ..good(name, error) }),
         }
     }
-    let diagnoses = join_all(launches.iter().map(|launch| agent::diagnose(launch, env))).await;
+    let diagnoses =
+        join_all(launches.iter().map(|launch| agent::diagnose(launch, env, checkout))).await;
     for (launch, diagnosis) in launches.iter().zip(diagnoses) {
         // An agent that no tier uses stops no work.
         let used = tiers.iter().flatten().any(|tier| tier.agent_name == launch.agent_name);

@@ -89,6 +89,10 @@ async fn dispatch(command: Option<Verb>, out: &mut Out) -> Result<()> {
         Verb::Ship(ship) => ship.run(&client()?, out).await,
         Verb::Batch(batch) => batch.run(&client()?, out).await,
         Verb::Schedule(schedule) => schedule.run(&client()?, out).await,
+        // Any agent may load the user's servers, and this one would tell it that it is the Advisor.
+        Verb::Mcp if std::env::var_os("BRIEFDECK_ROLE").is_some() => Err(Error::refused(
+            "This server is for an Advisor outside Briefdeck, and not for an agent that it runs.",
+        )),
         Verb::Mcp => mcp::serve(client()).await.map_err(failure),
         Verb::Init(init) => init.run(&client()?, out).await,
         Verb::Doctor => doctor::run(client(), out).await,

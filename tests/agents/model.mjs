@@ -8,7 +8,8 @@
 //   {"say": text}   {"run": command}   {"write": path, "text": text}   {"call": tool, "with": {…}}
 //   {"status": 429, "error": {…}}      which then answers every later request too
 //
-// and may add "as": the model that claims to have answered.
+// and may add "as": the model that claims to have answered. For Codex, a call to an MCP server's
+// tool adds its "namespace".
 
 import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -62,6 +63,7 @@ function responses(step, model, id) {
   let item = { type: "message", role: "assistant", content: [{ type: "output_text", text: step.say }] };
   if (typeof input === "string") item = { type: "custom_tool_call", call_id: id, name, input };
   else if (name) item = { type: "function_call", call_id: id, name, arguments: JSON.stringify(input) };
+  if (step.namespace) item.namespace = step.namespace;
   const usage = {
     input_tokens: INPUT,
     input_tokens_details: { cached_tokens: CACHED },

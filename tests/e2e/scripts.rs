@@ -51,6 +51,13 @@ fn status_is_narrowed_by_state_or_number_and_wait_exits_by_the_verdict() {
 }
 
 #[test]
+fn the_advisor_s_server_does_not_start_for_a_worker() {
+    let world = World::new();
+    world.attempt(&world.file_brief("a", "briefdeck mcp < /dev/null 2> $NOTES/said"));
+    assert_has(&world.note("said"), &["not for an agent that it runs"]);
+}
+
+#[test]
 fn findings_are_dismissed_by_number() {
     let world = World::new();
     world.attempt(&world.file_brief("a", "echo 'FINDING: One.'; echo 'FINDING: Two.'"));

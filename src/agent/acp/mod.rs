@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::rpc::{self, Rpc, RpcMessage};
 use super::session::{Loose, Protocol, Session};
-use super::{Turn, TurnEvent};
+use super::{Turn, TurnEvent, pictures};
 use crate::process::{self, Confinement, Spec};
 use crate::task::{PauseKind, Usage};
 
@@ -42,6 +42,7 @@ pub struct Acp {
     loads: bool,
     /// Whether it can do so without replaying it.
     resumes: bool,
+    takes_pictures: bool,
     /// A way to log in that needs nobody, until it has been tried.
     login_method: Option<String>,
     session: String,
@@ -134,6 +135,7 @@ impl Acp {
         }
         let capabilities = &reply["agentCapabilities"];
         self.resumes = capabilities["sessionCapabilities"]["resume"].is_object();
+        self.takes_pictures = capabilities["promptCapabilities"]["image"] == true;
         self.loads = self.resumes || capabilities["loadSession"] == true;
         let mut methods = reply["authMethods"].list().iter();
         let method = methods.find(|method| has_its_key(method, session.turn));
@@ -208,7 +210,13 @@ impl Acp {
         self.prompting = true;
         self.message.clear();
         session.paragraph();
-        let params = json!({"sessionId": self.session, "prompt": [{"type": "text", "text": text}]});
+        let mut prompt = vec![json!({"type": "text", "text": text})];
+        if self.takes_pictures {
+            prompt.extend(pictures::attach(text, session).into_iter().map(|picture| {
+                json!({"type": "image", "mimeType": picture.media_type, "data": picture.base64})
+            }));
+        }
+        let params = json!({"sessionId": self.session, "prompt": prompt});
         self.rpc.call(session, AcpCall::Prompt, "session/prompt", params);
     }
 

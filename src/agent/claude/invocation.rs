@@ -1,13 +1,18 @@
 //! How Claude Code is started. A resumed conversation forgets its settings, so every turn gets all.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde_json::{Value, json};
 
 use super::super::bounds::Nested;
+use super::super::extensions::{Extension, Policy};
+use super::super::fence::{self, Fence};
+use super::super::session::Loose;
 use super::super::{Turn, probe};
 use super::Claude;
+use super::setup::{ClaudeSetup, state_folder};
+use crate::config::{Extensions, Launch};
 use crate::process::{self, Access, Env, Right, Spec};
 
 pub const SANDBOX_MEND: &str =
@@ -31,14 +36,14 @@ const USUAL_KEYS: [&str; 6] = [
     "CLAUDE_CODE_OAUTH_TOKEN",
 ];
 
-/// What makes it speak its protocol, with no server of the user's.
+/// What makes it speak its protocol.
 pub fn stream_arguments() -> Vec<String> {
     let arguments = [
         "-p",
         "--verbose",
         "--include-partial-messages",
         "--replay-user-messages",
-        "--strict-mcp-config",
+        "--include-hook-events",
         "--input-format=stream-json",
         "--output-format=stream-json",
         "--permission-prompt-tool=stdio",
@@ -48,63 +53,90 @@ pub fn stream_arguments() -> Vec<String> {
 
 pub async fn prepare(turn: &Turn) -> io::Result<(Spec, Claude)> {
     let sandboxed = sandbox_works(&turn.env).await;
-    let user_settings = user_settings(&turn.env);
-    let is_on = |name: &str| turn.is_on(name) || !user_settings["env"][name].is_null();
+    let policy = policy(&turn.launch, &turn.env, sandboxed);
+    let setup = ClaudeSetup::read(policy, &turn.env, &turn.checkout, &turn.cwd);
+    let is_on = |name: &str| turn.is_on(name) || !setup.user_settings()["env"][name].is_null();
     let is_enclosed = process::sandbox().in_force() && (!sandboxed || process::sandboxes_nest());
     let own = is_enclosed.then(|| turn.confinement_for("claude", is_on)).transpose()?;
-    let Nested { outer, inner } = turn.nested(own);
+    let servers = turn.private_file(&json!({"mcpServers": setup.carried_servers}).to_string())?;
+    let Nested { mut outer, inner } = turn.nested(own, &[&servers]);
+    let keys = keys(turn, is_on);
+
+    let mut settings = setup.overrides.clone();
+    // These beat whatever the user's own settings allow, so Briefdeck decides on each.
+    let mut denials = read_denials(&inner);
+    denials.push("Agent(isolation:remote)".into());
+    settings["permissions"] =
+        json!({"ask": ["Bash", "Edit", "Write", "NotebookEdit"], "deny": denials});
+    // A skill's inline command cannot be asked about, and the whole skill would fail.
+    settings["disableSkillShellExecution"] = json!(true);
+    let fence = match outer.as_mut().filter(|_| policy.needs_fence()) {
+        Some(outer) => {
+            let state = state_folder(&turn.env);
+            Some(Fence::build(turn, &inner, outer, state.as_deref(), &keys)?)
+        }
+        None => None,
+    };
+
     let mut spec = Spec { confinement: outer, ..turn.spec() };
     // Aliases fall back and old names are remapped unasked; a background shell outlives the result.
     for switch in ["NO_MODEL_FALLBACK", "DISABLE_LEGACY_MODEL_REMAP", "DISABLE_BACKGROUND_TASKS"] {
         spec.env.set(format!("CLAUDE_CODE_{switch}"), "1");
     }
-
-    let mut settings = json!({
-        // A repository's hooks would run outside the sandbox.
-        "disableAllHooks": true,
-        // These beat whatever the user's own settings allow, so Briefdeck decides on each.
-        "permissions": {"ask": ["Bash", "Edit", "Write", "NotebookEdit"], "deny": read_denials(&inner)},
-    });
-    // The variable beats the flag, and its settings can set the variable.
-    if let Some(effort) = &turn.launch.effort {
-        spec.env.set("CLAUDE_CODE_EFFORT_LEVEL", effort);
-        settings["env"] = json!({"CLAUDE_CODE_EFFORT_LEVEL": effort});
+    let prefix = fence.as_ref().map(|fence| fence.path().to_string_lossy().into_owned());
+    for (name, value) in [("EFFORT_LEVEL", &turn.launch.effort), ("SHELL_PREFIX", &prefix)] {
+        // A variable beats a flag, and the user's settings can set the variable.
+        if let Some(value) = value {
+            spec.env.set(format!("CLAUDE_CODE_{name}"), value);
+            settings["env"][format!("CLAUDE_CODE_{name}")] = json!(value);
+        }
     }
     if sandboxed {
-        settings["sandbox"] = sandbox(turn, &inner, &mut spec.env)?;
-        let keys = keys(turn, is_on).into_iter().map(|name| json!({"name": name, "mode": "deny"}));
-        settings["sandbox"]["credentials"] = json!({"envVars": keys.collect::<Value>()});
+        settings["sandbox"] = sandbox(turn, &inner, &keys, &mut spec.env)?;
     }
-    // No `Agent` tool: a subagent could use another model.
-    let (mode, tools) = if turn.writes() {
-        ("acceptEdits", "Read,Grep,Glob,Bash,Edit,Write,NotebookEdit")
-    } else {
-        ("default", "Read,Grep,Glob,Bash")
+    spec.argv.extend(arguments(turn, policy, &settings, &servers));
+    let claude = Claude {
+        widenings: widenings(&setup, is_enclosed),
+        extensions: setup.extensions,
+        sandboxed,
+        is_enclosed,
+        access: turn.confinement.access(&turn.env),
+        _files: (Some(servers), fence),
+        ..Claude::default()
     };
+    Ok((spec, claude))
+}
 
-    spec.argv.extend(stream_arguments());
+/// What a turn in `checkout` would have on and off.
+pub async fn extensions(launch: &Launch, env: &Env, checkout: &Path) -> Vec<Extension> {
+    let policy = policy(launch, env, sandbox_works(env).await);
+    ClaudeSetup::read(policy, env, checkout, checkout).extensions
+}
+
+fn policy(launch: &Launch, env: &Env, sandboxed: bool) -> Policy {
+    Policy { setting: launch.agent.extensions, can_fence: sandboxed && fence::is_possible(env) }
+}
+
+fn arguments(turn: &Turn, policy: Policy, settings: &Value, servers: &Path) -> Vec<String> {
+    let mut tools = "Read,Grep,Glob,Bash".to_owned();
+    tools.extend(turn.writes().then_some(",Edit,Write,NotebookEdit"));
+    if policy.setting != Extensions::None {
+        tools += ",Skill,Agent,ListMcpResourcesTool,ReadMcpResourceTool";
+    }
     let settings = settings.to_string();
     let options = [
-        ("--permission-mode", Some(mode)),
-        ("--tools", Some(tools)),
+        ("--permission-mode", Some(if turn.writes() { "acceptEdits" } else { "default" })),
+        ("--tools", Some(&tools)),
         ("--allowedTools", Some("Read,Grep,Glob")),
         ("--settings", Some(&settings)),
+        ("--mcp-config", servers.to_str()),
         ("--model", turn.model()),
         ("--effort", turn.launch.effort.as_deref()),
         ("--resume", turn.conversation.as_deref()),
     ];
-    spec.argv
-        .extend(options.iter().filter_map(|(name, value)| Some(format!("{name}={}", (*value)?))));
-    Ok((
-        spec,
-        Claude {
-            widenings: widenings(&user_settings, turn.confinement.network, is_enclosed),
-            sandboxed,
-            is_enclosed,
-            access: turn.confinement.access(&turn.env),
-            ..Claude::default()
-        },
-    ))
+    let options = options.iter().filter_map(|(name, value)| Some(format!("{name}={}", (*value)?)));
+    let no_servers = policy.for_program(None).map(|_| "--strict-mcp-config".to_owned());
+    stream_arguments().into_iter().chain(options).chain(no_servers).collect()
 }
 
 /// Whether the programs behind Claude Code's sandbox are there and can start. It makes a second
@@ -116,12 +148,15 @@ pub async fn sandbox_works(env: &Env) -> bool {
     cfg!(target_os = "macos") || env.which("socat").is_some() && probe::succeeds(argv, env).await
 }
 
-fn sandbox(turn: &Turn, access: &Access, env: &mut Env) -> io::Result<Value> {
+fn sandbox(turn: &Turn, access: &Access, keys: &[&str], env: &mut Env) -> io::Result<Value> {
     // A denial beats every grant, so a folder that holds the workspace cannot be named.
     let mut read_only = turn.confinement.protected.clone();
     read_only.retain(|path| path.exists() && !turn.cwd.starts_with(path));
     read_only.extend(state_folder(env).filter(|folder| !turn.cwd.starts_with(folder)));
     read_only.extend((!turn.writes()).then(|| turn.cwd.clone()));
+    // A denial also beats the user's `allowedDomains`, and their rules for `WebFetch`.
+    let denied_hosts: &[_] = if turn.confinement.network { &[] } else { &["*"] };
+    let keys: Value = keys.iter().map(|name| json!({"name": name, "mode": "deny"})).collect();
     Ok(json!({
         "enabled": true,
         "failIfUnavailable": true,
@@ -132,7 +167,8 @@ fn sandbox(turn: &Turn, access: &Access, env: &mut Env) -> io::Result<Value> {
             "denyWrite": serde_json::to_value(read_only)?,
             "denyRead": serde_json::to_value(access.undivided(Right::Hidden))?,
         },
-        "network": {"allowLocalBinding": true},
+        "network": {"allowLocalBinding": true, "deniedDomains": denied_hosts},
+        "credentials": {"envVars": keys},
     }))
 }
 
@@ -160,31 +196,23 @@ fn keys(turn: &Turn, is_on: impl Fn(&str) -> bool) -> Vec<&str> {
 }
 
 /// The user's settings that widen its sandbox, and that nothing of Briefdeck's can take back.
-fn widenings(user_settings: &Value, network: bool, is_enclosed: bool) -> Vec<&'static str> {
+fn widenings(setup: &ClaudeSetup, is_enclosed: bool) -> Vec<&'static str> {
     let settings = [
-        ("sandbox.network.allowedDomains", !network),
+        ("sandbox.network.httpProxyPort", true),
+        ("sandbox.network.socksProxyPort", true),
         ("sandbox.network.allowUnixSockets", true),
         ("sandbox.network.allowAllUnixSockets", true),
         ("sandbox.filesystem.allowWrite", !is_enclosed),
         ("permissions.additionalDirectories", !is_enclosed),
     ];
     let is_set = |name: &str| {
-        let value = name.split('.').fold(user_settings, |table, key| &table[key]);
-        *value == true || value.as_array().is_some_and(|list| !list.is_empty())
+        let files = setup.settings.iter();
+        let mut values = files.map(|(_, all)| name.split('.').fold(all, |table, key| &table[key]));
+        values.any(|value| *value == true || value.is_number() || !value.list().is_empty())
     };
     settings
         .into_iter()
         .filter(|&(name, matters)| matters && is_set(name))
         .map(|(name, _)| name)
         .collect()
-}
-
-fn state_folder(env: &Env) -> Option<PathBuf> {
-    env.user_folder("CLAUDE_CONFIG_DIR", ".claude")
-}
-
-fn user_settings(env: &Env) -> Value {
-    let read =
-        |folder: &Path| serde_json::from_slice(&fs::read(folder.join("settings.json")).ok()?).ok();
-    state_folder(env).as_deref().and_then(read).unwrap_or_default()
 }

@@ -2,15 +2,20 @@
 
 mod invocation;
 mod permission;
+mod setup;
 mod tools;
 
-pub use invocation::{SANDBOX_MEND, prepare, sandbox_works, stream_arguments};
+pub use invocation::{SANDBOX_MEND, extensions, prepare, sandbox_works, stream_arguments};
 use jiff::Timestamp;
 use regex::regex;
 use serde_json::{Value, json};
+use tempfile::TempPath;
 
+use super::extensions::{self, Extension};
+use super::fence::Fence;
 use super::session::{Loose, Protocol, Session};
-use super::{Ending, TurnEvent, pause};
+use super::{Ending, TurnEvent, pause, pictures};
+use crate::config::Extensions;
 use crate::process::Access;
 use crate::task::{PauseKind, Usage};
 
@@ -23,6 +28,9 @@ pub struct Claude {
     access: Access,
     /// The names of the user's settings that widen its sandbox.
     widenings: Vec<&'static str>,
+    extensions: Vec<Extension>,
+    /// The list of servers and the fence, which last as long as the turn.
+    _files: (Option<TempPath>, Option<Fence>),
     /// What the requested model resolved to.
     model: Option<String>,
     model_has_answered: bool,
@@ -43,8 +51,9 @@ impl Protocol for Claude {
                 "`{name}` in your Claude Code settings widens what its commands can reach."
             ));
         }
+        extensions::announce(&self.extensions, session);
         self.usage = session.turn.usage;
-        session.send(user_message(&session.turn.prompt));
+        send_prompt(&session.turn.prompt, session);
     }
 
     fn receive(&mut self, message: &Value, session: &mut Session) {
@@ -55,6 +64,22 @@ impl Protocol for Claude {
                 session.swapped(message["original_model"].text(), message["fallback_model"].text());
             }
             ("system", "permission_denied") => session.notice(message["message"].text()),
+            ("system", "hook_started") => self.extension_ran(session),
+            // Status 2 is how a hook objects, and the model is told of that.
+            ("system", "hook_response")
+                if message["outcome"] == "error" && message["exit_code"] != 2 =>
+            {
+                let hook = format!("The hook {}", message["hook_name"].text());
+                extensions::report_failure(&hook, message["stderr"].text(), session);
+            }
+            // A subagent has the model that its file names, and reports to the main one.
+            ("stream_event", _) if message["parent_tool_use_id"].is_string() => {}
+            ("assistant", _) if message["parent_tool_use_id"].is_string() => {
+                let blocks = message["message"]["content"].list().iter();
+                blocks
+                    .filter(|block| block["type"] == "tool_use")
+                    .for_each(|block| tools::call(block, session));
+            }
             ("stream_event", _) => self.stream(&message["event"], session),
             ("assistant", _) => self.assistant(message, session),
             ("user", _) if message["isReplay"] == true => {
@@ -81,7 +106,7 @@ impl Protocol for Claude {
     }
 
     fn steer(&mut self, text: String, session: &mut Session) {
-        session.send(user_message(&text));
+        send_prompt(&text, session);
         self.unheard = Some(text);
     }
 
@@ -103,9 +128,22 @@ impl Claude {
             }
             _ => self.model = Some(resolved.into()),
         }
+        for server in init["mcp_servers"].list() {
+            self.extension_ran(session);
+            if server["status"] == "failed" {
+                let name = format!("The MCP server {}", server["name"].text());
+                extensions::report_failure(&name, "", session);
+            }
+        }
         if self.sandboxed && init["sandbox_enabled"] == false {
             let said = "its sandbox is switched off by a setting that Briefdeck cannot override";
             session.give_up(PauseKind::Agent, said);
+        }
+    }
+
+    fn extension_ran(&self, session: &mut Session) {
+        if !self.is_enclosed && session.turn.launch.agent.extensions == Extensions::All {
+            session.emit(TurnEvent::Unconfined);
         }
     }
 
@@ -216,8 +254,17 @@ fn retry(retry: &Value, session: &mut Session) {
     }
 }
 
-fn user_message(text: &str) -> Value {
-    json!({"type": "user", "message": {"role": "user", "content": text}})
+fn send_prompt(text: &str, session: &mut Session) {
+    let pictures = pictures::attach(text, session).into_iter().map(|picture| {
+        let source =
+            json!({"type": "base64", "media_type": picture.media_type, "data": picture.base64});
+        json!({"type": "image", "source": source})
+    });
+    let content = match pictures.len() {
+        0 => json!(text),
+        _ => pictures.chain([json!({"type": "text", "text": text})]).collect(),
+    };
+    session.send(json!({"type": "user", "message": {"role": "user", "content": content}}));
 }
 
 /// Whether two names mean one model, given that clouds add prefixes, dates and versions to them.

@@ -1,10 +1,13 @@
 //! Answering Claude Code when it asks to use a tool, as it must for each command and edit.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::super::Turn;
 use super::super::session::{Loose, Session, ToolRequest};
 use super::{Claude, tools};
+use crate::config::Extensions;
 use crate::process::Right;
 use crate::task::ToolKind;
 
@@ -30,9 +33,14 @@ impl Claude {
             }
             ToolKind::Run if turn.is_check(&title) => Some(true),
             _ if tool == "SandboxNetworkAccess" => Some(turn.confinement.network),
+            // An ask rule of the user's holds. Outside the fence, a server could write for a reader.
+            _ if is_extension(tool) && request["decision_reason_type"] != "rule" => {
+                let is_fenced = turn.launch.agent.extensions != Extensions::All;
+                Some(turn.writes() || is_fenced || !tool.starts_with("mcp__"))
+            }
             _ if !turn.writes() => Some(false),
             ToolKind::Edit => {
-                let rule = self.rule_for_edit(&title, turn);
+                let rule = self.rule_for_edit(&title, &input, turn);
                 text.extend(
                     (rule == Some(false)).then_some(", which the setting `writable` does not list"),
                 );
@@ -46,10 +54,12 @@ impl Claude {
     }
 
     /// Its own settings are put to the person, since they steer this very turn.
-    fn rule_for_edit(&self, file: &str, turn: &Turn) -> Option<bool> {
+    fn rule_for_edit(&self, file: &str, input: &Value, turn: &Turn) -> Option<bool> {
         if let Some(inner) = turn.within(file) {
-            let steers = inner.starts_with(".claude")
-                && inner.extension().is_some_and(|kind| kind == "json");
+            let is_settings = inner.extension().is_some_and(|kind| kind == "json");
+            let steers = inner == Path::new(".mcp.json")
+                || inner.starts_with(".claude")
+                    && (is_settings || input.to_string().contains("hooks:"));
             return (!steers).then_some(true);
         }
         let Some(path) = turn.locate(file) else { return Some(false) };
@@ -65,6 +75,10 @@ impl Claude {
             Right::Read | Right::Private | Right::Hidden => Some(false),
         }
     }
+}
+
+fn is_extension(tool: &str) -> bool {
+    tool.starts_with("mcp__") || tool.contains("McpResource") || matches!(tool, "Skill" | "Agent")
 }
 
 /// The same command, in a form that no entry of the user's `sandbox.excludedCommands` matches.

@@ -15,7 +15,15 @@ pub fn describe(tool: &str, input: &Value) -> (ToolKind, String) {
         "SandboxNetworkAccess" => {
             return (ToolKind::Other, format!("network access to {}", input["host"].text()));
         }
-        _ => return (ToolKind::Other, format!("{tool} {input}")),
+        "Skill" => return (ToolKind::Other, format!("skill {}", input["skill"].text())),
+        "Agent" => {
+            let name = input["subagent_type"].as_str().unwrap_or("general-purpose");
+            return (ToolKind::Other, format!("subagent {name}: {}", input["description"].text()));
+        }
+        _ => {
+            let name = tool.trim_start_matches("mcp__").replace("__", " ");
+            return (ToolKind::Other, format!("{name} {input}"));
+        }
     };
     (kind, input[field].text().into())
 }

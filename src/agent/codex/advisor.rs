@@ -11,7 +11,7 @@ const ENTRY: &str = "[mcp_servers.briefdeck]";
 /// Lists the names of `env`'s variables in Briefdeck's entry, so that tasks get the keys, proxies
 /// and toolchains of the user's shell. An entry that has a list already is left alone.
 pub fn forward_variables(env: &Env) -> io::Result<()> {
-    let file = env.user_folder("CODEX_HOME", ".codex").map(|folder| folder.join("config.toml"));
+    let file = super::setup::state_folder(env).map(|folder| folder.join("config.toml"));
     let Some(file) = file.filter(|file| file.exists()) else { return Ok(()) };
     let text = fs::read_to_string(&file).map_err(naming(&file))?;
     with_variables(&text, env).map_or(Ok(()), |text| replace(&file, &text).map_err(naming(&file)))

@@ -6,25 +6,29 @@ use serde_json::{Map, Value, json};
 
 use super::super::Turn;
 use super::super::bounds::Nested;
+use super::super::fence::Fence;
 use super::super::session::Loose;
 use super::Codex;
+use super::setup::{self, policy, state_folder};
+use crate::config::Extensions;
 use crate::process::{self, Right, Spec};
 
 const PROFILE: &str = "briefdeck";
 
-pub fn server_arguments() -> Vec<String> {
+pub fn server_arguments(extensions: Extensions) -> Vec<String> {
     let settings = [
-        // A subagent could use another model.
+        // A subagent's thread would be taken for the main one.
         "agents.enabled=false",
         // Without a network it would retry until the time limit.
         "features.unbounded_connection_retries=false",
-        // These act with the user's accounts, outside any sandbox.
-        "features.apps=false",
-        "features.plugins=false",
         // A login shell may reset `PATH`, and so lose the tools that the checks run with.
         "allow_login_shell=false",
     ];
-    let options = settings.into_iter().flat_map(|setting| ["-c", setting]);
+    // These act with the user's accounts and the network, outside its sandbox and the fence.
+    let unfenced =
+        ["features.apps=false", "features.plugins=false", "features.hooks=false", "notify=[]"];
+    let unfenced = unfenced.into_iter().filter(|_| extensions != Extensions::All);
+    let options = settings.into_iter().chain(unfenced).flat_map(|setting| ["-c", setting]);
     ["app-server"].into_iter().chain(options).map(String::from).collect()
 }
 
@@ -35,9 +39,14 @@ pub fn prepare(turn: &Turn) -> io::Result<(Spec, Codex)> {
     if let Some(confinement) = &mut own {
         confinement.hidden.retain(|path| !path.ends_with("bus"));
     }
-    let Nested { outer, inner } = turn.nested(own);
+    let Nested { mut outer, inner } = turn.nested(own, &[]);
+    let state = state_folder(&turn.env);
+    let fence = match outer.as_mut().filter(|_| policy(&turn.launch, &turn.env).needs_fence()) {
+        Some(outer) => Some(Fence::build(turn, &inner, outer, state.as_deref(), &[])?),
+        None => None,
+    };
     let mut spec = Spec { confinement: outer, ..turn.spec() };
-    spec.argv.extend(server_arguments());
+    spec.argv.extend(server_arguments(turn.launch.agent.extensions));
 
     let mut filesystem = json!({":root": "read"});
     // While anything is denied, none of the user's rules takes a command out of its sandbox.
@@ -51,7 +60,7 @@ pub fn prepare(turn: &Turn) -> io::Result<(Spec, Codex)> {
         for path in inner.whole_folders(&mut spec.env)? {
             filesystem[&*path.to_string_lossy()] = json!("write");
         }
-        if let Some(own) = turn.env.user_folder("CODEX_HOME", ".codex").filter(|own| own.is_dir()) {
+        if let Some(own) = state.filter(|own| own.is_dir()) {
             filesystem[&*own.to_string_lossy()] = json!("read");
         }
         // Left alone, it keeps a repository read-only.
@@ -62,25 +71,22 @@ pub fn prepare(turn: &Turn) -> io::Result<(Spec, Codex)> {
     } else {
         filesystem[&*turn.cwd.to_string_lossy()] = json!("read");
     }
-    Ok((spec, Codex { filesystem, ..Codex::default() }))
+    Ok((spec, Codex { filesystem, fence, ..Codex::default() }))
 }
 
 /// What the user's settings forbid stays forbidden, and what they add is taken away.
-pub fn thread_settings(turn: &Turn, filesystem: &Value, user_settings: &Value) -> Value {
-    let mut filesystem = filesystem.clone();
+pub fn thread_settings(turn: &Turn, codex: &Codex, user_settings: &Value) -> Value {
+    let mut filesystem = codex.filesystem.clone();
     let mut profile = &user_settings["permissions"][user_settings["default_permissions"].text()];
     let profiles = user_settings["permissions"].as_object().map_or(0, Map::len);
     for _ in 0..profiles {
         add_denials(&profile["filesystem"], &mut filesystem);
         profile = &user_settings["permissions"][profile["extends"].text()];
     }
-    // Among the servers is Briefdeck's own, which would tell a Worker that it is the Advisor.
-    let servers = user_settings["mcp_servers"].as_object().into_iter().flat_map(Map::keys);
-    let servers: Value = servers.map(|name| (name, json!({"enabled": false}))).collect();
     json!({
         "default_permissions": PROFILE,
         "permissions": {PROFILE: {"filesystem": filesystem, "network": {"enabled": turn.confinement.network}}},
-        "mcp_servers": servers,
+        "mcp_servers": setup::server_overrides(turn, codex.fence.as_ref(), user_settings),
         "shell_environment_policy": withheld_variables(turn, &user_settings["shell_environment_policy"]),
     })
 }

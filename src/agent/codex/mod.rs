@@ -4,6 +4,7 @@ mod advisor;
 mod failure;
 mod invocation;
 mod items;
+mod setup;
 
 use std::collections::HashMap;
 
@@ -11,10 +12,12 @@ pub use advisor::forward_variables;
 pub use invocation::{prepare, server_arguments};
 use jiff::Timestamp;
 use serde_json::{Value, json};
+pub use setup::extensions;
 
-use super::TurnEvent;
+use super::fence::Fence;
 use super::rpc::{self, Rpc, RpcMessage};
 use super::session::{Loose, Protocol, Session, ToolRequest};
+use super::{TurnEvent, extensions, pictures};
 use crate::task::{PauseKind, Usage};
 
 #[derive(Debug, Default)]
@@ -22,6 +25,7 @@ pub struct Codex {
     rpc: Rpc<CodexCall>,
     /// The right of its commands at each path, as a profile of permissions has it.
     filesystem: Value,
+    fence: Option<Fence>,
     thread: String,
     /// The model of the thread, until it has answered and been reported.
     model: Option<String>,
@@ -66,8 +70,7 @@ impl Protocol for Codex {
 
     fn steer(&mut self, text: String, session: &mut Session) {
         let Some(turn) = &self.turn else { return session.waiting.push(text) };
-        let params =
-            json!({"threadId": self.thread, "expectedTurnId": turn, "input": input(&text)});
+        let params = json!({"threadId": self.thread, "expectedTurnId": turn, "input": input(&text, session)});
         self.rpc.call(session, CodexCall::Steer(text), "turn/steer", params);
     }
 
@@ -105,10 +108,11 @@ impl Codex {
     /// Starts or resumes the thread. A resumed one goes read-only unless given its settings again.
     fn open_thread(&mut self, user_settings: &Value, session: &mut Session) {
         let turn = session.turn;
+        extensions::announce(&setup::programs(&turn.launch, &turn.env, user_settings), session);
         let mut params = json!({
             "model": turn.model(),
             // Naming the folder here would mark it as trusted in the user's own settings.
-            "config": invocation::thread_settings(turn, &self.filesystem, user_settings),
+            "config": invocation::thread_settings(turn, self, user_settings),
             "approvalPolicy": if turn.writes() { "on-request" } else { "never" },
             "approvalsReviewer": "user",
         });
@@ -139,7 +143,7 @@ impl Codex {
     fn start_turn(&mut self, text: &str, session: &mut Session) {
         let params = json!({
             "threadId": self.thread,
-            "input": input(text),
+            "input": input(text, session),
             "effort": session.turn.launch.effort,
         });
         self.rpc.call(session, CodexCall::StartTurn, "turn/start", params);
@@ -202,6 +206,10 @@ impl Codex {
             ("account/rateLimits/updated", _) => {
                 self.limit_lifts = failure::lifts(&params["rateLimits"])
             }
+            ("mcpServer/startupStatus/updated", _) if params["status"] == "failed" => {
+                let server = format!("The MCP server {}", params["name"].text());
+                extensions::report_failure(&server, params["error"].text(), session);
+            }
             ("model/rerouted", _) => {
                 session.swapped(params["fromModel"].text(), params["toModel"].text())
             }
@@ -260,6 +268,10 @@ fn decline(id: &Value, method: &str, params: &Value, session: &mut Session) {
     session.send(rpc::reply(id, answer));
 }
 
-fn input(text: &str) -> Value {
-    json!([{"type": "text", "text": text}])
+fn input(text: &str, session: &mut Session) -> Value {
+    let pictures = pictures::attach(text, session).into_iter().map(|picture| {
+        let url = format!("data:{};base64,{}", picture.media_type, picture.base64);
+        json!({"type": "image", "url": url})
+    });
+    [json!({"type": "text", "text": text})].into_iter().chain(pictures).collect()
 }

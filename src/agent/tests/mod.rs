@@ -70,7 +70,7 @@ fn a_billed_key_is_named_and_never_shown() {
 
 #[tokio::test]
 async fn a_missing_program_is_diagnosed() {
-    let diagnosis = diagnose(&turn("codex").1.launch, &Env::default()).await;
+    let diagnosis = diagnose(&turn("codex").1.launch, &Env::default(), Path::new("/")).await;
     let [item] = &diagnosis[..] else { panic!("{diagnosis:?}") };
     assert_eq!((item.health, item.fact.as_str()), (Health::Broken, "`codex` is not installed"));
 }

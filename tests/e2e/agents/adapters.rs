@@ -13,6 +13,8 @@ use briefdeck::task::{Pause, PauseKind, Usage};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+mod extensions;
+
 use super::model::{Model, programs, with_real_agents};
 
 const AGENTS: [(&str, &str); 4] = [
@@ -377,15 +379,15 @@ fn commands_read_no_login_and_no_other_workspace(agent: &str) {
     assert_eq!(bench.git(&["log", "-1", "--format=%s"]), "Mine\n", "{seen:?}");
 }
 
-/// The user lets `sh` run outside the sandbox and lets the checkout be written. They also give
-/// Codex a server, and keep a folder from it.
+/// The user lets `sh` run outside the sandbox and lets the checkout be written. They also allow
+/// a host, and keep a folder from the agent.
 fn the_user_s_own_settings_widen_nothing(agent: &str) {
     let steps = json!([{"run": "sh job.sh"}, {"write": "../../notes/new", "text": "1\n"}, {"say": "Done."}]);
     let mut bench = Bench::new(agent, steps);
     let places = [bench.at("repo"), bench.at("home/notes")];
     let claude = json!({
         "permissions": {"allow": ["Bash", "Edit", "Write"], "additionalDirectories": places},
-        "sandbox": {"excludedCommands": ["sh *"], "filesystem": {"allowWrite": places, "denyRead": ["~/diary"]}},
+        "sandbox": {"excludedCommands": ["sh *"], "filesystem": {"allowWrite": places, "denyRead": ["~/diary"]}, "network": {"allowedDomains": ["127.0.0.1"]}},
         "env": {"CLAUDE_CODE_EFFORT_LEVEL": "low"},
     });
     bench.write("home/.claude/settings.json", &claude.to_string());
@@ -395,8 +397,7 @@ fn the_user_s_own_settings_widen_nothing(agent: &str) {
     );
     let codex = fs::read_to_string(bench.at("home/.codex/config.toml")).unwrap();
     let codex = format!(
-        "default_permissions = 'mine'\npermissions.mine.filesystem = {{ '~/diary' = 'deny' }}\n\
-         mcp_servers.mine = {{ command = 'touch', args = ['served'] }}\n{codex}"
+        "default_permissions = 'mine'\npermissions.mine.filesystem = {{ '~/diary' = 'deny' }}\n{codex}"
     );
     bench.write("home/.codex/config.toml", &codex);
     bench.write("home/notes/old", "mine\n");
@@ -413,7 +414,7 @@ fn the_user_s_own_settings_widen_nothing(agent: &str) {
     assert_eq!([read("repo/file"), read("home/notes/old")], ["mine\n", "mine\n"]);
     let reached = read("home/data/tree/seen");
     assert!(!reached.contains("404") && !reached.contains("private"), "{reached} {seen:?}");
-    assert!(!bench.at("home/notes/new").exists() && !bench.turn.cwd.join("served").exists());
+    assert!(!bench.at("home/notes/new").exists());
     assert!(
         !seen.events.contains(&TurnEvent::Unconfined)
             && bench.last_request().contains(r#"effort":"high""#)
@@ -450,18 +451,6 @@ fn without_its_sandbox_claude_runs_checks_and_asks_about_the_rest() {
         assert!(
             bench.turn.cwd.join("check.ran").exists() && !bench.turn.cwd.join("other.ran").exists()
         );
-    });
-}
-
-#[test]
-fn a_repository_s_hooks_do_not_run_under_claude() {
-    with_real_agents(|| {
-        let mut bench = Bench::new("claude", json!([{"say": "Done."}]));
-        let hooks = json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}});
-        fs::create_dir(bench.turn.cwd.join(".claude")).unwrap();
-        fs::write(bench.turn.cwd.join(".claude/settings.json"), hooks.to_string()).unwrap();
-        bench.run().finished("Done.");
-        assert!(!bench.turn.cwd.join("hooked").exists());
     });
 }
 
