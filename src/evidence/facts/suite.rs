@@ -236,13 +236,16 @@ fn pair(
     mut new: Vec<TestInFile>,
 ) -> (Vec<(TestInFile, TestInFile)>, Vec<TestInFile>, Vec<TestInFile>) {
     type Key = fn(&TestInFile) -> (Option<usize>, Option<&str>, Option<&str>);
-    let keys: [Key; 5] = [
+    let same_body: [Key; 2] = [
         |(file, test)| (Some(*file), Some(&test.name), Some(&test.normal)),
         |(_, test)| (None, Some(&test.name), Some(&test.normal)),
+    ];
+    let less_sure: [Key; 3] = [
         |(file, test)| (Some(*file), Some(&test.name), None),
         |(_, test)| (None, None, Some(&test.normal)),
         |(_, test)| (None, Some(&test.name), None),
     ];
+    let old_names: BTreeSet<_> = old.iter().map(|(_, test)| test.name.clone()).collect();
     let mut pairs = Vec::new();
     let mut match_by = |alike: &dyn Fn(&TestInFile, &TestInFile) -> bool| {
         for before in std::mem::take(&mut old) {
@@ -252,14 +255,27 @@ fn pair(
             }
         }
     };
-    keys.iter().for_each(|key| match_by(&|before, after| key(before) == key(after)));
-    // Renamed, and perhaps extended.
-    match_by(&|(_, before), (_, after)| {
-        let is_kept =
-            |claim: &Assertion| after.assertions.iter().any(|other| other.normal == claim.normal);
-        !before.assertions.is_empty() && before.assertions.iter().all(is_kept)
+    same_body.iter().for_each(|key| match_by(&|before, after| key(before) == key(after)));
+    match_by(&|(from, before), (to, after)| {
+        from == to && before.name == after.name && keeps_assertions(before, after)
     });
+    // Renamed, while a new test takes its name.
+    match_by(&|(from, before), (to, after)| {
+        from == to
+            && !old_names.contains(&after.name)
+            && before.values.is_subset(&after.values)
+            && keeps_assertions(before, after)
+    });
+    less_sure.iter().for_each(|key| match_by(&|before, after| key(before) == key(after)));
+    // Renamed, and perhaps extended.
+    match_by(&|(_, before), (_, after)| keeps_assertions(before, after));
     (pairs, old, new)
+}
+
+fn keeps_assertions(before: &Test, after: &Test) -> bool {
+    let is_kept =
+        |claim: &Assertion| after.assertions.iter().any(|other| other.normal == claim.normal);
+    !before.assertions.is_empty() && before.assertions.iter().all(is_kept)
 }
 
 /// The test code that the work wrote, wherever it is.

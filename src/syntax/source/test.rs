@@ -13,9 +13,9 @@ pub struct Test {
     pub span: ByteRange,
     /// Without its name and its comments.
     pub text: String,
-    /// `text` without formatting.
+    /// `text` without formatting, and without the words in which Go reports a failure.
     pub normal: String,
-    /// Those of its literals, apart from its name.
+    /// Those of its literals, apart from its name and any count of its own assertions.
     pub values: BTreeSet<String>,
     pub assertions: Vec<Assertion>,
     pub skip: Skip,
@@ -38,7 +38,7 @@ pub enum Skip {
 static CAN_FAIL: Pattern = Pattern::new(
     r"(?x) (?i:assert|expect[^e]|should|must|verify|check[^eo]|ensure|snapshot|matches|raise|throw|reject|panic|refute|fail[^eu])
     | \b(?:warns|deprecated_call|unwrap\w*|unreachable|abort|REQUIRE\w*|require\.\w+|benchmark|compile_\w+)\b | \?[;.)]
-    | \bexit\((?:[^0)]) | \breturn\ (?:1|.*[!=]=) | \bdone\(\w | \bOutput: | ^\s*(?:let\ _\w*:|\w+::<)
+    | \bexit\((?:[^0)]) | \breturn\ (?:1|.*[!=]=) | \bdone\(\w | \bOutput: | \.Fuzz\( | @(?:given|FuzzTest)\b | ^\s*(?:let\ _\w*:|\w+::<)
     | \w\['_+'\]\( | \b(?:s\d?|ss)?t\.(?:Error|Fatal|\w*[eE]qual|is|not|ok|true|false|same|match|plan|error)\w*\( | \w\(t[,)]",
 );
 
@@ -61,6 +61,7 @@ impl Source {
         );
         static RECOVERS_OWN_PANIC: Pattern =
             Pattern::new(r"(?s)\bdefer func\(\) \{\s*(?:_ = )?recover\(\)\s*\}.*\bpanic\(");
+        static MESSAGE: Pattern = Pattern::new(r#"^(\s*t\.(?:Error|Fatal))f?\(".*\)\s*$"#);
         let text = [&self.bare[span.start..name.start], &self.bare[name.end..span.end]].concat();
         let code = &self.code()[span.clone()];
         let assertions = self.assertions(&(name.end..span.end));
@@ -78,17 +79,26 @@ impl Source {
         Test {
             name: self.text[title].trim().to_owned(),
             line,
-            values: &self.values_in(&(span.start..name.start.saturating_sub(1)))
-                | &self.values_in(&(name.end..span.end)),
+            values: self.values_of_test(&span, &name),
             can_fail: self.can_fail(span.clone(), name, &assertions),
             swallows: catches_assertion || SWALLOWS.is_in(code),
             catches_assertion,
-            normal: normal(&text),
+            normal: normal(&MESSAGE.replace(&text, "${1}")),
             span,
             text,
             assertions,
             skip,
         }
+    }
+
+    fn values_of_test(&self, span: &ByteRange, name: &ByteRange) -> BTreeSet<String> {
+        let before_name = self.literals_in(&(span.start..name.start.saturating_sub(1)));
+        let literals = before_name.iter().chain(self.literals_in(&(name.end..span.end)));
+        let is_plan = |at: usize| {
+            ["t.plan(", "expect.assertions("].iter().any(|call| self.code()[..at].ends_with(call))
+        };
+        let used = literals.filter(|literal| !is_plan(literal.span.start));
+        used.map(|literal| literal.value.clone()).collect()
     }
 
     fn can_fail(&self, span: ByteRange, name: ByteRange, assertions: &[Assertion]) -> bool {
