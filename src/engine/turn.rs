@@ -13,12 +13,15 @@ use super::{Caller, Engine};
 use crate::agent::{self, Ending};
 use crate::api::{Error, OnFile, Result};
 use crate::process::{Log, Spec};
-use crate::role::Report;
+use crate::role::{self, Report};
 use crate::task::{Conversation, LogFile, PauseKind, TaskId, Usage, WorkflowId};
 use crate::workspace::Workspace;
 
 /// How long a rate limit is taken to last when the agent does not say.
 const UNSTATED_LIMIT: SignedDuration = SignedDuration::from_mins(5);
+
+/// How many of the latest findings a role is told, so that it does not report them in other words.
+const FINDINGS_TOLD: u32 = 20;
 
 /// What a role works for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -199,13 +202,18 @@ impl RoleTurn<'_> {
             settings.network_for(agent.kind),
         );
         let prompt = match &self.follow_up {
-            Some(follow_up) if conversation.briefed => follow_up,
-            _ => &self.whole,
+            Some(follow_up) if conversation.briefed => follow_up.clone(),
+            // A finding may give the work away.
+            _ if self.is_exam() => self.whole.clone(),
+            _ => {
+                let known = self.engine.board().store.latest_findings(FINDINGS_TOLD)?;
+                role::with_known_findings(&self.whole, &known)
+            }
         };
         Ok(agent::Turn {
             launch: self.cast.launch.clone(),
             permission: self.cast.role.permission,
-            prompt: prompt.clone(),
+            prompt,
             conversation: conversation.id.clone(),
             usage: conversation.usage,
             expected_model: conversation.model.clone(),

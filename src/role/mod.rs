@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 pub use contract::{Conclusion, Contract};
-pub use prompt::Assignment;
+pub use prompt::{Assignment, with_known_findings};
 pub use remark::StatedRemark;
 pub use report::Report;
 

@@ -5,6 +5,10 @@ use itertools::Itertools;
 use super::{Contract, Permission, Role};
 
 const GROUND_RULES: &str = include_str!("../../assets/prompts/ground-rules.md");
+const KNOWN_FINDINGS: &str = include_str!("../../assets/prompts/known-findings.md");
+
+/// How many characters of a finding are enough to know it by.
+const FINDING_LENGTH: usize = 240;
 
 /// What one run of a role is given to do.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +53,18 @@ impl Role {
         }
         prompt
     }
+}
+
+/// A first prompt, followed by the start of each finding, quoted so that none reads as a result.
+pub fn with_known_findings(prompt: &str, findings: &[String]) -> String {
+    if findings.is_empty() {
+        return prompt.to_owned();
+    }
+    let quotes = findings.iter().map(|finding| {
+        let start: String = finding.chars().take(FINDING_LENGTH).collect();
+        format!("\n> {}\n", start.split_whitespace().join(" "))
+    });
+    format!("{}\n\n{KNOWN_FINDINGS}{}", prompt.trim_end(), quotes.collect::<String>())
 }
 
 fn commands(heading: &str, about: &str, commands: &[String]) -> String {

@@ -33,6 +33,12 @@ impl Store {
         })
     }
 
+    /// The texts of the latest findings, open or dismissed.
+    pub fn latest_findings(&self, limit: u32) -> Result<Vec<String>> {
+        let sql = "SELECT text FROM findings ORDER BY id DESC LIMIT ?";
+        self.rows(sql, [limit], |row| Ok(row.get(0)?))
+    }
+
     pub fn count_open_findings(&self) -> Result<u32> {
         self.number("SELECT count(*) FROM findings WHERE open = 1")
     }

@@ -168,6 +168,16 @@ fn cancelling_keeps_the_work_and_findings_outlive_the_supervisor() {
 }
 
 #[test]
+fn a_later_role_is_told_the_findings_that_are_known() {
+    let world = World::new();
+    world.role("reviewer", "echo 'REVIEW_RESULT: PASS'");
+    let id = world.attempt(&world.area_brief(&format!("{RIGHT}; echo 'FINDING: No perimeter'")));
+    world.ok(&["review", &id]);
+    let prompt = world.sh("cat $NOTES/*.reviewer.1");
+    assert_has(&prompt, &["Findings that are already known", "\n> No perimeter"]);
+}
+
+#[test]
 fn a_race_is_ranked_and_landing_one_runner_cancels_the_rest() {
     let world = World::new();
     let script = format!(r#"if [ "$BRIEFDECK_TASK" = 1 ]; then {WRONG}; else {RIGHT}; fi"#);
