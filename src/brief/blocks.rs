@@ -26,14 +26,9 @@ pub(super) struct NumberedLine {
 pub(super) const ACCEPTED: &str = " <!-- check -->";
 
 impl NumberedLine {
-    fn new(number: usize, text: &str) -> Self {
+    pub fn new(number: usize, text: &str) -> Self {
         let unmarked = text.trim_end().strip_suffix(ACCEPTED);
         Self { number, text: unmarked.unwrap_or(text).into(), is_accepted: unmarked.is_some() }
-    }
-
-    /// Other words at this line's place.
-    pub fn saying(&self, text: &str) -> Self {
-        Self::new(self.number, text)
     }
 }
 
@@ -53,8 +48,9 @@ pub(super) struct Block {
     pub kind: BlockKind,
     /// Indices into the lines that were scanned.
     pub lines: Range<usize>,
+    /// The first of them.
+    pub line: NumberedLine,
     pub indent: usize,
-    pub has_checkbox: bool,
     /// Without the marks of its kind. Prose is in NFC, and code is as written.
     pub text: String,
 }
@@ -64,24 +60,34 @@ impl Block {
         if let BlockKind::Heading(level) = self.kind { Some(level) } else { None }
     }
 
+    /// That of a block of code. It may be empty.
+    pub fn language(&self) -> Option<&str> {
+        if let BlockKind::Code { language } = &self.kind { Some(language) } else { None }
+    }
+
     pub fn is_prose(&self) -> bool {
-        matches!(
-            self.kind,
-            BlockKind::Heading(_) | BlockKind::Item | BlockKind::Text | BlockKind::Quote
-        )
+        !self.is_hidden() && self.language().is_none()
+    }
+
+    /// Whether it is neither read as part of a section nor shown to a Worker.
+    pub fn is_hidden(&self) -> bool {
+        matches!(self.kind, BlockKind::FrontMatter | BlockKind::Comment)
+    }
+
+    pub fn has_checkbox(&self) -> bool {
+        self.kind == BlockKind::Item
+            && ["[ ] ", "[x] ", "[X] "].iter().any(|mark| self.line.text.contains(mark))
     }
 }
 
 /// The lines of a text, whichever way it was saved, indented or quoted as a whole.
 pub(super) fn lines(text: &str, first_number: usize) -> Vec<NumberedLine> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{a0}', '\u{202f}'], " ");
-    let text = text.replace(['\u{feff}', '\u{200b}'], "");
+    let mut text = text.replace(['\u{feff}', '\u{200b}'], "");
     // Text copied from a terminal brings its colours.
-    let text = if text.contains('\x1b') {
-        regex!(r"\x1b\[[0-9;]*m").replace_all(&text, "").into()
-    } else {
-        text
-    };
+    if text.contains('\x1b') {
+        text = regex!(r"\x1b\[[0-9;]*m").replace_all(&text, "").into();
+    }
     let mut lines: Vec<&str> = text.trim_end_matches(['\n', '\x1a']).split('\n').collect();
     if lines.iter().all(|line| line.is_empty() || line.starts_with('>')) {
         lines.iter_mut().for_each(|line| *line = line.trim_start_matches('>'));
@@ -103,35 +109,19 @@ pub(super) fn scan(lines: &[NumberedLine]) -> Vec<Block> {
     let mut blocks = Vec::new();
     let mut at = 0;
     while let Some(line) = lines.get(at) {
-        let rest = &lines[at..];
-        let start = line.text.trim();
-        if start.is_empty() {
+        if line.text.trim().is_empty() {
             at += 1;
             continue;
         }
-        let (kind, length, text) = if let Some(length) =
-            front_matter::length(rest, blocks.is_empty())
-        {
-            (BlockKind::FrontMatter, length, String::new())
-        } else if let Some(code) =
-            fenced(rest, &blocks).or_else(|| indented(rest, at, blocks.last()?, has_sections))
-        {
-            code
-        } else if let Some(length) = (last_comment_end >= Some(at)).then(|| comment(rest)).flatten()
-        {
-            (BlockKind::Comment, length, String::new())
-        } else {
-            prose(rest)
-        };
-        let has_checkbox = kind == BlockKind::Item
-            && ["[ ] ", "[x] ", "[X] "].iter().any(|mark| start.contains(mark));
-        blocks.push(Block {
-            kind,
-            lines: at..at + length,
-            indent: indent(&line.text),
-            has_checkbox,
-            text,
-        });
+        let rest = &lines[at..];
+        let (kind, length, text) = front_matter::length(rest, blocks.is_empty())
+            .map(|length| (BlockKind::FrontMatter, length, String::new()))
+            .or_else(|| fenced(rest, &blocks))
+            .or_else(|| indented(rest, at, blocks.last()?, has_sections))
+            .or_else(|| (last_comment_end >= Some(at)).then(|| comment(rest))?)
+            .unwrap_or_else(|| prose(rest));
+        let indent = indent(&line.text);
+        blocks.push(Block { kind, lines: at..at + length, line: line.clone(), indent, text });
         at += length;
     }
     blocks
@@ -140,10 +130,11 @@ pub(super) fn scan(lines: &[NumberedLine]) -> Vec<Block> {
 /// A block's kind, its length in lines, and its text.
 type ScannedBlock = (BlockKind, usize, String);
 
-fn comment(lines: &[NumberedLine]) -> Option<usize> {
+fn comment(lines: &[NumberedLine]) -> Option<ScannedBlock> {
     lines[0].text.trim_start().strip_prefix("<!--")?;
     let end = lines.iter().take(500).position(|line| line.text.contains("-->"))?;
-    lines[end].text.trim_end().ends_with("-->").then_some(end + 1)
+    let is_alone = lines[end].text.trim_end().ends_with("-->");
+    is_alone.then(|| (BlockKind::Comment, end + 1, String::new()))
 }
 
 fn prose(lines: &[NumberedLine]) -> ScannedBlock {
@@ -165,27 +156,26 @@ fn prose(lines: &[NumberedLine]) -> ScannedBlock {
     };
 
     // A code span that an editor wrapped goes on in the next line.
-    let mut text = text.to_owned();
-    let open = |text: &str| text.matches('`').count() % 2 == 1;
-    let wrapped = lines[length..].iter().take(4).map(|line| line.text.trim());
-    let wrapped: Vec<_> = wrapped
-        .take_while(|line| {
-            !line.is_empty()
-                && !["- ", "* ", "+ ", "#", "```"].iter().any(|mark| line.starts_with(mark))
-        })
-        .collect();
-    if let Some(last) = wrapped.iter().position(|line| open(line)).filter(|_| open(&text)) {
+    let mut text = text.trim().to_owned();
+    let is_open = |text: &str| text.matches('`').count() % 2 == 1;
+    let below = lines[length..].iter().take(4).map(|line| line.text.trim());
+    let wrapped: Vec<_> = below.take_while(|line| !starts_a_block(line)).collect();
+    if let Some(last) = wrapped.iter().position(|line| is_open(&text) && is_open(line)) {
         text = format!("{text} {}", wrapped[..=last].join(" ")).replace(" \\ ", " ");
         length += last + 1;
     }
-    let parts = pieces(text.trim()).into_iter().map(|piece| match piece.code {
-        Some(_) => piece.source.to_owned(),
-        None if piece.source.contains("<!--") => {
-            regex!(r"<!--.*?-->").replace_all(piece.source, "").nfc().collect()
+    let parts = pieces(&text).into_iter().map(|Piece { source, code, .. }| match code {
+        Some(_) => source.to_owned(),
+        None if source.contains("<!--") => {
+            regex!(r"<!--.*?-->").replace_all(source, "").nfc().collect()
         }
-        None => piece.source.nfc().collect(),
+        None => source.nfc().collect(),
     });
     (kind, length, parts.collect::<String>().trim().into())
+}
+
+fn starts_a_block(line: &str) -> bool {
+    line.is_empty() || ["- ", "* ", "+ ", "#", "```"].iter().any(|mark| line.starts_with(mark))
 }
 
 /// A heading's level and text.
@@ -276,7 +266,7 @@ fn fenced(lines: &[NumberedLine], earlier: &[Block]) -> Option<ScannedBlock> {
     let first = body.iter().take(3).position(|line| !line.text.trim().is_empty());
     if language.is_empty()
         && first.is_some_and(|first| first > 0 && is_structure(&body[first].text))
-        && earlier.iter().any(|block| matches!(block.kind, BlockKind::Code { .. }))
+        && earlier.iter().any(|block| block.language().is_some())
     {
         return Some((BlockKind::Text, 1, String::new()));
     }

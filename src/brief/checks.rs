@@ -1,15 +1,17 @@
 //! Gathering a brief's commands: a stated one is a check, and any other a suggestion.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use itertools::Itertools;
 use regex::regex;
 
-use super::blocks::{Block, BlockKind, NumberedLine};
-use super::claims::{self, Expectation};
-use super::labels::{self, Section, Weight};
-use super::outline::{self, OutlinedBlock};
-use super::{Brief, Problem, Suggestion, commands};
+use super::blocks::{BlockKind, NumberedLine};
+use super::claims::Expectation::{self, ByHand, Fails, Mentioned, Stated};
+use super::claims::{self, Claimed};
+use super::labels::Section::*;
+use super::labels::{self, Weight::*};
+use super::outline::OutlinedBlock;
+use super::{Brief, Problem, Severity, Suggestion, commands};
 
 /// Words that leave what stands under them to a person, or put it before the work.
 #[rustfmt::skip]
@@ -29,23 +31,22 @@ struct PlacedCommand<'a> {
     is_held_out: bool,
     /// Whatever is claimed of it, it is a check only if it is known to test, lint or build.
     must_judge: bool,
-    is_by_hand: bool,
 }
 
 /// Fills in the checks, the checklist and the suggestions. The scope is known by now.
-pub(super) fn read(lines: &[NumberedLine], placed: &[OutlinedBlock], brief: &mut Brief) {
-    let mut found = gather(lines, placed, brief);
-    found.retain_mut(|found| make_fit(found, brief));
+pub(super) fn read(placed: &[OutlinedBlock], brief: &mut Brief) {
+    let mut all = gather(placed, brief);
+    all.retain_mut(|found| make_fit(found, brief));
     // A command's last expectation is the one that counts.
-    let claimed = found.iter().filter(|found| found.claim != Expectation::Mentioned);
+    let claimed = all.iter().filter(|found| matches!(found.claim, Stated | Fails));
     let last: HashMap<_, _> = claimed.map(|found| (&found.command, found.claim)).collect();
-    let (stated, others): (Vec<_>, Vec<_>) = found.iter().partition(|found| {
-        found.line.is_accepted
-            || found.claim == Expectation::Stated && last[&found.command] == found.claim
-    });
-    let mut seen = HashSet::new();
-    for found in stated {
-        if !seen.insert((&found.command, found.is_held_out)) {
+    let is_check = |found: &PlacedCommand| {
+        found.line.is_accepted || found.claim == Stated && last[&found.command] == Stated
+    };
+    let checks_first = all.iter().sorted_by_key(|found| !is_check(found));
+    for found in checks_first.unique_by(|found| (&found.command, found.is_held_out)) {
+        if !is_check(found) {
+            brief.problems.push(found.suggestion());
             continue;
         }
         let list = if found.is_held_out { &mut brief.held_out } else { &mut brief.checks };
@@ -55,74 +56,56 @@ pub(super) fn read(lines: &[NumberedLine], placed: &[OutlinedBlock], brief: &mut
             brief.problems.push(found.warning(risk));
         }
     }
-    for found in others.into_iter().filter(|found| seen.insert((&found.command, found.is_held_out)))
-    {
-        brief.problems.push(found.suggestion());
-    }
     brief.criteria = brief.criteria.drain(..).unique().collect();
 }
 
-fn gather<'a>(
-    lines: &'a [NumberedLine],
-    placed: &[OutlinedBlock],
-    brief: &mut Brief,
-) -> Vec<PlacedCommand<'a>> {
+fn gather<'a>(placed: &[OutlinedBlock<'a>], brief: &mut Brief) -> Vec<PlacedCommand<'a>> {
     let mut found = Vec::<PlacedCommand>::new();
     // Where the commands start that the next `Expected:` is about.
     let mut awaiting = 0;
     let mut captions = Captions::default();
     let mut before = "";
-    let has_headed_done_when = outline::has_headed_done_when(placed);
+    // Under a heading such as "Appendix", a "Verification" may be that of anything.
+    let mut is_aside = false;
+    // Beside a Done when heading, a line such as "Verification:" is more often a note or a log.
+    let has_notes = placed.iter().any(|one| one.headed && one.starts(DoneWhen, Main));
     let title = placed.iter().position(|one| one.block.level().is_some());
     for (index, one) in placed.iter().enumerate() {
         // "Stop retrying manually" is a title, and no instruction. A plan's task may be marked by its own.
-        if title != Some(index) || labels::task_title(&one.block.text).is_some() {
+        if title != Some(index) || one.is_task() {
             captions.enter(one);
+        }
+        if one.block.level().is_some() && captions.0.len() == 1 {
+            is_aside = one.section.is_none() && !one.is_task();
         }
         if !may_hold_commands(one) {
             continue;
         }
-        let line = &lines[one.block.lines.start];
-        let is_criterion = match one.section {
-            Some(Section::DoneWhen) => {
-                one.headed && one.weight > Weight::Loose
-                    || one.weight == Weight::Main
-                    || !has_headed_done_when
-            }
-            section => section == Some(Section::HeldOut),
+        let is_held_out = one.section == Some(HeldOut);
+        let least = if one.headed { Plain } else { Main };
+        let is_note = has_notes && one.weight < least;
+        let is_criterion = is_held_out || one.section == Some(DoneWhen) && !is_note;
+        let is_sure = is_held_out || one.weight == Main || one.weight == Plain && !is_aside;
+        let (text, outcome) = match claims::split_expected(before) {
+            _ if one.block.is_prose() => claims::split_expected(&one.text),
+            (_, Some("")) => ("", Some(&*one.text)),
+            _ => (&*one.text, None),
         };
-        let is_loose = one.section == Some(Section::DoneWhen) && one.weight == Weight::Loose;
-        let (text, outcome) = match one.block.kind {
-            BlockKind::Code { .. } if claims::split_expected(before).1 == Some("") => {
-                ("", Some(&*one.text))
-            }
-            BlockKind::Code { .. } => (&*one.text, None),
-            _ => claims::split_expected(&one.text),
-        };
-        let named = match &one.block.kind {
-            BlockKind::Code { language } => in_fence(language, text, before, is_criterion),
-            _ if is_criterion => criterion(one, text, line, brief),
+        let named = match one.block.language() {
+            Some(language) => Vec::from_iter(in_fence(language, text, before, is_criterion)),
+            _ if is_criterion => criterion(one, text, brief),
             _ => claims::in_step(text),
         };
         if !named.is_empty() || labels::is_step(text) {
             awaiting = found.len();
         }
-        let mut comments =
-            text.lines().filter(|line| !one.block.is_prose() && line.starts_with('#'));
-        let is_by_hand =
-            !named.is_empty() && (captions.leave_to_a_person() || comments.any(is_for_a_person));
         found.extend(named.into_iter().map(|(command, claim)| PlacedCommand {
+            claim: captions.claim(&command, is_criterion).unwrap_or(claim),
             command,
-            claim: if !is_criterion && captions.expect_failure() {
-                Expectation::Fails
-            } else {
-                claim
-            },
-            line,
+            line: &one.block.line,
             is_criterion,
-            is_held_out: one.section == Some(Section::HeldOut),
-            must_judge: !is_criterion || is_loose,
-            is_by_hand,
+            is_held_out,
+            must_judge: !is_criterion || !is_sure,
         }));
         if let Some(outcome) = outcome.filter(|outcome| !outcome.is_empty()) {
             found[awaiting..].iter_mut().for_each(|found| found.expect(outcome));
@@ -135,77 +118,51 @@ fn gather<'a>(
 
 fn may_hold_commands(one: &OutlinedBlock) -> bool {
     match one.section {
-        _ if matches!(one.block.kind, BlockKind::FrontMatter | BlockKind::Comment) => false,
-        Some(Section::DoneWhen | Section::HeldOut) => true,
-        Some(Section::OutOfScope | Section::StopIf) => false,
-        Some(Section::Context | Section::Pitfalls | Section::ToDo)
-            if one.weight > Weight::Loose =>
-        {
-            false
-        }
+        _ if one.block.is_hidden() => false,
+        Some(DoneWhen | HeldOut) => true,
+        Some(OutOfScope | StopIf) => false,
+        Some(Context | Pitfalls | ToDo) if one.weight > Loose => false,
         None if one.block.level().is_some() => labels::is_step(&one.text),
         _ => one.block.kind != BlockKind::Quote,
     }
 }
 
-fn in_fence(
-    language: &str,
-    body: &str,
-    before: &str,
-    is_criterion: bool,
-) -> Vec<(String, Expectation)> {
-    let Some(script) = commands::in_fence(language, body) else { return Vec::new() };
-    let is_shell = commands::is_shell_fence(language)
-        || commands::logical_lines(&script)
-            .into_iter()
-            .all(|line| commands::is_known(line) || commands::is_idle(line));
-    match is_criterion {
-        true => vec![(script, Expectation::stated_if(is_shell))],
-        // With a shebang, it is a file to write.
-        false if !is_shell || script.starts_with("#!") => Vec::new(),
-        false => {
-            vec![(script, Expectation::stated_if(claims::after_run_label(before) == Some("")))]
-        }
-    }
+fn in_fence(language: &str, body: &str, before: &str, is_criterion: bool) -> Option<Claimed> {
+    let script = commands::in_fence(language, body)?;
+    let is_known = |line: &&str| commands::is_known(line) || commands::is_idle(line);
+    let is_shell =
+        commands::is_shell_fence(language) || commands::logical_lines(&script).iter().all(is_known);
+    let is_stated = is_shell && (is_criterion || claims::after_run_label(before) == Some(""));
+    // In a step, a script with a shebang is a file to write.
+    let is_command = is_criterion || is_shell && !script.starts_with("#!");
+    is_command.then(|| (script, Expectation::stated_if(is_stated)))
 }
 
 /// The commands in a line of Done when or Held out. What else it says goes on the checklist.
-fn criterion(
-    one: &OutlinedBlock,
-    text: &str,
-    line: &NumberedLine,
-    brief: &mut Brief,
-) -> Vec<(String, Expectation)> {
+fn criterion(one: &OutlinedBlock, text: &str, brief: &mut Brief) -> Vec<Claimed> {
     // In a table, a `|` in a command is written `\|`.
-    let row =
-        text.strip_prefix('|').map(|row| row.trim_end_matches('|').trim().replace("\\|", "|"));
-    let text = row.as_deref().unwrap_or(text);
+    let row = text.strip_prefix('|').map(|row| row.trim_end_matches('|').replace("\\|", "|"));
+    let text = row.as_deref().unwrap_or(text).trim();
     let mut named = claims::in_criterion(text);
     // A nested list is as often one of names: "It has these fields:".
     for (command, claim) in named.iter_mut().filter(|_| one.block.indent > 0) {
-        *claim =
-            Expectation::stated_if(*claim == Expectation::Stated && commands::is_known(command));
+        *claim = Expectation::stated_if(*claim == Stated && commands::is_known(command));
     }
     let rest =
         named.iter().fold(claims::prose(text), |rest, (command, _)| rest.replace(command, ""));
-    let is_lead_in = text.ends_with(':') || one.block.level().is_some() && !one.opens;
     if labels::is_placeholder(text) {
-        brief.problems.push(Problem::warning(line, text, "this placeholder is not filled in"));
+        brief.warn(&one.block.line, text, "this placeholder is not filled in");
     } else if named.is_empty() && text.starts_with('`') && rest.is_empty() && one.block.indent == 0
     {
         let advice = "is not read as a command; to run it, put it in a `sh` fence";
-        brief.problems.push(Problem::warning(line, text, &format!("{text} {advice}")));
+        brief.warn(&one.block.line, text, &format!("{text} {advice}"));
     } else if text.matches('`').count() == 1 {
-        brief.problems.push(Problem::warning(line, "`", "this backtick is not closed"));
+        brief.warn(&one.block.line, "`", "this backtick is not closed");
     }
-    let is_all_run = !named.is_empty()
-        && claims::says_no_more(&rest)
-        && named.iter().all(|(_, claim)| *claim == Expectation::Stated);
-    if !is_all_run
-        && !is_lead_in
-        && !labels::is_nothing(text)
-        && one.section == Some(Section::DoneWhen)
-    {
+    let is_lead_in = text.ends_with(':') || one.block.level().is_some() && !one.opens;
+    let is_run = !named.is_empty() && named.iter().all(|(_, claim)| *claim == Stated);
+    let is_for_the_list = one.section == Some(DoneWhen) && !is_lead_in && !labels::is_nothing(text);
+    if is_for_the_list && !(is_run && claims::says_no_more(&rest)) {
         brief.criteria.push(one.text.clone());
     }
     named
@@ -215,33 +172,27 @@ fn criterion(
 fn make_fit(found: &mut PlacedCommand, brief: &mut Brief) -> bool {
     let script = in_this_tree(found, brief);
     let mut kept = commands::logical_lines(&script);
-    let written = kept.len();
     kept.retain(|line| {
-        let reason = commands::unfit(line);
+        let start = line.lines().next().unwrap_or_default().trim();
+        let Some(reason) = commands::unfit(line) else {
+            return found.is_criterion || !start.starts_with("git ") || !commands::is_chore(line);
+        };
         // Steps name servers and pushes all the time, and only `Run:` asks for one.
-        if let Some(reason) =
-            reason.filter(|_| found.is_criterion || found.claim == Expectation::Stated)
-        {
-            let start = line.lines().next().unwrap_or_default().trim();
-            let message = format!("`{start}` is not a check: {reason}");
-            brief.problems.push(Problem::warning(found.line, start, &message));
+        if found.is_criterion || found.claim == Stated {
+            brief.warn(found.line, start, &format!("`{start}` is not a check: {reason}"));
         }
-        reason.is_none()
-            && (found.is_criterion
-                || !line.trim_start().starts_with("git ")
-                || !commands::is_chore(line))
+        false
     });
-    let is_whole = kept.len() == written;
     found.command = kept.join("\n").trim().into();
-    if found.is_by_hand || found.must_judge && !commands::judges(&found.command) {
-        found.claim = Expectation::Mentioned;
+    if found.claim != ByHand && found.must_judge && !commands::judges(&found.command) {
+        found.claim = Mentioned;
     }
     if !found.command.is_ascii() && regex!(r#"^[^"']* ([“‘]|[–—][a-z])"#).is_match(&found.command)
     {
         brief.problems.push(found.warning("has a curly quote or a long dash; type the plain one"));
     }
     match found.is_criterion {
-        true => is_whole || !commands::is_idle(&found.command),
+        true => found.command == script.trim() || !commands::is_idle(&found.command),
         false => !commands::is_chore(&found.command),
     }
 }
@@ -270,7 +221,7 @@ fn in_this_tree(found: &PlacedCommand, brief: &mut Brief) -> String {
         };
         let message =
             format!("`cd {folder}` {advice}: a check starts at the top of the tree under test");
-        brief.problems.push(Problem::warning(found.line, folder, &message));
+        brief.warn(found.line, folder, &message);
         kept
     });
     relative.into_owned()
@@ -278,11 +229,10 @@ fn in_this_tree(found: &PlacedCommand, brief: &mut Brief) -> String {
 
 impl PlacedCommand<'_> {
     fn expect(&mut self, outcome: &str) {
-        if claims::finds_nothing(&self.command, outcome) {
-            self.command.insert_str(0, "! ");
-            self.claim = Expectation::Mentioned;
-        } else if self.must_judge || self.claim == Expectation::Stated {
+        if self.claim == Stated || self.must_judge && self.claim != ByHand {
             self.claim = claims::of_outcome(outcome);
+            // An outcome such as "no matches" describes the output, and not the exit status.
+            self.must_judge |= !claims::passes(outcome);
         }
     }
 
@@ -291,8 +241,9 @@ impl PlacedCommand<'_> {
             _ if commands::destroys_data(&self.command) => {
                 Some("it alters a database or removes volumes")
             }
-            Expectation::Fails => Some("it is last expected to fail"),
-            _ => self.is_by_hand.then_some("it is a manual step, or comes before the work"),
+            Fails => Some("it is last expected to fail"),
+            ByHand => Some("it is a manual step, or comes before the work"),
+            Stated | Mentioned => None,
         };
         let message = ["is not run unless you accept it"].into_iter().chain(caution).join("; ");
         let suggestion =
@@ -304,7 +255,7 @@ impl PlacedCommand<'_> {
         let start =
             self.command.lines().find(|line| !commands::is_idle(line)).unwrap_or(&self.command);
         let more = if start.len() < self.command.len() { " …" } else { "" };
-        Problem::warning(self.line, start, &format!("`{start}{more}` {message}"))
+        Problem::new(Severity::Warning, self.line, start, &format!("`{start}{more}` {message}"))
     }
 }
 
@@ -315,36 +266,33 @@ fn is_for_a_person(caption: &str) -> bool {
 
 /// The headings, step, lead-in and bullets that a block stands under, outermost first.
 #[derive(Default)]
-struct Captions<'a>(Vec<(usize, &'a Block)>);
+struct Captions<'a>(Vec<(usize, &'a str)>);
 
 impl<'a> Captions<'a> {
     fn enter(&mut self, one: &OutlinedBlock<'a>) {
         let block = one.block;
+        let is_lead_in = block.text.ends_with([':', '：']) || block.text.ends_with("**");
         let depth = match block.kind {
             BlockKind::Heading(level) => level,
             _ if !block.is_prose() => return,
             _ if labels::is_step(&block.text) || one.opens => 7,
-            BlockKind::Text
-                if block.text.trim_end_matches('*').ends_with(':')
-                    || block.text.ends_with("**") =>
-            {
-                8
-            }
+            BlockKind::Text if is_lead_in => 8,
             BlockKind::Text if claims::after_run_label(&block.text).is_some() => usize::MAX,
             _ => 9 + block.indent,
         };
         self.0.retain(|(outer, _)| *outer < depth);
-        self.0.push((depth, block));
+        self.0.push((depth, &block.text));
     }
 
-    fn leave_to_a_person(&self) -> bool {
-        self.0.iter().any(|(_, block)| is_for_a_person(&block.text))
-    }
-
-    /// Whether the step is one such as "Verify that it fails".
-    fn expect_failure(&self) -> bool {
-        let mut steps = self.0.iter().filter(|(_, block)| labels::is_step(&block.text));
+    /// What they claim of a command, as "Manual testing" and "Step 2: Verify that it fails" do.
+    fn claim(&self, command: &str, is_criterion: bool) -> Option<Expectation> {
+        let captions = self.0.iter().map(|(_, caption)| *caption);
+        let comments = command.lines().filter(|line| line.starts_with('#'));
+        if captions.clone().chain(comments).any(is_for_a_person) {
+            return Some(ByHand);
+        }
+        let mut steps = captions.filter(|caption| !is_criterion && labels::is_step(caption));
         let red = || regex!(r"(?i)\b(fails?|failure|red)\b|실패.{0,6}확인");
-        steps.any(|(_, step)| red().is_match(&claims::prose(&step.text)))
+        steps.any(|step| red().is_match(&claims::prose(step))).then_some(Fails)
     }
 }

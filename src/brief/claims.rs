@@ -15,7 +15,12 @@ pub(super) enum Expectation {
     Mentioned,
     /// It is to fail at this point of a plan.
     Fails,
+    /// It is a manual step, or comes before the work.
+    ByHand,
 }
+
+/// A command, and what is claimed of it.
+pub(super) type Claimed = (String, Expectation);
 
 impl Expectation {
     pub fn stated_if(is_stated: bool) -> Self {
@@ -24,7 +29,7 @@ impl Expectation {
 }
 
 /// The commands in a line of Done when or Held out.
-pub(super) fn in_criterion(text: &str) -> Vec<(String, Expectation)> {
+pub(super) fn in_criterion(text: &str) -> Vec<Claimed> {
     let pieces = pieces(text);
     if pieces.len() == 1 {
         return without_backticks(text);
@@ -38,7 +43,7 @@ pub(super) fn in_criterion(text: &str) -> Vec<(String, Expectation)> {
         let span = around[1].code.as_deref().unwrap_or_default().trim_start_matches("$ ");
         if is_alone && commands::is_shell(span) {
             found.push((span.into(), Expectation::stated_if(pieces.len() == 3 || is_known(span))));
-        } else if commands::looks_like_one(span) && !is_forbidden(before, after)
+        } else if commands::looks_like_one(span)
             || commands::is_shell(span) && is_said_to_pass(after)
         {
             found.push(in_sentence(span, before, after, &prose));
@@ -47,7 +52,7 @@ pub(super) fn in_criterion(text: &str) -> Vec<(String, Expectation)> {
     found
 }
 
-fn without_backticks(text: &str) -> Vec<(String, Expectation)> {
+fn without_backticks(text: &str) -> Vec<Claimed> {
     let line = text.trim_matches('*').trim_start_matches(|c: char| c == '#' || c.is_numeric());
     let line = line.trim_start().trim_start_matches("Run ");
     let mut next = commands::bare(line).or_else(|| commands::bare(labels::key_and_value(text)?.1));
@@ -61,25 +66,28 @@ fn without_backticks(text: &str) -> Vec<(String, Expectation)> {
 }
 
 /// What a sentence claims of a command. `prose` is all of it that is not code.
-fn in_sentence(command: &str, before: &str, after: &str, prose: &str) -> (String, Expectation) {
-    let is_said_to_fail = regex!(
-        r"^\W*((should|must|still|now|will) )*(fails?\b|exits? (with )?((exit )?(code|status) )?([1-9]|non-?zero|a non|an error))|^\S*\s*실패"
-    );
-    let passes = regex!(
-        r"(?i)\b(pass(es|ing)?|succeeds?|successful(ly)?|green|clean(ly)?|(no|zero|without) (\w+ )?(errors|warnings)|no longer fails)\b|통과|성공|(에러|오류)[가는]? 없"
-    );
-    if is_said_to_fail.is_match(after) && !passes.is_match(after) || finds_nothing(command, after) {
-        return (format!("! {command}"), Expectation::Mentioned);
-    }
+fn in_sentence(command: &str, before: &str, after: &str, prose: &str) -> Claimed {
     // A caption or a remark leaves it as good as alone: "Lint: `ruff check .` (all of it)".
     let is_captioned = regex!(r"^\W*$|[:：]\W*$").is_match(before)
         && regex!(r"^\W*$|^\s*(\(|[—–-] )").is_match(after);
+    let doubt = regex!(r"(?i)\b(not|never|if|unless|may|optional(ly)?)\b|n[’']t\b|않");
     let is_doubted =
-        regex!(r"(?i)\b(not|if|unless|may|optional(ly)?)\b|n[’']t\b|않").is_match(prose);
-    let is_stated = is_known(command)
-        && (is_said_to_pass(after) || passes.is_match(prose) && says_no_more(prose))
-        || judges(command) && (is_captioned || passes.is_match(prose)) && !is_doubted;
+        doubt.is_match(prose) || of_outcome(after) == Expectation::Fails && !passes(after);
+    let is_stated = match judges(command) {
+        true => is_said_to_pass(after) || (is_captioned || passes(prose)) && !is_doubted,
+        // Of any other program, such as `git status`, "clean" describes what it prints.
+        false if prose.contains("clean") || !is_known(command) => false,
+        false => is_said_to_pass(after) || passes(prose) && says_no_more(prose),
+    };
     (command.into(), Expectation::stated_if(is_stated))
+}
+
+/// Whether any of these words say that something passes.
+pub(super) fn passes(words: &str) -> bool {
+    regex!(
+        r"(?i)\b(pass(es|ing)?|succeeds?|successful(ly)?|green|clean(ly)?|(no|zero|without) (\w+ )?(errors|warnings)|no longer fails)\b|통과|성공|(에러|오류)[가는]? 없"
+    )
+    .is_match(words)
 }
 
 fn is_said_to_pass(after: &str) -> bool {
@@ -89,23 +97,8 @@ fn is_said_to_pass(after: &str) -> bool {
     .is_match(after)
 }
 
-fn is_forbidden(before: &str, after: &str) -> bool {
-    regex!(r"(?i)\b(don[’']t|never|no need to|without|instead of|not) (run|running|use|using)?\W*$")
-        .is_match(before)
-        || regex!(r"^\S*\s*(실행|사용)\s*(하지|금지)").is_match(after)
-}
-
-/// Whether a search is expected to find nothing, in which case it exits with 1.
-pub(super) fn finds_nothing(command: &str, outcome: &str) -> bool {
-    regex!(r"^(git )?(e?grep|rg) [^|\n]*$").is_match(command)
-        && regex!(
-            r"(?i)\b(nothing|empty|(no|zero|0) (match|result|hit|output|line|occurrence))|없|0건"
-        )
-        .is_match(outcome)
-}
-
 /// The commands in a line of a plan's steps. Only one after `Run:` is stated.
-pub(super) fn in_step(text: &str) -> Vec<(String, Expectation)> {
+pub(super) fn in_step(text: &str) -> Vec<Claimed> {
     let after_label = after_run_label(text);
     let mut found: Vec<_> = pieces(text).into_iter().filter_map(|piece| piece.code).collect();
     found.retain(|span| {

@@ -40,17 +40,13 @@ pub(super) fn is_shell(text: &str) -> bool {
         new await async pub";
     let (program, arguments) = program_and_arguments(text);
     if is_known(text) {
-        let is_exported = program == "export" && !text.contains('=');
-        let is_checkbox = text.starts_with("[ ]");
-        return !is_exported
-            && !is_checkbox
-            && (!has("for if", program) || text.contains("; do") || text.contains("; then"));
+        let is_code = program == "export" && !text.contains('=') || text.starts_with("[ ]");
+        let is_whole = !has("for if", program) || text.contains("; do") || text.contains("; then");
+        return !is_code && is_whole;
     }
     let is_name = regex!(r"^[a-z][a-z0-9+-]*$").is_match(program) && !has(KEYWORDS, program);
-    let is_file = program.contains(['/', '_'])
-        && !arguments.is_empty()
-        && program.is_ascii()
-        && !program.starts_with("doc");
+    let is_path = program.contains(['/', '_']) && program.is_ascii() && !program.starts_with("doc");
+    let is_file = is_path && !arguments.is_empty();
     let is_formula = arguments.iter().any(|word| has("= == != => -> + * / >= <= :=", word));
     let is_class = |word: &&str| regex!(r"^[a-z]+[-:][a-z0-9:/-]+$").is_match(word);
     let is_style = text.split(' ').filter(is_class).count() > 1 && !text.contains(" -");
@@ -81,11 +77,7 @@ pub(super) fn bare(line: &str) -> Option<(&str, &str)> {
         let stem = word.trim_end_matches([',', ':', '!']).trim_end_matches(is_hangul);
         let stem =
             stem.strip_suffix('.').filter(|s| s.ends_with(char::is_alphanumeric)).unwrap_or(stem);
-        if stem.is_empty()
-            || has(PROSE, stem)
-            || word.starts_with('(')
-            || word.starts_with(is_hangul)
-        {
+        if stem.is_empty() || has(PROSE, stem) || word.starts_with(|c| c == '(' || is_hangul(c)) {
             break;
         }
         end = found.start() + stem.len();
@@ -96,9 +88,7 @@ pub(super) fn bare(line: &str) -> Option<(&str, &str)> {
     let (command, after) = line.split_at(end);
     let is_technical = [" -", "/", " run ", "npx "].iter().any(|mark| command.contains(mark));
     // "make tests pass" and "make sure" are English.
-    let is_english = program == "make"
-        && (after.starts_with(" pass") && !after.starts_with(" passes")
-            || after.starts_with(" sure"));
+    let is_english = program == "make" && regex!(r"^ (sure|pass)\b").is_match(after);
     ((is_technical || judges(command)) && !is_english).then_some((command, after))
 }
 
@@ -109,14 +99,12 @@ pub(super) fn in_fence(language: &str, body: &str) -> Option<String> {
     let trimmed = body.lines().map(str::trim_end).join("\n");
     let body = if body.contains("<<") { body } else { &trimmed }.trim();
     let first = body.lines().find(|line| !line.is_empty() && !line.starts_with('#'))?;
-    let is_drawing = body.contains(['├', '└']);
-    let is_unmarked = !is_drawing && (language.is_empty() || has("text txt plaintext", language));
+    let is_unmarked = language.is_empty() || has("text txt plaintext", language);
     let is_script =
         is_shell_fence(language) || is_unmarked && is_shell(first.trim_start_matches("$ "));
-    if !is_script {
-        return None;
-    } else if !first.starts_with("$ ") {
-        return Some(body.into());
+    if !first.starts_with("$ ") || !is_script {
+        // People draw folders in a shell fence, too.
+        return (is_script && !body.contains("── ")).then(|| body.into());
     }
     let typed = regex!(r"(?m)^\$ ((?:.*\\\n)*.*)").captures_iter(body);
     Some(typed.map(|found| found[1].to_owned()).join("\n"))
@@ -189,7 +177,8 @@ pub(super) fn destroys_data(script: &str) -> bool {
 
 /// Why a command can never be a check.
 pub(super) fn unfit(text: &str) -> Option<&'static str> {
-    let placeholder = || regex!(r#"^[^"'#]*(^|[\s=/])<[\p{L}…]([\w …/|-]*[\w…])?>([\s/.]|$)"#);
+    let placeholder =
+        || regex!(r#"(?m)^[^"'#\n]*(^|[\s=/@:])<[\p{L}…]([\w …/|-]*[\w…])?>([\s/.]|$)"#);
     if text.contains('<') && placeholder().is_match(text) {
         return Some("a placeholder in it is not filled in");
     }

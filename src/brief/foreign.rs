@@ -3,9 +3,10 @@
 use regex::regex;
 use serde_json::Value;
 
-use super::labels::{self, Section, Weight};
+use super::Brief;
+use super::labels::Section::{DoneWhen, Packet, ToDo};
+use super::labels::Weight::{Loose, Main, Plain};
 use super::outline::OutlinedBlock;
-use super::{Brief, Problem, Severity};
 
 /// What is left of a text of this kind: an error, and nothing to act on.
 pub(super) fn refuse(read: Brief, kind: &str) -> Brief {
@@ -13,8 +14,7 @@ pub(super) fn refuse(read: Brief, kind: &str) -> Brief {
         "this is {kind}, and a brief is Markdown with a title and a Done when; \
          `briefdeck plan FILE` has the Advisor draft briefs from it"
     );
-    let problems = vec![Problem::general(Severity::Error, message)];
-    Brief { problems, is_foreign: true, scope: Vec::new(), out_of_scope: Vec::new(), ..read }
+    Brief { is_foreign: true, ..read.refused(&message) }
 }
 
 /// The request with which the Advisor turns any text into briefs.
@@ -30,14 +30,13 @@ pub fn request_for_briefs(name: &str, text: &str) -> String {
 pub(super) fn data_format(text: &str) -> Option<&'static str> {
     let mut lines = text.lines().map(str::trim_end);
     let first = lines.find(|line| !line.is_empty() && !line.starts_with('#') && *line != "---")?;
-    let mut json = serde_json::Deserializer::from_str(text).into_iter::<Value>();
-    let is_nested = |value: &Value| value.is_object() || value.is_array();
+    let start = text.trim_start();
+    let is_json = start.starts_with('{') && !start.starts_with("{{")
+        || start.starts_with('[') && serde_json::from_str::<Value>(text).is_ok();
     if text.contains("\n## ") {
         // To YAML and TOML, headings are comments.
         None
-    } else if text.trim_start().starts_with('{') && !text.contains("{{")
-        || json.next().is_some_and(|value| value.is_ok_and(|value| is_nested(&value)))
-    {
+    } else if is_json {
         Some("JSON")
     } else if first.contains(['=', '[']) && text.parse::<toml::Table>().is_ok() {
         Some("TOML")
@@ -53,15 +52,13 @@ pub(super) fn data_format(text: &str) -> Option<&'static str> {
 
 /// The kind of a document, unless it is a plan's task or has a brief's sections.
 pub(super) fn document_kind(placed: &[OutlinedBlock], has_scope: bool) -> Option<&'static str> {
-    let is_checklist = placed.iter().filter(|one| one.block.has_checkbox).count() > 1;
-    let is_of_a_brief = |one: &OutlinedBlock| match one.section.filter(|_| one.opens) {
-        Some(Section::DoneWhen) => one.weight > Weight::Loose,
-        Some(Section::ToDo) if one.weight == Weight::Main => !is_checklist,
-        Some(Section::ToDo | Section::Files) => {
-            !is_checklist && has_scope && one.weight > Weight::Loose
-        }
-        Some(Section::Packet) => true,
-        _ => one.block.level().is_some() && labels::task_title(&one.text).is_some(),
+    let is_checklist = placed.iter().filter(|one| one.block.has_checkbox()).count() > 1;
+    let is_of_a_brief = |one: &OutlinedBlock| {
+        let is_to_do = one.starts(ToDo, Main) || has_scope && one.starts_work(Plain);
+        one.starts(DoneWhen, Plain)
+            || one.starts(Packet, Loose)
+            || one.is_task()
+            || is_to_do && !is_checklist
     };
     if placed.iter().any(is_of_a_brief) {
         None

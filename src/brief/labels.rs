@@ -69,6 +69,16 @@ const NAMES: [(Section, [&str; 3]); 16] = [
         techstack dependencies dependson 참고 참고자료 비고 메모 출처"]),
 ];
 
+static TABLE: LazyLock<HashMap<&str, (Section, Weight)>> = LazyLock::new(|| {
+    let mut table = HashMap::new();
+    for (section, names) in NAMES {
+        for (names, weight) in names.into_iter().zip([Weight::Main, Weight::Plain, Weight::Loose]) {
+            table.extend(names.split_whitespace().map(|name| (name, (section, weight))));
+        }
+    }
+    table
+});
+
 pub(super) const COLONS: [char; 2] = [':', '：'];
 
 /// A section's name at the start of a block.
@@ -85,16 +95,12 @@ pub(super) fn label(block: &Block) -> Option<SectionLabel> {
         return None;
     }
     let heading = block.level().is_some();
-    if let Some(value) = running_on(&block.text).filter(|_| block.kind != BlockKind::Item) {
-        let value = value.trim().into();
-        return Some(SectionLabel { section: Section::DoneWhen, weight: Weight::Main, value });
-    }
-    let (name, value) = key_and_value(&block.text).unwrap_or((&block.text, ""));
-    if name.contains('`') {
-        return None;
-    }
+    // "Done when `make` passes."
+    let sentence = block.text.strip_prefix("Done when ").filter(|rest| rest.starts_with('`'));
+    let keyed = sentence.map(|value| ("Done when", value)).or_else(|| key_and_value(&block.text));
+    let (name, value) = keyed.unwrap_or((&block.text, ""));
     let bare = !heading && name.len() == block.text.len();
-    if bare && name.split(' ').count() > 4 {
+    if name.contains('`') || bare && name.split(' ').count() > 4 {
         return None;
     }
     let (section, weight) = section_named(name, heading || value.is_empty() && !bare)?;
@@ -105,16 +111,7 @@ pub(super) fn label(block: &Block) -> Option<SectionLabel> {
     Some(SectionLabel { section, weight, value: value.into() })
 }
 
-/// The value of a name that runs on into a sentence: "Done when all of these pass:", "Done when
-/// `make` passes."
-fn running_on(text: &str) -> Option<&str> {
-    let rest = text.trim_start_matches('*').strip_prefix("Done when")?;
-    let rest = rest.trim_start_matches('*').strip_prefix(' ')?;
-    let after_words = rest.trim_start_matches(|c: char| c.is_ascii_lowercase() || c == ' ');
-    after_words.strip_prefix(':').or(rest.starts_with('`').then_some(rest))
-}
-
-/// Splits `**Key:** value`, `**Key** value`, `[Key] value`, `| Key | value |` and `Key: value`.
+/// Splits `**Key:** value`, `**Key** value`, `[Key] value` and `Key: value`.
 pub(super) fn key_and_value(text: &str) -> Option<(&str, &str)> {
     let bracketed = || {
         let (key, rest) = keyed(text.strip_prefix(['[', '【'])?.split_once([']', '】'])?, 30)?;
@@ -122,12 +119,8 @@ pub(super) fn key_and_value(text: &str) -> Option<(&str, &str)> {
             rest.strip_prefix([':', '：', ' ', '\t']).or(rest.is_empty().then_some(rest))?;
         (key.chars().count() > 1).then_some((key, value))
     };
-    let row = || {
-        let (key, value) = keyed(text.strip_prefix('|')?.split_once('|')?, 40)?;
-        Some((key, value.strip_suffix('|').unwrap_or(value)))
-    };
     let plain = || keyed(text.split_once(COLONS)?, 60);
-    let (key, value) = bold(text).or_else(bracketed).or_else(row).or_else(plain)?;
+    let (key, value) = bold(text).or_else(bracketed).or_else(plain)?;
     Some((key, value.trim()))
 }
 
@@ -150,17 +143,6 @@ fn keyed<'a>(parts: (&'a str, &'a str), longest: usize) -> Option<(&'a str, &'a 
 
 /// Looks a name up whole, then each language of a bilingual one. A heading may be misspelt.
 fn section_named(name: &str, heading: bool) -> Option<(Section, Weight)> {
-    static TABLE: LazyLock<HashMap<&str, (Section, Weight)>> = LazyLock::new(|| {
-        let mut table = HashMap::new();
-        for (section, names) in NAMES {
-            for (names, weight) in
-                names.into_iter().zip([Weight::Main, Weight::Plain, Weight::Loose])
-            {
-                table.extend(names.split_whitespace().map(|name| (name, (section, weight))));
-            }
-        }
-        table
-    });
     if name.len() > 120 {
         return None;
     }
@@ -182,10 +164,10 @@ fn section_named(name: &str, heading: bool) -> Option<(Section, Weight)> {
         return Some((Section::DoneWhen, Weight::Main));
     }
     let mixed = name.contains(is_hangul);
-    let found = TABLE.get(whole.as_str()).into_iter();
-    let in_parts = parts.iter().take(if mixed { 2 } else { 1 });
-    let found = found.chain(in_parts.filter_map(|part| TABLE.get(part.as_str())));
-    let found = found.copied().reduce(|best, next| if next.1 > best.1 { next } else { best });
+    let names = [&whole].into_iter().chain(parts.iter().take(if mixed { 2 } else { 1 }));
+    let found = names
+        .filter_map(|name| TABLE.get(name.as_str()).copied())
+        .reduce(|best, next| if next.1 > best.1 { next } else { best });
     found.or_else(|| {
         let long = ["donewhen", "acceptancecriteria", "definitionofdone", "heldout", "outofscope"];
         let near = (heading && whole.len() < 24)

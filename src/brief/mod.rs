@@ -34,6 +34,7 @@ use std::path::Path;
 use regex::regex;
 use serde::{Deserialize, Serialize};
 
+use blocks::NumberedLine;
 pub use fix::{Failure, Fix, FixComment, RedTest, fix};
 pub use folder::quick_in;
 pub use foreign::request_for_briefs;
@@ -98,6 +99,20 @@ impl Brief {
     pub fn errors(&self) -> impl Iterator<Item = &Problem> {
         self.problems.iter().filter(|problem| problem.severity == Severity::Error)
     }
+
+    /// With one error, and nothing to act on.
+    fn refused(self, message: &str) -> Self {
+        let problems = vec![Problem::general(Severity::Error, message)];
+        Self { problems, scope: Vec::new(), out_of_scope: Vec::new(), ..self }
+    }
+
+    fn warn(&mut self, line: &NumberedLine, about: &str, message: &str) {
+        self.problems.push(Problem::new(Severity::Warning, line, about, message));
+    }
+
+    fn fault(&mut self, line: &NumberedLine, message: &str) {
+        self.problems.push(Problem::new(Severity::Error, line, "", message));
+    }
 }
 
 /// Something wrong with a brief, at a place in the text that was read. Both numbers start at 1.
@@ -125,12 +140,8 @@ impl Problem {
         Self { severity, line: 1, column: 1, message: message.to_string(), suggestion: None }
     }
 
-    fn warning(line: &blocks::NumberedLine, about: &str, message: &str) -> Self {
-        Self::new(Severity::Warning, line, about, message)
-    }
-
     /// A problem at the place in a line where `about` stands, or else at the line's first word.
-    fn new(severity: Severity, line: &blocks::NumberedLine, about: &str, message: &str) -> Self {
+    fn new(severity: Severity, line: &NumberedLine, about: &str, message: &str) -> Self {
         let found = line.text.find(about).filter(|_| !about.is_empty());
         let at = found.unwrap_or(line.text.len() - line.text.trim_start().len());
         let column = line.text[..at].chars().count() + 1;
@@ -148,12 +159,7 @@ pub enum Severity {
 
 /// Reads every brief in a text, in order. There is always at least one, if only to hold an error.
 pub fn read(text: &str) -> Vec<Brief> {
-    let refused = |message: &str| {
-        vec![Brief {
-            problems: vec![Problem::general(Severity::Error, message)],
-            ..Brief::default()
-        }]
-    };
+    let refused = |message| vec![Brief::default().refused(message)];
     if text.len() > MAX_BYTES {
         return refused(TOO_LARGE);
     } else if text.contains('\0') {
@@ -165,12 +171,8 @@ pub fn read(text: &str) -> Vec<Brief> {
     } else if let Some(format) = foreign::data_format(&blocks::join(&lines)) {
         return vec![foreign::refuse(Brief::default(), format)];
     }
-    match split::split(lines) {
-        Some(briefs) => briefs.iter().map(|lines| fields::read(lines)).collect(),
-        None => {
-            refused(&format!("there are over {} briefs in this text; divide it", split::MAX_BRIEFS))
-        }
-    }
+    split::split(lines)
+        .map_or_else(refused, |all| all.iter().map(|lines| fields::read(lines)).collect())
 }
 
 /// The text with a mark on each of these lines, which makes checks of its suggestions.

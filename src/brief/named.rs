@@ -4,99 +4,79 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::blocks::{BlockKind, NumberedLine};
-use super::labels::{self, Section, Weight};
-use super::outline::{self, OutlinedBlock};
-use super::{Brief, Problem, claims, paths};
+use super::blocks::BlockKind;
+use super::labels::Section::{Files, Notes, OutOfScope, Steps, ToDo};
+use super::labels::Weight::Loose;
+use super::outline::OutlinedBlock;
+use super::{Brief, Scope, claims, paths};
 
-/// How surely a path may change.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Leave {
-    /// Steps and requirements mention much that they only read, so they count where nothing else does.
-    Mentioned,
-    /// After a label such as "File:", somewhere in a longer document.
-    Noted,
-    Given,
-}
+const ADVICE: &str = "list all that may change under a To do or Files heading";
 
-pub(super) fn read(lines: &[NumberedLine], placed: &[OutlinedBlock], brief: &mut Brief) {
-    let is_task = placed
-        .iter()
-        .find(|one| one.block.level().is_some())
-        .is_some_and(|title| labels::task_title(&title.block.text).is_some());
-    let has_notes = !is_task && outline::has_headed_done_when(placed);
-    let mut allowed = Vec::new();
+pub(super) fn read(placed: &[OutlinedBlock], brief: &mut Brief) {
+    let mut given = Vec::new();
+    // Steps and requirements mention much that they only read, so they count where nothing else does.
+    let mut mentioned = Vec::new();
+    // Those under a heading that is not understood never count, and that is said.
+    let mut stray = Vec::new();
     let mut forbidden = Vec::new();
-    let done_when = placed
-        .iter()
-        .filter(|one| one.section == Some(Section::DoneWhen))
-        .find_map(|one| one.block.level());
-    let mut is_subsection = false;
+    let mut headings = placed.iter().filter(|one| one.block.level().is_some());
+    let is_task = headings.next().is_some_and(OutlinedBlock::is_task);
+    let body = headings.next().map_or(usize::MAX, |second| second.block.lines.start);
     for (one, text) in texts(placed) {
-        let line = &lines[one.block.lines.start];
-        if one.opens {
-            is_subsection = one.section == Some(Section::ToDo) && one.block.level() > done_when;
-        }
-        let is_note = has_notes && (!one.headed || is_subsection) && one.weight < Weight::Main;
-        let (paths, leave) = match one.section {
-            _ if is_listed(one) => {
-                let listed = paths::listed(text);
-                if listed.is_empty() && one.block.kind == BlockKind::Item && text.contains('/') {
-                    let message =
-                        "this names no path in the repository, so it adds nothing to the scope";
-                    brief.problems.push(Problem::warning(line, "", message));
-                }
-                (
-                    listed,
-                    if is_note && one.weight == Weight::Loose {
-                        Leave::Noted
-                    } else {
-                        Leave::Given
-                    },
-                )
-            }
-            Some(Section::OutOfScope) => {
-                let (named, denied) = paths::in_prose(text);
-                forbidden.extend(named.into_iter().chain(denied));
-                continue;
-            }
-            Some(Section::ToDo | Section::Steps) if claims::after_run_label(text).is_none() => {
-                let (named, denied) = paths::in_prose(text);
-                forbidden.extend(denied);
-                (
-                    named,
-                    if is_note || one.weight == Weight::Loose {
-                        Leave::Mentioned
-                    } else {
-                        Leave::Given
-                    },
-                )
-            }
+        let list = match one.section {
+            Some(Files) => &mut given,
+            Some(OutOfScope) => &mut forbidden,
+            _ if claims::after_run_label(text).is_some() => continue,
+            Some(ToDo) if one.weight > Loose => &mut given,
+            Some(ToDo | Steps) => &mut mentioned,
+            None | Some(Notes) if !is_task && one.block.lines.start >= body => &mut stray,
             _ => continue,
         };
-        allowed.extend(paths.into_iter().map(|path| (leave, line, path)));
+        let (allowed, denied) = match one.section {
+            Some(Files) => (listed(one, text, brief), Vec::new()),
+            _ => paths::in_prose(text),
+        };
+        list.extend(allowed.into_iter().map(|path| (path, &one.block.line)));
+        forbidden.extend(denied.into_iter().map(|path| (path, &one.block.line)));
     }
-    if allowed.iter().any(|(leave, ..)| *leave > Leave::Mentioned) {
-        allowed.retain(|(leave, ..)| *leave > Leave::Mentioned);
+    if let Some((_, line)) = mentioned.first().filter(|_| given.is_empty()) {
+        brief.warn(
+            line,
+            "",
+            &format!("the scope is a guess from the paths here and below; {ADVICE}"),
+        );
+        given.append(&mut mentioned);
+        stray.clear();
     }
-    let given = allowed.iter().filter(|(leave, ..)| *leave == Leave::Given);
-    let given: HashSet<_> = given.map(|(.., path)| path).collect();
-    if let Some((_, line, _)) = allowed.iter().find(|(.., path)| !given.contains(path)) {
-        let message = "the scope is a guess from the paths that are named here and below; \
-                       list all that may change under a To do or Files heading";
-        brief.problems.push(Problem::warning(line, "", message));
-    }
-    brief.scope = allowed.into_iter().map(|(.., path)| path).unique().collect();
+    brief.scope = given.iter().map(|(path, _)| path.clone()).unique().collect();
     // "Do not change the exports of `a.ts`" limits how a file in scope is changed, not whether.
-    let scope: HashSet<_> = brief.scope.iter().collect();
+    let names: HashSet<_> =
+        given.iter().flat_map(|(path, _)| [path.as_str(), last_name(path)]).collect();
+    let is_apart = |(path, _): &(String, _)| !names.contains(path.as_str());
     brief.out_of_scope =
-        forbidden.into_iter().filter(|path| !scope.contains(path)).unique().collect();
+        forbidden.into_iter().filter(is_apart).map(|(path, _)| path).unique().collect();
+    let scope = Scope::new(&brief.scope);
+    let mut left_out = mentioned.into_iter().chain(stray).filter(is_apart);
+    if let Some((path, line)) = left_out.find(|(path, _)| !is_task && !scope.contains(path)) {
+        brief.warn(line, &path, &format!("`{path}` is not in the scope; {ADVICE}"));
+    }
 }
 
-/// Some plans list a task's files without the word Files above them.
-fn is_listed(one: &OutlinedBlock) -> bool {
-    one.section == Some(Section::Files)
-        || one.section.is_none() && one.block.kind == BlockKind::Item && paths::is_edit(&one.text)
+fn last_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+fn listed(one: &OutlinedBlock, text: &str, brief: &mut Brief) -> Vec<String> {
+    let (paths, has_more) = paths::listed(text);
+    let is_entry = !paths.is_empty() || one.block.kind == BlockKind::Item && !text.ends_with(':');
+    if has_more && is_entry {
+        brief.warn(
+            &one.block.line,
+            "",
+            "this lists something that is no path, and so is not in the scope",
+        );
+    }
+    paths
 }
 
 /// The lines that may name paths to change, each with its block.
@@ -110,11 +90,11 @@ fn texts<'a>(placed: &'a [OutlinedBlock]) -> Vec<(&'a OutlinedBlock<'a>, &'a str
         {
             continue;
         }
-        reading = (is_listed(one) && paths::is_reading(&one.text)).then_some(one.block.indent);
+        let is_listed = one.section == Some(Files);
+        reading = (is_listed && paths::is_reading(&one.text)).then_some(one.block.indent);
         // A fence holds code, unless all that it holds is paths.
         let is_path = |line: &str| !line.contains(' ') && paths::path(line, false).is_some();
-        if reading.is_none()
-            && (one.block.is_prose() || is_listed(one) || one.text.lines().all(is_path))
+        if reading.is_none() && (one.block.is_prose() || is_listed || one.text.lines().all(is_path))
         {
             texts.extend(one.text.split('\n').map(|text| (one, text)));
         }

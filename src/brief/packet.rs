@@ -3,11 +3,10 @@
 use itertools::Itertools;
 use regex::regex;
 
-use super::blocks::NumberedLine;
-use super::labels::{self, Section};
+use super::Brief;
+use super::labels::{self, Section::*};
 use super::outline::OutlinedBlock;
-use super::words::{has, in_word, letters};
-use super::{Brief, Problem, Severity};
+use super::words::{has, in_word, letters, unmarked};
 
 /// Parts that every task has anyway: its author, its Worker, and Briefdeck as the one who verifies.
 const ALWAYS_THERE: &str = "planner advisor orchestrator mainagent implementer worker verificationrunner verifier \
@@ -16,39 +15,31 @@ const ALWAYS_THERE: &str = "planner advisor orchestrator mainagent implementer w
 const NO_RISK: &str =
     "none no not low minimal negligible unlikely 없음 없다 낮음 낮다 하 해당 아니오 아니요";
 
-pub(super) fn read(lines: &[NumberedLine], placed: &[OutlinedBlock], brief: &mut Brief) {
+pub(super) fn read(placed: &[OutlinedBlock], brief: &mut Brief) {
     let mut is_risk_read = false;
     for one in placed.iter().filter(|one| one.block.is_prose() && !one.text.is_empty()) {
         let text = one.text.replace(['`', '*'], "").to_lowercase();
-        let choices = is_menu(&text) && one.section != Some(Section::Roles);
-        let mut warn = |message| {
-            let line = &lines[one.block.lines.start];
-            brief.problems.push(Problem::new(Severity::Warning, line, &one.text, message));
-        };
+        let is_blank =
+            labels::is_placeholder(&text) || is_menu(&text) && one.section != Some(Roles);
         match one.section {
-            Some(
-                Section::Roles | Section::Risk | Section::Model | Section::Files | Section::ToDo,
-            ) if labels::is_placeholder(&text) || choices => {
-                warn("this placeholder is not filled in");
+            Some(Roles | Risk | Model | Files | ToDo) if is_blank => {
+                brief.warn(&one.block.line, &one.text, "this placeholder is not filled in");
             }
-            Some(Section::Roles) => brief.required_roles.extend(roles(&text)),
+            Some(Roles) => brief.required_roles.extend(roles(&text)),
             // Any risk calls the watcher, in whatever words, unless it is plainly denied.
-            Some(Section::Risk) if !std::mem::replace(&mut is_risk_read, true) => {
-                let mut words = text.split(|c| !in_word(c)).filter(|word| !word.is_empty());
-                if !labels::is_nothing(&text)
-                    && !words.next().is_some_and(|word| has(NO_RISK, word))
-                {
+            Some(Risk) if !std::mem::replace(&mut is_risk_read, true) => {
+                let first = unmarked(&text).split(|c| !in_word(c)).next().unwrap_or_default();
+                if !labels::is_nothing(&text) && !has(NO_RISK, first) {
                     brief.required_roles.push("architecture-watcher".into());
                 }
             }
-            Some(Section::Model) => match for_worker(&text) {
-                Some(Assigned::Tier(tier)) => drop(brief.tier.get_or_insert(tier)),
-                Some(Assigned::Model(model)) => drop(brief.model.get_or_insert(model)),
-                None if one.opens && !labels::is_nothing(&text) => warn(
-                    "no tier or model for the implementer is named here, so the role's own is used",
-                ),
-                None => {}
-            },
+            Some(Model)
+                if assign(&text, brief).is_none() && one.opens && !labels::is_nothing(&text) =>
+            {
+                let message =
+                    "no tier or model for the implementer is named here, so the role's own is used";
+                brief.warn(&one.block.line, &one.text, message);
+            }
             _ => {}
         }
     }
@@ -76,22 +67,18 @@ fn role_name(written: &str) -> String {
     parts.map(|part| part.split_whitespace().join("-")).join("/")
 }
 
-enum Assigned {
-    Tier(String),
-    Model(String),
-}
-
-/// What an assignment such as "planner: primary, implementer: fast" gives the Worker.
-fn for_worker(text: &str) -> Option<Assigned> {
-    let clauses = || text.split([',', ';']);
-    let own =
-        clauses().find(|clause| regex!(r"implementer|worker|구현|작업자|워커").is_match(clause));
+/// Takes the Worker's part of an assignment such as "planner: primary, implementer: fast", if it has one.
+fn assign(text: &str, brief: &mut Brief) -> Option<()> {
+    let own = text
+        .split([',', ';'])
+        .find(|clause| regex!(r"implementer|worker|구현|작업자|워커").is_match(clause));
     let names_roles =
         regex!(r"planner|advisor|review|watcher|runner|writer|analyst|플래너|기획|리뷰|검토|검증")
             .is_match(text);
     let clause = own.or((!names_roles).then_some(text))?;
     let tier = regex!(r"\b(primary|lightweight|fast)\b").find(clause);
     let model = regex!(r"\b(opus|sonnet|haiku|(gpt|claude|gemini)-[\w.-]*\w)\b").find(clause);
-    (tier.map(|tier| Assigned::Tier(tier.as_str().into())))
-        .or(model.map(|model| Assigned::Model(model.as_str().into())))
+    let field = if tier.is_some() { &mut brief.tier } else { &mut brief.model };
+    field.get_or_insert(tier.or(model)?.as_str().into());
+    Some(())
 }

@@ -39,35 +39,27 @@ pub(super) fn in_prose(text: &str) -> (Vec<String>, Vec<String>) {
         if has("change edit modify create delete", &letters(before.source)) && after.source.len() <= 1);
     let lower = text.to_lowercase();
     let may_forbid = FORBIDDING.split(' ').any(|cue| lower.contains(cue));
-    let forbids = || {
-        regex!(
-            r"(?i)\b((do not|don[’']t|never|must not|not to) (touch|change|edit|modify|alter)|without (touching|changing|editing|modifying)|no changes? (to|in)|but not|except)( anything| files?)?( in| under)?( the)?[\s*:]*((`[^`]+`|\S+[./]\w*),? ((and|n?or) )?)*$"
-        )
-    };
-    let is_forbidden = || {
-        regex!(
-            r"^(\s*(,|와|과|및|and|or)\s*`[^`]+`)*\s*((은|는|을|를|도)?\s*(파일|폴더)?(은|는)?\s*(절대\s*)?((수정|변경)\s*(하지|금지)|건드리지|손대지|바꾸지)|(must|should) not (change|be (changed|touched|modified))|((must|should) )?((stay|remain)s? )?(alone|unchanged|untouched|as (it )?is))"
-        )
-    };
     mentions(text, alone).into_iter().partition_map(|Mention { path, place }| {
-        let before = near_end(&text[..place.start]);
-        match may_forbid
-            && (forbids().is_match(before) || is_forbidden().is_match(&text[place.end..]))
-        {
-            false => Either::Left(path),
-            true => Either::Right(path),
-        }
+        let is_denied =
+            may_forbid && is_forbidden(near_end(&text[..place.start]), &text[place.end..]);
+        if is_denied { Either::Right(path) } else { Either::Left(path) }
     })
+}
+
+/// Whether the words before or after a path say that it must stay as it is.
+fn is_forbidden(before: &str, after: &str) -> bool {
+    let forbids = regex!(
+        r"(?i)\b((do not|don[’']t|never|must not|not to) (touch|change|edit|modify|alter)|without (touching|changing|editing|modifying)|no changes? (to|in)|but not|except)( anything| files?)?( in| under)?( the)?[\s*:]*((`[^`]+`|\S+[./]\w*),? ((and|n?or) )?)*$"
+    );
+    let stays = regex!(
+        r"^(\s*(,|와|과|및|and|or)\s*`[^`]+`)*\s*((은|는|을|를|도)?\s*(파일|폴더)?(은|는)?\s*(절대\s*)?((수정|변경)\s*(하지|금지)|건드리지|손대지|바꾸지)|(must|should) not (change|be (changed|touched|modified))|((must|should) )?((stay|remain)s? )?(alone|unchanged|untouched|as (it )?is))"
+    );
+    forbids.is_match(before) || stays.is_match(after)
 }
 
 /// Splits "Modify: …" into the action and the rest.
 fn action(text: &str) -> (&str, &str) {
     labels::key_and_value(text).filter(|(key, _)| !key.contains(['.', '/'])).unwrap_or(("", text))
-}
-
-/// Whether a line is one such as "Modify: `a.rs`".
-pub(super) fn is_edit(text: &str) -> bool {
-    has("create modify delete", &letters(action(text).0))
 }
 
 /// Whether a line of a list of files names what is only to be read.
@@ -79,26 +71,30 @@ pub(super) fn is_reading(text: &str) -> bool {
         && !action(text).0.to_lowercase().contains("modify")
 }
 
-/// The paths that a line of a list of files gives leave to change.
-pub(super) fn listed(text: &str) -> Vec<String> {
+/// The paths that a line of a list of files gives leave to change, and whether it lists more than those.
+pub(super) fn listed(text: &str) -> (Vec<String>, bool) {
     let (_, value) = action(text);
     let mut found = Vec::new();
+    let mut items = usize::from(!labels::is_nothing(value));
     let mut end = 0;
     for Mention { path, place } in mentions(value, true) {
         // After the paths comes a description, and what that mentions is not to be changed for it.
         let between = value.get(end..place.start).unwrap_or_default();
         let before = near_end(&value[..place.start]);
         let is_aside = before.rfind(" (") > before.rfind(')');
-        if !found.is_empty()
-            && regex!(r"^[^(]*(\s[—–-]\s|—|:\s|\||\b(read|see)\b)").is_match(between)
-        {
+        let describes = || regex!(r"^[^(]*(\s[—–-]\s|—|:\s|\||\b(read|see)\b)").is_match(between);
+        if !found.is_empty() && describes() {
             break;
         } else if found.is_empty() || !is_aside {
             found.push(path);
+            items += usize::from(
+                regex!(r"^\s*(\([^)]*\)\s*)?(,|、|\+|and\b|등|외)").is_match(&value[place.end..]),
+            );
         }
         end = place.end;
     }
-    found
+    let has_more = items > found.len();
+    (found, has_more)
 }
 
 struct Mention {
@@ -138,10 +134,8 @@ fn near_end(text: &str) -> &str {
 
 /// The paths in prose that starts at `offset` of its line.
 fn without_backticks(prose: &str, offset: usize) -> Vec<Mention> {
-    let may_name_a_path = prose.contains('/')
-        || prose.split('.').skip(1).any(|after| after.starts_with(in_word))
-        || FILES.split(' ').any(|name| prose.contains(name));
-    if !may_name_a_path {
+    let has_dot = prose.split('.').skip(1).any(|after| after.starts_with(in_word));
+    if !has_dot && !prose.contains('/') && !FILES.split(' ').any(|name| prose.contains(name)) {
         return Vec::new();
     }
     // A path outside the repository is one word, spaces and all, as a terminal drops it.
@@ -222,7 +216,8 @@ fn without_suffix(span: &str) -> &str {
     if !span.contains([':', '#', ')']) {
         return span;
     }
-    let suffix = regex!(r"(:[~L]?\d[\d\s,~:L+–-]*|#L\d\S*|::\S+|:[A-Za-z_]\w*(\(\))?| \([^)]*\))$");
+    let suffix =
+        regex!(r"(:[~L]?\d[\d\s,~:L+–-]*|#L\d\S*|::\S+|:[A-Za-z_][\w*]*(\(\))?| \([^)]*\))$");
     suffix.find(span).map_or(span, |found| &span[..found.start()])
 }
 

@@ -6,15 +6,14 @@ use itertools::Itertools;
 
 use super::blocks::{self, Block, BlockKind, NumberedLine};
 use super::front_matter::FOLLOWS;
-use super::labels::{self, Section, Weight};
+use super::labels::Section::*;
+use super::labels::Weight::{Loose, Main, Plain};
+use super::labels::{self, Weight};
 use super::outline::{self, OutlinedBlock};
-use super::words::has;
 
-/// The most briefs that one text may hold.
-pub(super) const MAX_BRIEFS: usize = 200;
+const MAX_BRIEFS: usize = 200;
 
-/// `None` if there are too many.
-pub(super) fn split(lines: Vec<NumberedLine>) -> Option<Vec<Vec<NumberedLine>>> {
+pub(super) fn split(lines: Vec<NumberedLine>) -> Result<Vec<Vec<NumberedLine>>, &'static str> {
     let wrapped = unwrap(&lines);
     let mut briefs = Vec::new();
     for lines in if wrapped.is_empty() { vec![lines] } else { wrapped } {
@@ -24,94 +23,70 @@ pub(super) fn split(lines: Vec<NumberedLine>) -> Option<Vec<Vec<NumberedLine>>> 
         let is_plan = !tasks.is_empty();
         let parts = if is_plan { tasks } else { several(&placed) };
         if briefs.len() + parts.len().max(1) > MAX_BRIEFS {
-            return None;
+            return Err("there are over 200 briefs in this text; divide it");
         } else if parts.is_empty() {
             briefs.push(lines);
         } else {
-            briefs.extend(standalone(&lines, &blocks, &parts, is_plan));
+            briefs.extend(standalone(&lines, &placed, &parts, is_plan));
         }
     }
-    Some(briefs)
+    Ok(briefs)
 }
 
-fn is_work(placed: &OutlinedBlock) -> bool {
-    use Section::{DoneWhen, Files, ToDo};
-    placed.opens && matches!(placed.section, Some(ToDo | Files | DoneWhen))
+fn has_work(placed: &[OutlinedBlock], weight: Weight) -> bool {
+    placed.iter().any(|one| one.starts_work(weight))
 }
 
 /// The briefs inside a document's Markdown fences, if the document is not one itself.
 fn unwrap(lines: &[NumberedLine]) -> Vec<Vec<NumberedLine>> {
     let blocks = blocks::scan(lines);
-    let fenced = blocks.iter().filter(|block| {
-        let is_markdown =
-            |language: &str| language.is_empty() || has("md markdown text txt", language);
-        matches!(&block.kind, BlockKind::Code { language } if is_markdown(language))
-    });
-    let mut inside: Vec<_> = fenced
-        .map(|block| blocks::lines(&block.text, lines[block.lines.start].number + 1))
-        .collect();
-    inside.retain(|lines| is_filled_in(lines));
-    let is_own = |one: &OutlinedBlock| {
-        is_work(one) && (one.weight == Weight::Main || one.section == Some(Section::Files))
-            || is_task(one.block)
-    };
-    if !inside.is_empty() && outline::outline(&blocks, None).iter().any(is_own) {
-        inside.clear();
-    }
-    inside
+    let is_markdown = |language: &str| matches!(language, "" | "md" | "markdown" | "text" | "txt");
+    let fenced = blocks.iter().filter(|block| block.language().is_some_and(is_markdown));
+    let inside = fenced.map(|block| blocks::lines(&block.text, block.line.number + 1));
+    let inside: Vec<_> = inside.filter(|lines| is_filled_in(lines)).collect();
+    let is_own =
+        |one: &OutlinedBlock| one.starts_work(Main) || one.starts(Files, Loose) || one.is_task();
+    let is_wrapper = !inside.is_empty() && !outline::outline(&blocks, None).iter().any(is_own);
+    if is_wrapper { inside } else { Vec::new() }
 }
 
 /// Whether a text is a brief or a Task Packet, and not a blank form or one of another kind.
 fn is_filled_in(lines: &[NumberedLine]) -> bool {
     let blocks = blocks::scan(lines);
     let placed = outline::outline(&blocks, None);
-    let has_goal = placed.iter().any(|one| {
-        one.section == Some(Section::Goal)
-            && !one.text.is_empty()
-            && !labels::is_placeholder(&one.text)
-    });
-    placed
-        .iter()
-        .any(|one| is_work(one) && (has_goal || one.weight == Weight::Main) || is_task(one.block))
-}
-
-fn is_task(block: &Block) -> bool {
-    block.level().is_some() && labels::task_title(&block.text).is_some()
+    let mut goal = placed.iter().filter(|one| one.section == Some(Goal));
+    let has_goal = goal.any(|one| !one.text.is_empty() && !labels::is_placeholder(&one.text));
+    has_work(&placed, if has_goal { Loose } else { Main }) || placed.iter().any(|one| one.is_task())
 }
 
 /// The blocks of each task, if the text is a plan.
 fn tasks(placed: &[OutlinedBlock]) -> Vec<Range<usize>> {
-    let starts: Vec<_> = placed.iter().positions(|one| is_task(one.block)).collect();
+    let starts: Vec<_> = placed.iter().positions(OutlinedBlock::is_task).collect();
     let mut tasks = Vec::new();
     for &start in &starts {
         let level = placed[start].block.level();
         // Some plans put a task's sections and steps on the level of the task itself.
-        let is_flat = placed[start + 1..]
-            .iter()
-            .find(|one| one.opens)
-            .is_some_and(|one| one.block.level() == level)
-            && placed.get(start + 1).is_some_and(|next| next.block.level() == level);
+        let is_flat =
+            placed.get(start + 1).is_some_and(|next| next.opens && next.block.level() == level);
         let ends = |one: &OutlinedBlock| {
             let is_part = is_flat && one.opens || labels::is_step(&one.text);
             one.block.kind == BlockKind::FrontMatter
-                || is_task(one.block)
+                || one.is_task()
                 || one.block.level().is_some_and(|own| Some(own) <= level) && !is_part
         };
         let end = (start + 1..placed.len()).find(|&at| ends(&placed[at])).unwrap_or(placed.len());
         // A task with nothing of its own but sub-tasks is only their heading.
         let has_subtasks = placed.get(end).is_some_and(|next| next.block.level() > level);
-        if !has_subtasks || placed[start..end].iter().any(is_work) {
+        if !has_subtasks || has_work(&placed[start..end], Loose) {
             tasks.push(with_front_matter(placed, start)..end);
         }
     }
     // Numbered parts with no files or checks of their own belong to one brief.
-    let is_for_all = |one: &OutlinedBlock| is_work(one) && one.weight == Weight::Main;
     let before = &placed[..starts.first().copied().unwrap_or(0)];
-    let is_one_brief =
-        before.iter().any(|one| is_for_all(one) && one.section == Some(Section::ToDo))
-            || starts.len() == 1 && before.iter().all(|one| one.block.level().is_none())
-            || placed.iter().any(is_for_all)
-                && !tasks.iter().any(|task| placed[task.clone()].iter().any(is_work));
+    let is_one_brief = before.iter().any(|one| one.starts(ToDo, Main))
+        || starts.len() == 1 && before.iter().all(|one| one.block.level().is_none())
+        || has_work(placed, Plain)
+            && !tasks.iter().any(|task| has_work(&placed[task.clone()], Loose));
     if is_one_brief { Vec::new() } else { tasks }
 }
 
@@ -125,8 +100,8 @@ fn with_front_matter(placed: &[OutlinedBlock], title: usize) -> usize {
 fn title_rank(one: &OutlinedBlock) -> Option<usize> {
     match one.section.filter(|_| one.opens) {
         None => one.block.level(),
-        Some(Section::Title | Section::Packet) => one.block.level().or(Some(7)),
-        Some(Section::Goal) if one.block.kind == BlockKind::Item => Some(8),
+        Some(Title | Packet) => one.block.level().or(Some(7)),
+        Some(Goal) if one.block.kind == BlockKind::Item => Some(8),
         Some(_) => None,
     }
 }
@@ -140,21 +115,15 @@ fn several(placed: &[OutlinedBlock]) -> Vec<Range<usize>> {
         let is_brief = |&(title, end): &(usize, usize)| {
             let is_marked =
                 rank == 1 || placed[title].opens || with_front_matter(placed, title) < title;
-            let is_to_do = |one: &OutlinedBlock| {
-                one.section == Some(Section::ToDo) && one.weight == Weight::Main
-            };
-            let mut work = placed[title..end].iter().filter(|one| is_work(one));
-            work.any(|one| is_to_do(one) || is_marked && one.weight > Weight::Loose)
+            let own = &placed[title..end];
+            own.iter().any(|one| one.starts(ToDo, Main)) || is_marked && has_work(own, Plain)
         };
         let briefs = titles.chain([placed.len()]).tuple_windows().filter(is_brief);
-        let starts: Vec<_> = briefs.map(|(title, _)| with_front_matter(placed, title)).collect();
-        if starts.len() > 1 {
-            return starts
-                .into_iter()
-                .chain([placed.len()])
-                .tuple_windows()
-                .map(|(start, end)| start..end)
-                .collect();
+        let starts = briefs.map(|(title, _)| with_front_matter(placed, title));
+        let parts = starts.chain([placed.len()]).tuple_windows().map(|(start, end)| start..end);
+        let parts: Vec<_> = parts.collect();
+        if parts.len() > 1 {
+            return parts;
         }
     }
     Vec::new()
@@ -163,57 +132,46 @@ fn several(placed: &[OutlinedBlock]) -> Vec<Range<usize>> {
 /// Gives each part the front matter and the text that the parts share.
 fn standalone(
     lines: &[NumberedLine],
-    blocks: &[Block],
+    placed: &[OutlinedBlock],
     parts: &[Range<usize>],
     is_plan: bool,
 ) -> Vec<Vec<NumberedLine>> {
-    let shared = SharedSections::new(lines, blocks, parts);
-    let brief = |(index, part): (usize, &Range<usize>)| {
-        let own = &blocks[part.clone()];
-        let (front_matter, own) = match own {
-            [first, rest @ ..] if first.kind == BlockKind::FrontMatter => {
-                (&lines[first.lines.clone()], rest)
-            }
-            _ => (shared.front_matter, own),
-        };
-        let (Some(first), Some(last)) = (own.first(), own.iter().rfind(|b| !is_rule(b, lines)))
-        else {
-            return front_matter.to_vec();
-        };
-        let made = |text: &str| lines[first.lines.start].saying(text);
-        let mut brief = front_matter.to_vec();
+    let shared = SharedSections::new(lines, placed, parts);
+    let mut briefs = Vec::new();
+    for (index, part) in parts.iter().enumerate() {
+        let first = placed[part.start].block;
+        let has_own = first.kind == BlockKind::FrontMatter;
+        let mut brief =
+            if has_own { &lines[first.lines.clone()] } else { shared.front_matter }.to_vec();
+        let own = &placed[part.start + usize::from(has_own)..part.end];
+        let title = own[0].block;
+        let made = |text: &str| NumberedLine::new(title.line.number, text);
         // Numbered briefs in Briefdeck's own form say with `after` what they need.
-        let own_form = own
-            .iter()
-            .filter_map(labels::label)
-            .any(|label| label.section == Section::ToDo && label.weight == Weight::Main);
-        if is_plan && index > 0 && !own_form && !brief.iter().any(|line| line.text == FOLLOWS) {
-            if brief.is_empty() {
-                brief.extend(["---", "---"].map(made));
-            }
+        let follows = is_plan && index > 0 && !own.iter().any(|one| one.starts(ToDo, Main));
+        if follows && brief.is_empty() {
+            brief.extend(["---", FOLLOWS, "---"].map(made));
+        } else if follows && !brief.iter().any(|line| line.text == FOLLOWS) {
             brief.insert(1, made(FOLLOWS));
         }
-        brief.extend_from_slice(&lines[first.lines.start..last.lines.end]);
+        let last = own.iter().map(|one| one.block).rfind(|block| !is_rule(block)).unwrap_or(title);
+        brief.extend_from_slice(&lines[title.lines.start..last.lines.end]);
         // On the title's level, so that what follows is no part of the brief's last section.
-        let marks = "#".repeat(first.level().unwrap_or(2));
-        let mut add = |heading: &str, lines: &[NumberedLine]| {
-            if !lines.is_empty() {
-                brief.extend([made(""), made(&format!("{marks} {heading}"))]);
-                brief.extend_from_slice(lines);
-            }
-        };
-        add("From the whole plan, of which this is one task", &shared.quoted);
+        let marks = "#".repeat(title.level().unwrap_or(2));
+        let mut added = vec![("From the whole plan, of which this is one task", &shared.quoted)];
         if index + 1 == parts.len() {
-            add("Done when", &shared.done_when);
-            add("Held out", &shared.held_out);
+            added.extend([("Done when", &shared.done_when), ("Held out", &shared.held_out)]);
         }
-        brief
-    };
-    parts.iter().enumerate().map(brief).collect()
+        for (heading, lines) in added.into_iter().filter(|(_, lines)| !lines.is_empty()) {
+            brief.extend([made(""), made(&format!("{marks} {heading}"))]);
+            brief.extend_from_slice(lines);
+        }
+        briefs.push(brief);
+    }
+    briefs
 }
 
-fn is_rule(block: &Block, lines: &[NumberedLine]) -> bool {
-    block.kind == BlockKind::Text && blocks::is_rule(&lines[block.lines.start].text)
+fn is_rule(block: &Block) -> bool {
+    block.kind == BlockKind::Text && blocks::is_rule(&block.line.text)
 }
 
 /// What stands outside every part.
@@ -228,38 +186,30 @@ struct SharedSections<'a> {
 }
 
 impl<'a> SharedSections<'a> {
-    fn new(lines: &'a [NumberedLine], blocks: &[Block], parts: &[Range<usize>]) -> Self {
+    fn new(lines: &'a [NumberedLine], placed: &[OutlinedBlock], parts: &[Range<usize>]) -> Self {
         let mut shared = Self::default();
-        for (index, placed) in outline::outline(blocks, outline::title(blocks)).iter().enumerate() {
-            let block = placed.block;
-            let own = &lines[block.lines.clone()];
-            let is_check =
-                placed.section == Some(Section::DoneWhen) && placed.weight > Weight::Loose;
-            // Plans open by telling their reader to carry out every task.
-            let for_whole = block.kind == BlockKind::Quote && block.text.contains("SUB-SKILL");
-            if parts.iter().any(|part| part.contains(&index)) || for_whole || is_rule(block, lines)
-            {
-                continue;
-            }
-            let list = match block.kind {
-                BlockKind::Comment => continue,
-                BlockKind::FrontMatter => {
-                    shared.front_matter = own;
-                    continue;
-                }
-                _ if placed.section == Some(Section::HeldOut) => &mut shared.held_out,
-                _ if is_check => &mut shared.done_when,
-                _ => {
-                    shared
-                        .quoted
-                        .extend(own.iter().map(|line| line.saying(&format!("> {}", line.text))));
-                    continue;
-                }
+        let quote =
+            |line: &NumberedLine| NumberedLine::new(line.number, &format!("> {}", line.text));
+        let outside = (0..placed.len()).filter(|at| !parts.iter().any(|part| part.contains(at)));
+        for one in outside.map(|at| &placed[at]).filter(|one| !is_rule(one.block)) {
+            let own = &lines[one.block.lines.clone()];
+            // A heading is replaced by ours, and only what follows its name is kept.
+            let value = [NumberedLine { text: one.text.clone(), ..own[0] }];
+            let checks = match one.block.level() {
+                Some(_) if one.opens && !one.text.is_empty() => &value[..],
+                Some(_) => &[],
+                None => own,
             };
-            if block.level().is_none() {
-                list.extend_from_slice(own);
-            } else if placed.opens && !placed.text.is_empty() {
-                list.push(NumberedLine { text: placed.text.clone(), ..own[0] });
+            match (&one.block.kind, one.section) {
+                (BlockKind::Comment, _) => {}
+                // Plans open by telling their reader to carry out every task.
+                (BlockKind::Quote, _) if one.text.contains("SUB-SKILL") => {}
+                (BlockKind::FrontMatter, _) => shared.front_matter = own,
+                (_, Some(HeldOut)) => shared.held_out.extend_from_slice(checks),
+                (_, Some(DoneWhen)) if one.weight > Loose => {
+                    shared.done_when.extend_from_slice(checks)
+                }
+                _ => shared.quoted.extend(own.iter().map(quote)),
             }
         }
         shared

@@ -112,6 +112,7 @@ fn titles_come_from_a_heading_a_field_or_the_first_line() {
         &[
             ("## 작업: 합계 수정", &["합계 수정"]),
             ("# Task: Fix `total`", &["Fix total"]),
+            ("# Task ID: 7\n# Title: Fix totals", &["Fix totals"]),
             ("# Fix: totals", &["Fix: totals"]),
             ("# Validation", &["Validation"]),
             ("# Test: totals", &["Test: totals"]),
@@ -406,7 +407,7 @@ fn one_file_is_one_brief_without_the_marks_of_several() {
     let item = "---\ntitle: Round totals\n---\n## Description\nThree decimals.\n## Acceptance Criteria\n- Two\n\
                 ## Implementation Notes\nValidation: `pytest` passed on a first try.\n";
     assert_eq!(summary(item), ["Round totals |  | "]);
-    let story = "# Cards\n## Tasks\n### Task 1: Model\nIn `a.py`.\n### Task 2: View\n## Acceptance Criteria\n- `pytest`\n";
+    let story = "# Cards\n## Tasks\n### Task 1: Model\nIn `a.py`.\n### Task 2: View\n## Success Criteria\n- `pytest`\n";
     assert_eq!(summary(story), ["Cards | a.py | pytest"]);
     let unit = |name| {
         format!(

@@ -139,6 +139,22 @@ fn a_list_of_files_gives_leave_only_to_what_is_edited() {
 }
 
 #[test]
+fn a_list_of_files_that_names_more_than_paths_draws_a_warning() {
+    let is_warned = |list: &str| {
+        let task = one(&format!("### Task 1: Title\n**Files:**\n- Modify: {list}\n"));
+        messages(&task, Severity::Warning).contains("3:1: this lists something")
+    };
+    assert_eq!(
+        ["`a.rs` (top), the others", "`a.rs` and its callers", "every parser"].map(is_warned),
+        [true; 3]
+    );
+    assert_eq!(
+        ["`a.rs`, and `b.rs:run_*`", "`a.rs` — `b`, `c`", "none"].map(is_warned),
+        [false; 3]
+    );
+}
+
+#[test]
 fn a_scope_matches_literally_by_folder_and_by_glob() {
     let named = scope(&[
         "shop",
@@ -207,9 +223,18 @@ fn paths_that_steps_only_mention_are_the_scope_with_a_warning_and_never_beside_f
     let listed =
         one(&steps.replace("## Tasks", "**Files:**\n- `a.rs`\n\n- [ ] Try it on `b.md`\n## Tasks"));
     assert_eq!(listed.scope, ["a.rs"]);
-    let nested = one(&steps.replace("## Tasks", "## Design\n### Scope"));
-    assert!(messages(&nested, Severity::Warning).contains("4:1: the scope is a guess"));
-    let noted = one(&format!("{steps}## Review\n**File:** `a.rs`\n\n**Scope:** also `b.rs`\n"));
-    assert_eq!(noted.scope, ["a.rs"]);
-    assert!(messages(&noted, Severity::Warning).contains("7:1: the scope is a guess"));
+}
+
+#[test]
+fn a_path_that_the_scope_leaves_out_draws_a_warning_unless_it_is_reading_matter() {
+    let warnings = |heading: &str| {
+        let plan = format!(
+            "# T\n## {heading}\nEdit `src/a.rs`\n## Files\n`a_test.rs`\n## Done when\n`make`"
+        );
+        messages(&one(&plan), Severity::Warning)
+    };
+    for heading in ["Phase 1", "Steps", "Dev Notes"] {
+        assert!(warnings(heading).starts_with("3:7: `src/a.rs` is not in the scope"), "{heading}");
+    }
+    assert_eq!(warnings("Background"), "");
 }
