@@ -99,6 +99,11 @@ fn judge(placed: &[OutlinedBlock], title: &NumberedLine, brief: &mut Brief) {
                        or have the Advisor draft briefs from it with `briefdeck plan FILE`";
         brief.fault(title, message);
     }
+    // The first of many `##` headings may only be that of a part.
+    let peers = placed.iter().filter(|one| !one.opens && one.block.level() == Some(2));
+    if title.text.starts_with("## ") && peers.count() > 2 {
+        brief.warn(title, "", "this is taken for the title; if it is none, put a `# Title` above");
+    }
     if let Some(line) = to_do.filter(|_| !is_filled_in && brief.checks.is_empty()) {
         return brief.fault(line, "the template is not filled in; say what is to be done");
     }

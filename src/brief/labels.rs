@@ -111,34 +111,21 @@ pub(super) fn label(block: &Block) -> Option<SectionLabel> {
     Some(SectionLabel { section, weight, value: value.into() })
 }
 
-/// Splits `**Key:** value`, `**Key** value`, `[Key] value` and `Key: value`.
+/// Splits `**Key:** value`, `**Key** value` and `Key: value`, if the key is short and plain.
 pub(super) fn key_and_value(text: &str) -> Option<(&str, &str)> {
-    let bracketed = || {
-        let (key, rest) = keyed(text.strip_prefix(['[', '【'])?.split_once([']', '】'])?, 30)?;
-        let value =
-            rest.strip_prefix([':', '：', ' ', '\t']).or(rest.is_empty().then_some(rest))?;
-        (key.chars().count() > 1).then_some((key, value))
-    };
-    let plain = || keyed(text.split_once(COLONS)?, 60);
-    let (key, value) = bold(text).or_else(bracketed).or_else(plain)?;
-    Some((key, value.trim()))
+    let (key, value) = bold(text).or_else(|| text.split_once(COLONS))?;
+    ((1..=60).contains(&key.chars().count()) && !key.contains('`')).then(|| (key, value.trim()))
 }
 
 fn bold(text: &str) -> Option<(&str, &str)> {
     let text = text.trim_start_matches(|c| !in_word(c) && !"`*".contains(c));
     let marks = text.get(..2).filter(|marks| ["**", "__"].contains(marks))?;
-    let (key, rest) =
-        keyed(text[2..].split_once(marks)?, 60).filter(|(key, _)| !key.contains('*'))?;
+    let (key, rest) = text[2..].split_once(marks).filter(|(key, _)| !key.contains(['*', '`']))?;
     let name = key.trim_end().strip_suffix(COLONS);
     match regex!(r"^(?:\s*\([^)]*\))?(?:\s*[:：—–]|\s+-\s|\s*$)").find(rest) {
         Some(divider) => Some((name.unwrap_or(key), &rest[divider.end()..])),
         None => Some((name.filter(|name| !name.contains(COLONS))?, rest)),
     }
-}
-
-/// The two parts of a line, if the first is short and plain enough for a key.
-fn keyed<'a>(parts: (&'a str, &'a str), longest: usize) -> Option<(&'a str, &'a str)> {
-    ((1..=longest).contains(&parts.0.chars().count()) && !parts.0.contains('`')).then_some(parts)
 }
 
 /// Looks a name up whole, then each language of a bilingual one. A heading may be misspelt.
@@ -151,13 +138,12 @@ fn section_named(name: &str, heading: bool) -> Option<(Section, Weight)> {
     let whole = letters(name);
     let parts = name.split(['(', '/', '|', '（', '—', '–']).flat_map(|part| part.split(" - "));
     let parts: Vec<_> = parts.map(letters).collect();
-    let held_out = |rest| {
-        let rest =
-            after_any("checks check tests test commands command criteria verification", rest)
-                .unwrap_or(rest);
-        rest.is_empty() || after_any("from for not never", rest).is_some()
+    let held_out = || {
+        regex!(
+            r"^h[eo]ldout(checks?|tests?|commands?|criteria|verification)?($|from|for|not|never)"
+        )
     };
-    if parts.iter().filter_map(|part| after_any("heldout holdout", part)).any(held_out) {
+    if parts.iter().any(|part| part.contains("ldout") && held_out().is_match(part)) {
         return Some((Section::HeldOut, Weight::Main));
     }
     if heading && (whole.starts_with("donewhen") || whole.starts_with("acceptancecriteria")) {

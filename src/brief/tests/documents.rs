@@ -130,6 +130,12 @@ fn titles_come_from_a_heading_a_field_or_the_first_line() {
 }
 
 #[test]
+fn the_first_of_many_headings_is_the_title_with_a_warning() {
+    let brief = one("## Principles\n## Design\n## Rollout\n## Done when\n- `make`");
+    assert!(messages(&brief, Severity::Warning).contains("1:1: this is taken for the title"));
+}
+
+#[test]
 fn korean_bold_bullets_are_sections() {
     let text = "- **작업**: 로그 정리\n- **컨텍스트**: `src/main.rs` 참고\n- **할 일**: `src/log.rs`의 중복 제거\n  - src/fmt.rs 삭제\n\
                 - **함정**: 없음\n- **완료 기준**: `cargo test log`\n  - cargo clippy 통과\n";
