@@ -421,9 +421,9 @@ fn one_file_is_one_brief_without_the_marks_of_several() {
         )
     };
     assert_eq!(summary(&format!("# Cards\n{}{}", unit("a"), unit("b"))), ["Cards | a.py, b.py | "]);
-    let phase = |name| format!("## Phase {name}\n### Success Criteria\n- `make {name}`\n");
+    let phase = |name| format!("## Phase {name}\n### Success Criteria\n- `make test-{name}`\n");
     let phases = one(&format!("# Cards\n{}{}", phase("a"), phase("b")));
-    assert_eq!(phases.checks, ["make a", "make b"]);
+    assert_eq!(phases.checks, ["make test-a", "make test-b"]);
     assert!(messages(&phases, Severity::Warning).contains("6:1: this is a second Done when"));
 }
 
