@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Gate, Land};
+use crate::git::PickedLines;
 use crate::task::{Comment, Oid, Ruling, TaskId, TestRuling};
 
 /// What to free besides idle workspaces.
@@ -83,6 +84,8 @@ pub enum Decision {
     Drop {
         paths: Vec<String>,
     },
+    /// Takes some changed lines of one file out of the work.
+    DropLines(PickedLines),
     /// `brief` replaces the drafted fix brief; `note` is added to it.
     Redelegate {
         note: Option<String>,

@@ -113,7 +113,8 @@ pub async fn diff(client: &Client, id: TaskId, out: &mut Out) -> Result<()> {
     let reader = client.repo().reader()?;
     if out.json {
         let describe = |change| {
-            let FileDiff { binary, added, removed, .. } = reader.hunks(&change, 0)?;
+            let FileDiff { binary, added, removed, .. } =
+                reader.hunks(&change, 0, Default::default())?;
             let Change { path, old_path, status, .. } = change;
             Ok(ChangedFile { path, old_path, status, binary, added, removed })
         };

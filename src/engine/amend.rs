@@ -6,9 +6,8 @@ use super::lock::TaskGuard;
 use super::{Caller, Engine, fix};
 use crate::api::{Decision, Error, Handover, Result};
 use crate::brief;
-use crate::git::Edit;
-use crate::syntax::paths;
-use crate::task::{Action, Event, Phase, Refusal, State, Task, TaskId};
+use crate::git::{Change, Edit, PickedLines};
+use crate::task::{Action, Event, Oid, Phase, Refusal, State, Task, TaskId, count};
 
 /// Gives the Worker of a task that is not running something more to do.
 pub async fn follow_up(engine: &Engine, caller: &Caller, id: TaskId, text: String) -> Result<Task> {
@@ -70,13 +69,15 @@ pub async fn rerun(
 
 /// After a person has been in the workspace: verifies judged work again, if they changed it.
 pub async fn rerun_if_edited(engine: &Engine, caller: &Caller, id: TaskId) -> Result<Task> {
-    let task = engine.board().task(id)?;
-    let is_judged = matches!(task.state(), State::Review { .. } | State::Escalated);
-    match engine.work(id).files().zip(task.snapshot.as_ref()).filter(|_| is_judged) {
+    let dossier = engine.board().dossier(id)?;
+    let is_judged = matches!(dossier.task.state(), State::Review { .. } | State::Escalated);
+    let judged =
+        dossier.attempt().map(|attempt| &attempt.snapshot).or(dossier.task.snapshot.as_ref());
+    match engine.work(id).files().zip(judged).filter(|_| is_judged) {
         Some((files, judged)) if files.was_edited_since(judged).await? => {
             rerun(engine, caller, id, None).await
         }
-        _ => Ok(task),
+        _ => Ok(dossier.task),
     }
 }
 
@@ -87,30 +88,62 @@ pub async fn drop_paths(
     id: TaskId,
     dropped: &[String],
 ) -> Result<Task> {
+    let note = format!("Dropped: {}", dropped.join(", "));
+    edit_work(engine, caller, id, note, |base, changes| {
+        let mut edits = Vec::new();
+        for path in dropped {
+            let before = edits.len();
+            let files = changes.iter().filter(|change| change.is_within(path));
+            let files = files.flat_map(Change::paths);
+            edits.extend(files.map(|file| (file.clone(), Edit::From(base.clone()))));
+            if edits.len() == before {
+                return Err(Error::input(format!("The work of task {id} does not change {path}.")));
+            }
+        }
+        Ok(edits)
+    })
+    .await
+}
+
+/// Takes some changed lines of one file out of the work, and verifies the rest.
+pub async fn drop_lines(
+    engine: &Engine,
+    caller: &Caller,
+    id: TaskId,
+    picked: &PickedLines,
+) -> Result<Task> {
+    let path = &picked.change.path;
+    let note = format!("Dropped: {} of {path}", count(picked.count(), "changed line"));
+    edit_work(engine, caller, id, note, |_, changes| {
+        let is_as_seen = changes.contains(&picked.change) && picked.change.leaves_a_file();
+        let content = if is_as_seen { caller.repo.reader()?.without_lines(picked)? } else { None };
+        let content = content.ok_or_else(|| {
+            Error::refused(format!("{path} has changed since you read it. Read it again."))
+        })?;
+        Ok(vec![(path.clone(), Edit::Content(content))])
+    })
+    .await
+}
+
+/// Makes the edits that `choose` gives for the base and the work's changes, and verifies the result.
+async fn edit_work(
+    engine: &Engine,
+    caller: &Caller,
+    id: TaskId,
+    note: String,
+    choose: impl FnOnce(&Oid, &[Change]) -> Result<Vec<(String, Edit)>>,
+) -> Result<Task> {
     let guard = TaskGuard::for_action(engine, id, Action::Rerun).await?;
     let work = engine.work(id);
     let snapshot = work.save().await?;
     let span = engine.board().task(id)?.base.zip(snapshot);
     let (base, snapshot) = span.ok_or_else(|| Error::not_allowed(id, &Refusal::NotStarted))?;
-    let changes = caller.repo.changes(&base, &snapshot)?;
-    let mut edits = Vec::new();
-    for path in dropped {
-        let is_dropped = |file: &String| paths::is_within(file, path.trim_end_matches('/'));
-        let sides = changes
-            .iter()
-            .map(|change| Vec::from_iter(change.old_path.iter().chain([&change.path])));
-        let files: Vec<_> =
-            sides.filter(|sides| sides.iter().copied().any(is_dropped)).flatten().collect();
-        if files.is_empty() {
-            return Err(Error::input(format!("The work of task {id} does not change {path}.")));
-        }
-        edits.extend(files.into_iter().map(|file| (file.clone(), Edit::From(base.clone()))));
-    }
+    let edits = choose(&base, &caller.repo.changes(&base, &snapshot)?)?;
     let tree = caller.repo.tree_of(&caller.repo.overlay(&snapshot, &edits).await?)?;
     guard.unless_seized(Box::pin(work.replace(caller, &base, &tree))).await?;
     verify_again(engine, caller, guard, |change| {
         change.release_kept_tests(edits.iter().map(|(path, _)| path.as_str()));
-        change.note(format!("Dropped: {}", dropped.join(", ")))
+        change.note(note)
     })
 }
 

@@ -13,6 +13,9 @@ impl Engine {
             Decision::RerunIfEdited => amend::rerun_if_edited(self, caller, id).await,
             Decision::AddCheck { command } => amend::rerun(self, caller, id, Some(command)).await,
             Decision::Drop { paths } => Box::pin(amend::drop_paths(self, caller, id, &paths)).await,
+            Decision::DropLines(picked) => {
+                Box::pin(amend::drop_lines(self, caller, id, &picked)).await
+            }
             Decision::Redelegate { note, brief } => self.redelegate(caller, id, note, brief).await,
             Decision::Update => {
                 self.requeue(caller, id, (Action::Update, Event::Continue), |change| {

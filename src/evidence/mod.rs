@@ -18,6 +18,7 @@ pub use diagnose::{diagnose, fails_as_on_base};
 pub use examine::examine;
 pub use experiments::exam::{run_exam, with_exam_files};
 pub use facts::{Nature, Submission, reach_at};
+pub use output::{excerpt, failure_pattern, gist, most_telling_first};
 pub use runner::{first_failure, run_series};
 
 use crate::{git, workspace};

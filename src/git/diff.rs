@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::command::{path, shown};
 use super::error::Result;
 use super::reader::{Reader, mode_of, oid};
+use crate::syntax::paths;
 use crate::task::Oid;
 
 /// A file larger than this is reported as changed, without its lines.
@@ -88,6 +89,15 @@ pub enum LineKind {
     Removed,
 }
 
+/// Whether lines that differ only in their whitespace count as changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Whitespace {
+    #[default]
+    Counts,
+    Ignored,
+}
+
 /// A file on one side of a [`Delta`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Side {
@@ -103,8 +113,13 @@ pub(crate) struct Delta {
 }
 
 impl FileDiff {
-    pub(crate) fn between(old: &[u8], new: &[u8], context: u32) -> Result<Self> {
-        let patch = compare(old, new, context)?;
+    pub(crate) fn between(
+        old: &[u8],
+        new: &[u8],
+        context: u32,
+        whitespace: Whitespace,
+    ) -> Result<Self> {
+        let patch = compare(old, new, context, whitespace)?;
         let (_, added, removed) = patch.line_stats()?;
         let hunks = (0..patch.num_hunks()).map(|at| hunk(&patch, at)).collect::<Result<_>>()?;
         let binary = patch.delta().flags().is_binary();
@@ -116,9 +131,27 @@ impl FileDiff {
         let [old, new] = without_shared_ends(old, new);
         let (_, added, removed) = match are_too_long(old, new) {
             true => (0, lines(new).count(), lines(old).count()),
-            false => compare(old, new, 0)?.line_stats()?,
+            false => compare(old, new, 0, Whitespace::Counts)?.line_stats()?,
         };
         Ok(Self { too_large: true, added, removed, ..Self::default() })
+    }
+}
+
+impl Change {
+    /// Its path and, if it was renamed, the one before.
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.old_path.iter().chain([&self.path])
+    }
+
+    /// Whether it is the file at `path`, or lies in that folder, on either side.
+    pub fn is_within(&self, path: &str) -> bool {
+        let folder = path.trim_end_matches('/');
+        folder.is_empty() || self.paths().any(|own| paths::is_within(own, folder))
+    }
+
+    /// Whether the work has a plain file here, as opposed to a link, a submodule or nothing.
+    pub fn leaves_a_file(&self) -> bool {
+        matches!(self.new_mode, mode::FILE | mode::EXECUTABLE)
     }
 }
 
@@ -150,11 +183,11 @@ impl Reader {
     }
 
     /// The changed lines of one file. Attributes play no part, so a change cannot hide itself.
-    pub fn hunks(&self, change: &Change, context: u32) -> Result<FileDiff> {
+    pub fn hunks(&self, change: &Change, context: u32, whitespace: Whitespace) -> Result<FileDiff> {
         let Some((old, new)) = self.contents(change)? else {
             return Ok(FileDiff { too_large: true, ..FileDiff::default() });
         };
-        FileDiff::between(&old, &new, context)
+        FileDiff::between(&old, &new, context, whitespace)
     }
 
     /// Like [`Self::hunks`] without context, in bounded memory: a very long file has only its counts.
@@ -162,7 +195,7 @@ impl Reader {
         match self.contents(change)? {
             None => Ok(FileDiff { too_large: true, ..FileDiff::default() }),
             Some((old, new)) if are_too_long(&old, &new) => FileDiff::counted(&old, &new),
-            Some((old, new)) => FileDiff::between(&old, &new, 0),
+            Some((old, new)) => FileDiff::between(&old, &new, 0, Whitespace::Counts),
         }
     }
 
@@ -176,7 +209,7 @@ impl Reader {
             if self.contents(&change)?.is_some_and(|(old, new)| are_too_long(&old, &new)) {
                 text += &format!("{}[too many lines, not shown]\n", file_header(&change));
             } else {
-                self.write_patch(&change, &mut text)?;
+                self.write_patch(&change, Whitespace::Counts, &mut text)?;
             }
         }
         Ok(text)
@@ -184,10 +217,14 @@ impl Reader {
 
     /// The whole difference as unified text, up to [`MAX_PATCH_BYTES`].
     pub fn patch(&self, base: &Oid, new: &Oid) -> Result<String> {
-        let changes = self.changes(base, new)?;
+        self.patch_of(&self.changes(base, new)?, Whitespace::Counts)
+    }
+
+    /// Like [`Self::patch`], for some of the files.
+    pub fn patch_of(&self, changes: &[Change], whitespace: Whitespace) -> Result<String> {
         let mut text = String::new();
         for (done, change) in changes.iter().enumerate() {
-            self.write_patch(change, &mut text)?;
+            self.write_patch(change, whitespace, &mut text)?;
             if text.len() > MAX_PATCH_BYTES {
                 let (limit, left) = (MAX_PATCH_BYTES >> 20, changes.len() - done - 1);
                 text += &format!("[diff cut at {limit} MiB; {left} more files are not shown]\n");
@@ -245,7 +282,7 @@ impl Reader {
     }
 
     /// Both sides of a change, unless one is too large.
-    fn contents(&self, change: &Change) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
+    pub(super) fn contents(&self, change: &Change) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
         let side = |blob: &Option<Oid>, mode| match blob {
             None => Ok(Some(Vec::new())),
             Some(_) if change.old_blob == change.new_blob => Ok(Some(Vec::new())),
@@ -257,7 +294,12 @@ impl Reader {
         Ok(side(&change.old_blob, change.old_mode)?.zip(side(&change.new_blob, change.new_mode)?))
     }
 
-    fn write_patch(&self, change: &Change, text: &mut String) -> Result<()> {
+    fn write_patch(
+        &self,
+        change: &Change,
+        whitespace: Whitespace,
+        text: &mut String,
+    ) -> Result<()> {
         *text += &file_header(change);
         let name = |blob: &Option<Oid>, prefix, path| match blob {
             Some(_) => label(prefix, path),
@@ -270,7 +312,7 @@ impl Reader {
             *text += &format!("Files {from} and {to} differ [over {limit} MiB, not shown]\n");
             return Ok(());
         };
-        let mut patch = compare(&old, &new, 3)?;
+        let mut patch = compare(&old, &new, 3, whitespace)?;
         if patch.delta().flags().is_binary() {
             *text += &format!("Binary files {from} and {to} differ\n");
         } else if patch.num_hunks() > 0 {
@@ -287,13 +329,19 @@ impl Reader {
     }
 }
 
-fn compare<'a>(old: &'a [u8], new: &'a [u8], context: u32) -> Result<Patch<'a>> {
+pub(super) fn compare<'a>(
+    old: &'a [u8],
+    new: &'a [u8],
+    context: u32,
+    whitespace: Whitespace,
+) -> Result<Patch<'a>> {
     let mut options = DiffOptions::new();
     options.context_lines(context).indent_heuristic(true);
+    options.ignore_whitespace(whitespace == Whitespace::Ignored);
     Ok(Patch::from_buffers(old, None, new, None, Some(&mut options))?)
 }
 
-fn lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+pub(super) fn lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     text.split_inclusive(|byte| *byte == b'\n')
 }
 

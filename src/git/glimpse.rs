@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::process::{Child, Stdio};
 
-use super::diff::{Change, FileDiff, Line, LineKind, MAX_FILE_BYTES, mode};
+use super::diff::{Change, FileDiff, Line, LineKind, MAX_FILE_BYTES, Whitespace, mode};
 use super::error::{Error, Result};
 use super::reader::Reader;
 use super::repo::Repo;
@@ -41,7 +41,7 @@ impl Repo {
         let streams = blobs.map(|blob| blob.map(|blob| self.stream(blob)));
         let [old, new] = streams.map(|stream| stream.map_or(Ok(Vec::new()), |it| first_lines(it?)));
         let (old, new) = (old?, new?);
-        let mut diff = FileDiff::between(&old, &new, context)?;
+        let mut diff = FileDiff::between(&old, &new, context, Whitespace::Counts)?;
         if blobs.iter().all(Option::is_some) {
             drop_ragged_end(&mut diff);
         }

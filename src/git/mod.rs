@@ -15,6 +15,7 @@ mod fast_forward;
 mod glimpse;
 mod history;
 mod lfs;
+mod picked;
 pub(crate) mod reader;
 mod renames;
 mod repo;
@@ -30,12 +31,14 @@ pub use checkout::CheckoutState;
 pub use command::Oversight;
 pub use config::GitConfig;
 pub use diff::{
-    Change, FileDiff, Hunk, Line, LineKind, MAX_FILE_BYTES, MAX_PATCH_BYTES, Status, mode,
+    Change, FileDiff, Hunk, Line, LineKind, MAX_FILE_BYTES, MAX_PATCH_BYTES, Status, Whitespace,
+    mode,
 };
 pub(crate) use error::At;
 pub use error::{Error, Result};
 pub use fast_forward::Blocked;
 pub use glimpse::Glimpse;
+pub use picked::PickedLines;
 pub use reader::Reader;
 pub use repo::Repo;
 pub(crate) use repo::{LINKED_WORKTREE_PREFIX, WORKSPACE_MARK};

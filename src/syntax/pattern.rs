@@ -45,6 +45,10 @@ impl Pattern {
         })
     }
 
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
     pub fn is_in(&self, text: &str) -> bool {
         self.regex().is_match(text.as_bytes())
     }

@@ -1,6 +1,7 @@
 //! The task state machine, and the types for activity, evidence and verdicts. Nothing here does I/O.
 
 mod activity;
+mod alike;
 mod dossier;
 mod evidence;
 mod exam;

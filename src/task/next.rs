@@ -280,6 +280,7 @@ mod tests {
         Some(Obstacle::Gate {
             command,
             output: String::new(),
+            log: None,
             held_out: false,
             already_red,
             changed_to: None,

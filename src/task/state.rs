@@ -1,6 +1,7 @@
 //! The states of a task, each with the facts that hold only in that state.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -227,6 +228,9 @@ pub enum Obstacle {
     Gate {
         command: String,
         output: String,
+        /// All of the output. A held-out check has none here.
+        #[serde(default)]
+        log: Option<PathBuf>,
         held_out: bool,
         /// It is the final gate, and fails on the target without the work too.
         #[serde(default)]

@@ -96,6 +96,10 @@ impl Deck {
     pub fn no_match(&mut self) {
         if let Some(query) = &self.search {
             self.say(News::Plain, format!("No more matches for “{}”", query.text));
+        } else if let Some(Overlay::Log(log)) = self.overlays.last_mut()
+            && log.go_round(&mut self.logs)
+        {
+            self.say(News::Plain, "That was the last failure, so this is the first.");
         }
     }
 

@@ -13,7 +13,7 @@ use crate::api::{
 };
 use crate::brief::Template;
 use crate::config::{Gate, Proposal};
-use crate::task::{Finding, Oid, PassRate, Task, TaskId, Workflow, WorkflowId};
+use crate::task::{Finding, Oid, PassRate, Place, Task, TaskId, Workflow, WorkflowId};
 
 /// Everything but input that can change the interface.
 #[derive(Debug)]
@@ -88,6 +88,8 @@ pub enum Visit {
     Shell,
     /// A line of shell that starts the app.
     App(String),
+    /// The person's own editor, at this place.
+    Editor(Place),
 }
 
 /// What the checkout says of itself.

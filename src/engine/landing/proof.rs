@@ -1,6 +1,7 @@
 //! Which commands must pass on a stack, and whose fault it is when one does not.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 use super::batch::{Member, Stack};
 use super::since::landed_since;
@@ -13,7 +14,7 @@ use crate::workspace::Workspace;
 #[derive(Default)]
 pub struct Proof {
     /// How each command fared on each tree, so that none runs twice in a batch. `None` is a pass.
-    known: HashMap<(Oid, String), Option<String>>,
+    known: HashMap<(Oid, String), Option<FailedOutput>>,
     /// The commit that was last checked, and the commands whose build output is still beside it.
     series: (Oid, HashSet<String>),
 }
@@ -29,6 +30,12 @@ struct RequiredCheck {
     from: Option<usize>,
     /// It is the check of a task that landed earlier, and binds every member unless other commits have outdated it.
     inherited: bool,
+}
+
+#[derive(Clone)]
+struct FailedOutput {
+    excerpt: String,
+    log: Option<PathBuf>,
 }
 
 impl Proof {
@@ -76,8 +83,14 @@ impl Proof {
             if !is_own && let Some(owner) = owner.filter(|owner| *owner != culprit) {
                 engine.board().edit(culprit, |change| change.refused_by.extend([owner]))?;
             }
-            let obstacle =
-                Obstacle::Gate { command, output, held_out, already_red, changed_to: None };
+            let obstacle = Obstacle::Gate {
+                command,
+                output: output.excerpt,
+                log: output.log.filter(|_| !held_out),
+                held_out,
+                already_red,
+                changed_to: None,
+            };
             return Ok(Some((bad, obstacle)));
         }
         Ok(None)
@@ -89,7 +102,7 @@ impl Proof {
         workspace: &Workspace,
         commit: &Oid,
         duty: &RequiredCheck,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<FailedOutput>> {
         let key = (workspace.repo().tree_of(commit)?, duty.command.clone());
         if let Some(known) = self.known.get(&key) {
             return Ok(known.clone());
@@ -109,8 +122,12 @@ impl Proof {
         }
         self.series.1.insert(duty.command.clone());
         let failure = match outcome {
-            Ok(failure) => failure.map(|(_, run)| run.account()),
-            Err(error @ evidence::Error::Setup { .. }) => Some(error.to_string()),
+            Ok(failure) => {
+                failure.map(|(_, run)| FailedOutput { excerpt: run.account(), log: Some(run.log) })
+            }
+            Err(error @ evidence::Error::Setup { .. }) => {
+                Some(FailedOutput { excerpt: error.to_string(), log: None })
+            }
             Err(error) => return Err(error.into()),
         };
         self.known.insert(key, failure.clone());

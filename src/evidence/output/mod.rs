@@ -8,7 +8,7 @@ mod tests;
 use std::path::Path;
 
 pub use counts::{counts, ends_in_failure, may_fall_silent, sum};
-pub use excerpt::excerpt;
+pub use excerpt::{excerpt, failure_pattern, gist, most_telling_first};
 
 use crate::process;
 

@@ -95,3 +95,19 @@ fn an_excerpt_keeps_the_failure_and_the_end_of_a_long_log() {
     assert!(text.contains("2254 != 6497") && text.ends_with("Ran 2 tests"), "{text}");
     assert!(text.len() < 1000, "{text}");
 }
+
+#[test]
+fn a_few_lines_hold_the_failure_and_not_the_passing_tests_that_speak_of_errors() {
+    let passing = |at| format!("# throws an error, as expected\nok {at} should fail\n");
+    let passing: String = (1..=257).map(passing).collect();
+    let failure =
+        "not ok 258 parses\n  ---\n    operator: equal\n    expected: 1\n    actual:   2\n";
+    let text = excerpt(&format!("{passing}{failure}{passing}# fail  1\n"), true);
+    assert_eq!(text.matches("# throws").count(), 1, "{text}");
+    assert_eq!(gist(&text, 1), ["not ok 258 parses"]);
+    assert_eq!(
+        gist(&text, 4),
+        ["not ok 258 parses", "    expected: 1", "    actual:   2", "# fail  1"]
+    );
+    assert_eq!(gist("built\nno such host", 1), ["no such host"]);
+}

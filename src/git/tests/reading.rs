@@ -56,7 +56,7 @@ fn a_glimpse_of_a_large_file_is_how_its_whole_diff_starts() {
         let change = reader.changes(&w.head(), &w.commit_of(script)).unwrap().remove(0);
         let lines = |diff: FileDiff| diff.hunks.into_iter().flat_map(|hunk| hunk.lines);
         let start = Vec::from_iter(lines(repo.glimpse(&reader, &change, 3).unwrap()?.diff));
-        let whole = Vec::from_iter(lines(reader.hunks(&change, 3).unwrap()));
+        let whole = Vec::from_iter(lines(reader.hunks(&change, 3, Default::default()).unwrap()));
         assert!(whole.starts_with(&start), "{script}");
         Some(start.len())
     };
@@ -120,8 +120,8 @@ fn hunks_have_line_numbers_and_limits() {
     ));
     let repo = w.repo();
     let changes = repo.changes(&w.head(), &new).unwrap();
-    let [_, binary, large, text] =
-        [0, 1, 2, 3].map(|at| repo.reader().unwrap().hunks(&changes[at], 3).unwrap());
+    let [_, binary, large, text] = [0, 1, 2, 3]
+        .map(|at| repo.reader().unwrap().hunks(&changes[at], 3, Default::default()).unwrap());
     assert!(binary.binary && large.too_large);
     assert_eq!((text.added, text.removed, text.hunks[0].header.as_str()), (1, 0, "@@ -1 +1,2 @@"));
     let added = Line { kind: LineKind::Added, old: None, new: Some(2), text: "added".into() };

@@ -151,8 +151,8 @@ impl App {
     pub(super) fn seek(&mut self, forward: bool, afresh: bool) {
         let Some(query) = self.deck.search.clone() else { return };
         match self.deck.overlays.last_mut() {
-            Some(Overlay::Log { source, .. }) => {
-                self.deck.logs.seek(&source.path, &query, forward, afresh)
+            Some(Overlay::Log(log)) => {
+                self.deck.logs.seek(&log.source().path, &query, forward, afresh)
             }
             Some(Overlay::Pager(pager)) => {
                 if !pager.seek(&query, forward) {

@@ -290,7 +290,8 @@ fn decided(decision: &Decision, task: &Task) -> String {
         Decision::Rerun
         | Decision::RerunIfEdited
         | Decision::AddCheck { .. }
-        | Decision::Drop { .. } => "is being verified again".into(),
+        | Decision::Drop { .. }
+        | Decision::DropLines(_) => "is being verified again".into(),
         Decision::Update => format!("is being updated from {}", task.target),
         Decision::Revise { .. } => "starts again with the revised brief".into(),
         Decision::Resume { .. } => "goes on".into(),

@@ -7,7 +7,9 @@ use crate::tui::command::{Availability, Command, KeyScope, require};
 use crate::tui::decide;
 use crate::tui::deck::News;
 use crate::tui::message::{Approving, Call, Use, Visit};
-use crate::tui::overlay::{Confirm, Overlay, Pick, Purpose, RulingKind, TextBox};
+use crate::tui::overlay::{
+    Confirm, LogWindow, Overlay, Pick, Purpose, RulingKind, TextBox, TitledLog,
+};
 use crate::tui::text::Query;
 
 pub fn check(overlay: &Overlay, command: Command) -> Availability {
@@ -25,6 +27,9 @@ pub fn check(overlay: &Overlay, command: Command) -> Availability {
             "Write something first.",
         ),
         (Overlay::Text(text_box), _) => text_box.editor.check(command),
+        (Overlay::Log(log), Command::NextFailure) => {
+            require(log.has_failures(), "This is not the output of a run that failed.")
+        }
         (Overlay::Picker(picker), Command::Choose) => {
             picker.chosen().ok_or("Nothing matches.")?.refusal.clone().map_or(Ok(()), Err)
         }
@@ -41,6 +46,11 @@ impl App {
             (Overlay::Picker(picker), Command::Choose) => {
                 let Some(chosen) = picker.chosen() else { return };
                 self.choose(&chosen.label, chosen.choice.clone());
+            }
+            (Overlay::Log(mut log), Command::NextFailure) => {
+                self.deck.search = None;
+                log.next_failure(&mut self.deck.logs);
+                self.deck.overlays.push(Overlay::Log(log));
             }
             (Overlay::Confirm(Confirm { call, .. }), Command::Yes) => self.deck.call(call),
             (Overlay::Confirm(Confirm { call: Call::Approve(approving), .. }), Command::Reword) => {
@@ -85,7 +95,8 @@ impl App {
                 self.screens.briefs.sheets.accept(key, &lines, &mut self.deck)
             }
             Pick::Log(source) => {
-                self.deck.overlays.push(Overlay::Log { title: label.into(), source })
+                let log = TitledLog { title: label.into(), source, failures: None };
+                self.deck.overlays.push(LogWindow::open(log, Vec::new(), &mut self.deck.logs));
             }
             Pick::Theme(theme) => {
                 self.theme = *theme;

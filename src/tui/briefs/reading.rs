@@ -5,12 +5,16 @@ use ratatui::style::Style;
 use super::Sheet;
 use crate::api::Reading;
 use crate::brief::{Severity, Suggestion};
+use crate::evidence;
 use crate::task::Outcome;
 use crate::tui::canvas::Canvas;
 use crate::tui::command::Command;
 use crate::tui::decide;
 use crate::tui::text::{self, Row, row, span};
 use crate::tui::theme::Theme;
+
+/// How many lines of its output a failed trial shows.
+const FAILURE_LINES: usize = 3;
 
 pub fn rows(sheet: &Sheet, canvas: &Canvas, width: usize) -> Vec<Row> {
     let theme = &canvas.theme;
@@ -133,11 +137,9 @@ fn checks(sheet: &Sheet, commands: &[String], theme: &Theme, width: usize) -> Ve
             outcome => format!("{outcome} on the base"),
         };
         rows.extend(text::bullet("  ".into(), &meaning, theme.muted, width));
-        let last =
-            run.excerpt.lines().rfind(|line| !line.trim().is_empty()).filter(|_| !run.passed());
-        rows.extend(
-            last.map(|line| text::cut(row!["  │ " => theme.border, line => theme.muted], width)),
-        );
+        let quoted = |line| text::cut(row!["  │ " => theme.border, line => theme.muted], width);
+        let most = if run.passed() { 0 } else { FAILURE_LINES };
+        rows.extend(evidence::gist(&run.excerpt, most).into_iter().map(quoted));
     }
     rows
 }

@@ -1,5 +1,7 @@
 //! One file's lines, laid out as rows.
 
+use std::ops::RangeInclusive;
+
 use crate::git::{Change, FileDiff, Glimpse, Line, LineKind, MAX_FILE_BYTES, Status, mode};
 use crate::task::Place;
 
@@ -104,9 +106,19 @@ impl FileRows {
 
     /// The row on which each run of changed lines starts.
     pub fn changes(&self) -> impl DoubleEndedIterator<Item = usize> {
-        let changed =
-            |row: usize| self.rows[row].lines().any(|at| self.lines[at].kind != LineKind::Context);
-        (1..self.rows.len()).filter(move |row| changed(*row) && !changed(row - 1))
+        (1..self.rows.len()).filter(|row| self.is_changed(*row) && !self.is_changed(row - 1))
+    }
+
+    /// The run of changed rows that `row` is in, or else that row alone.
+    pub fn run_at(&self, row: usize) -> RangeInclusive<usize> {
+        let above = (0..=row).rev().take_while(|row| self.is_changed(*row));
+        let below = (row..).take_while(|row| self.is_changed(*row));
+        above.last().unwrap_or(row)..=below.last().unwrap_or(row)
+    }
+
+    fn is_changed(&self, row: usize) -> bool {
+        let mut lines = self.rows.get(row).into_iter().flat_map(RowKind::lines);
+        lines.any(|at| self.lines[at].kind != LineKind::Context)
     }
 
     /// The row of a place's line, or of the nearest line that is shown.
@@ -139,5 +151,9 @@ fn facts(change: &Change, diff: &FileDiff) -> Vec<String> {
     let renamed = change.old_path.as_ref().map(|path| format!("renamed from {path}"));
     let binary = diff.binary.then(|| "binary: its contents are not shown".into());
     let large = diff.too_large.then(|| format!("over {} MiB: not shown", MAX_FILE_BYTES >> 20));
-    [renamed, what, binary, large].into_iter().flatten().collect()
+    let is_edited =
+        change.old_blob.as_ref().zip(change.new_blob.as_ref()).is_some_and(|(old, new)| old != new);
+    let has_no_lines = diff.hunks.is_empty() && !diff.binary && !diff.too_large;
+    let spaced = (is_edited && has_no_lines).then(|| "only whitespace changed".into());
+    [renamed, what, binary, large, spaced].into_iter().flatten().collect()
 }

@@ -4,13 +4,12 @@ mod body;
 mod draw;
 mod paint;
 mod read;
+mod selection;
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 pub use body::FileRows;
-use body::RowKind;
 pub use draw::{Note, stat};
 pub use read::{DiffReply, DiffRequest, read};
 
@@ -18,8 +17,9 @@ use super::deck::Deck;
 use super::message::Read;
 use super::text::{Query, step};
 use crate::api::Span;
-use crate::git::{Change, Line, LineKind};
-use crate::task::{Comment, Place};
+use crate::brief::Scope;
+use crate::git::{Change, Whitespace};
+use crate::task::Place;
 
 const CONTEXTS: [u32; 5] = [0, 3, 10, 30, 1_000_000];
 /// Beyond this many lines in memory, files far from the cursor are let go.
@@ -31,6 +31,7 @@ pub struct Ticket {
     pub span: Span,
     pub context: u32,
     pub split: bool,
+    pub whitespace: Whitespace,
 }
 
 /// A row of a file. Row 0 is its header.
@@ -61,6 +62,10 @@ pub struct DiffView {
     pub ticket: Ticket,
     changes: Option<Result<Arc<[Change]>, String>>,
     files: Vec<DiffFile>,
+    /// The brief's scope, whose files go first.
+    scope: Vec<String>,
+    /// How many of `changes` it has.
+    pub in_scope: usize,
     cursor: Spot,
     top: Spot,
     goal: Option<Goal>,
@@ -87,7 +92,7 @@ impl DiffFile {
 
 impl Ticket {
     pub fn new(span: Span) -> Self {
-        Self { span, context: CONTEXTS[1], split: false }
+        Self { span, context: CONTEXTS[1], split: false, whitespace: Whitespace::Counts }
     }
 
     pub fn with_context(&self, steps: isize) -> Self {
@@ -105,8 +110,7 @@ impl DiffView {
     /// Shows something else, with the cursor on the same line if it is still there.
     pub fn reopen(&mut self, ticket: Ticket, deck: &mut Deck) {
         if ticket != self.ticket {
-            self.laid_out &=
-                (ticket.context, ticket.split) == (self.ticket.context, self.ticket.split);
+            self.laid_out &= self.ticket == Ticket { span: self.ticket.span.clone(), ..ticket };
             deck.read(Read::Diff(ticket.clone(), DiffRequest::Open { glimpse: false }));
             (self.ticket, self.opening) = (ticket, true);
         }
@@ -132,9 +136,24 @@ impl DiffView {
         self.settle();
     }
 
-    fn opened(&mut self, changes: &Arc<[Change]>, bodies: &[(usize, Arc<FileRows>)]) {
+    /// Puts the files in this scope first.
+    pub fn arrange(&mut self, scope: &[String]) {
+        if self.scope != scope {
+            self.scope = scope.to_vec();
+            if let Some(Ok(changes)) = self.changes.clone().filter(|_| !self.opening) {
+                let bodies = Vec::from_iter(self.files.iter().filter_map(|file| file.body.clone()));
+                self.opened(&changes, &bodies);
+            }
+        }
+    }
+
+    fn opened(&mut self, changes: &[Change], bodies: &[Arc<FileRows>]) {
         (self.opening, self.loading, self.painting) = (false, false, false);
-        let same = matches!(&self.changes, Some(Ok(known)) if known == changes);
+        let scope = Scope::new(&self.scope);
+        let mut changes = changes.to_vec();
+        changes.sort_by_cached_key(|change| (!scope.contains(&change.path), change.path.clone()));
+        self.in_scope = changes.partition_point(|change| scope.contains(&change.path));
+        let same = matches!(&self.changes, Some(Ok(known)) if **known == changes);
         if std::mem::replace(&mut self.laid_out, true) && same {
             return;
         }
@@ -143,15 +162,19 @@ impl DiffView {
             let last = self.body(self.cursor.file).map_or(0, |body| body.rows.len() - 1);
             self.cursor.row = last.min(self.cursor.row + 1);
         }
-        let place = self.place();
+        let place = self.place().filter(|_| self.cursor != Spot::default());
+        let file = self.cursor.file.min(changes.len().saturating_sub(1));
         self.files = changes.iter().map(|_| DiffFile::default()).collect();
-        self.changes = Some(Ok(changes.clone()));
+        self.changes = Some(Ok(changes.into()));
         (self.cursor, self.top, self.anchor, self.goal) = Default::default();
         self.keep(bodies);
-        place.iter().for_each(|place| _ = self.go_to(place));
+        if place.is_some_and(|place| !self.go_to(&place)) {
+            // Its file has gone, so the next one takes its place.
+            self.jump(Spot { file, row: 0 }, None);
+        }
     }
 
-    fn keep(&mut self, bodies: &[(usize, Arc<FileRows>)]) {
+    fn keep(&mut self, bodies: &[Arc<FileRows>]) {
         self.loading = false;
         let held = self.files.iter().filter_map(|file| file.body.as_ref());
         if held.map(|body| body.lines.len()).sum::<usize>() > KEPT_LINES {
@@ -159,9 +182,10 @@ impl DiffView {
             let files = self.files.iter_mut().enumerate();
             files.filter(|(at, _)| far(*at)).for_each(|(_, file)| *file = DiffFile::default());
         }
-        for (at, body) in bodies {
-            if let Some(file) = self.files.get_mut(*at) {
-                file.fill(body.clone());
+        for body in bodies {
+            // By path, because the files may have been arranged since it was asked for.
+            if let Some(at) = self.changes().iter().position(|change| change.path == body.path) {
+                self.files[at].fill(body.clone());
             }
         }
     }
@@ -289,6 +313,10 @@ impl DiffView {
         }
     }
 
+    pub fn show_file(&mut self, file: usize) {
+        self.jump(Spot { file, row: 0 }, None);
+    }
+
     pub fn next_change(&mut self, forward: bool) {
         let Spot { file, row } = self.cursor;
         let within = self.body(file).and_then(|body| match forward {
@@ -311,57 +339,5 @@ impl DiffView {
             let find = DiffRequest::Find { changes, from: self.cursor, query, forward };
             deck.read(Read::Diff(self.ticket.clone(), find));
         }
-    }
-
-    pub fn toggle_range(&mut self) {
-        self.anchor = self.anchor.xor(Some(self.cursor.row));
-    }
-
-    /// Ends the selection of a range. Returns whether there was one.
-    pub fn drop_range(&mut self) -> bool {
-        self.anchor.take().is_some()
-    }
-
-    fn range(&self) -> RangeInclusive<usize> {
-        let anchor = self.anchor.unwrap_or(self.cursor.row);
-        anchor.min(self.cursor.row)..=anchor.max(self.cursor.row)
-    }
-
-    /// The lines in the range. Where it has both sides, those that are in the new file.
-    fn selected(&self) -> Vec<&Line> {
-        let Some(body) = self.body(self.cursor.file) else { return Vec::new() };
-        let rows = body.rows.get(self.range()).unwrap_or_default();
-        let mut lines: Vec<_> =
-            rows.iter().flat_map(RowKind::lines).map(|at| &body.lines[at]).collect();
-        if lines.iter().any(|line| line.kind != LineKind::Removed) {
-            lines.retain(|line| line.kind != LineKind::Removed);
-        }
-        lines
-    }
-
-    pub fn place(&self) -> Option<Place> {
-        self.comment().map(|comment| comment.place)
-    }
-
-    /// An empty comment on the range or the line, or on the file when the cursor is on no line.
-    pub fn comment(&self) -> Option<Comment> {
-        let lines = self.selected();
-        let number = |line: &&Line| line.new.or(line.old);
-        let place = Place {
-            path: self.change()?.1.path.clone(),
-            line: lines.first().and_then(number),
-            old: lines.first().is_some_and(|line| line.new.is_none()),
-        };
-        let through = lines.last().and_then(number).filter(|last| Some(*last) != place.line);
-        let code = lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
-        Some(Comment { place, through, code, text: String::new() })
-    }
-
-    /// Whether a note on `place` is drawn under the cursor's row.
-    pub fn is_on(&self, place: &Place) -> bool {
-        self.change().is_some_and(|(file, change)| {
-            let row = self.body(file).map(|body| body.row_of(place));
-            change.path == place.path && row == Some(self.cursor.row)
-        })
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::paint::{self, Paint};
 use super::{FileRows, Spot, Ticket};
-use crate::git::{self, Change, Repo};
+use crate::git::{self, Change, Repo, Whitespace};
 use crate::tui::text::{Query, around};
 
 /// A load stops once it has this many rows, which fill any screen.
@@ -30,8 +30,8 @@ pub enum DiffRequest {
 
 #[derive(Debug)]
 pub enum DiffReply {
-    Opened(Arc<[Change]>, Vec<(usize, Arc<FileRows>)>),
-    Loaded(Vec<(usize, Arc<FileRows>)>),
+    Opened(Vec<Change>, Vec<Arc<FileRows>>),
+    Loaded(Vec<Arc<FileRows>>),
     Painted(Vec<(usize, usize, Arc<FileRows>, Vec<Paint>)>),
     Found(Option<Spot>),
     Failed(String),
@@ -44,7 +44,8 @@ pub fn read(repo: &Repo, ticket: &Ticket, request: DiffRequest) -> DiffReply {
 fn answer(repo: &Repo, ticket: &Ticket, request: DiffRequest) -> git::Result<DiffReply> {
     let reader = repo.reader()?;
     let body = |change: &Change| {
-        reader.hunks(change, ticket.context).map(|diff| FileRows::new(change, diff, ticket.split))
+        let diff = reader.hunks(change, ticket.context, ticket.whitespace);
+        diff.map(|diff| FileRows::new(change, diff, ticket.split))
     };
     let start = |change: &Change| {
         let glimpse = repo.glimpse(&reader, change, ticket.context).ok()??;
@@ -58,7 +59,7 @@ fn answer(repo: &Repo, ticket: &Ticket, request: DiffRequest) -> git::Result<Dif
             let change = &changes[file];
             let body = glimpse.then(|| start(change)).flatten().map_or_else(|| body(change), Ok)?;
             rows += body.rows.len();
-            bodies.push((file, Arc::new(body)));
+            bodies.push(Arc::new(body));
             if rows >= ENOUGH_ROWS {
                 break;
             }
@@ -71,8 +72,9 @@ fn answer(repo: &Repo, ticket: &Ticket, request: DiffRequest) -> git::Result<Dif
             if let Some(first) = changes.first().map(|change| change.path.clone()) {
                 std::thread::spawn(move || paint::warm_up(&first));
             }
+            let glimpse = glimpse && ticket.whitespace == Whitespace::Counts;
             let bodies = load(&changes, (0..changes.len()).collect(), glimpse)?;
-            DiffReply::Opened(changes.into(), bodies)
+            DiffReply::Opened(changes, bodies)
         }
         DiffRequest::Load(changes, files) => DiffReply::Loaded(load(&changes, files, false)?),
         DiffRequest::Paint(chunks) => {

@@ -1,6 +1,7 @@
 //! A stretch of a log as entries, each of which can be drawn or searched alone.
 
 use super::{Format, screen};
+use crate::evidence;
 use crate::process::{TERMINAL_COLUMNS, plain};
 use crate::task::{Activity, ToolKind};
 use crate::tui::markdown;
@@ -145,8 +146,11 @@ impl LogEntry<'_> {
 
 impl End {
     fn excerpt(&self) -> Vec<String> {
-        let output = if self.ok { String::new() } else { plain(self.output.as_bytes()) };
-        let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
-        lines[lines.len().saturating_sub(FAILURE_LINES)..].iter().map(|&line| line.into()).collect()
+        if self.ok {
+            return Vec::new();
+        }
+        let output = plain(self.output.as_bytes());
+        let excerpt = evidence::excerpt(&output, true);
+        evidence::gist(&excerpt, FAILURE_LINES).into_iter().map(String::from).collect()
     }
 }

@@ -123,7 +123,9 @@ pub struct Logs {
 
 impl Logs {
     pub fn begin_frame(&mut self) {
-        self.views.retain(|_, view| view.visible || view.reading || view.next.top.is_some());
+        self.views.retain(|_, view| {
+            view.visible || view.reading || view.next.top.is_some() || view.next.seek.is_some()
+        });
         self.views.values_mut().for_each(|view| view.visible = false);
     }
 
@@ -155,13 +157,20 @@ impl Logs {
         }
     }
 
-    /// Looks for the next match, from the end when `afresh`.
+    /// Looks for the next match. When `afresh`, that is from the far end.
     pub fn seek(&mut self, path: &Path, query: &Query, older: bool, afresh: bool) {
         if let Some(view) = self.views.get_mut(path) {
             let from = view.found.or(view.next.top.map(|top| top.offset)).filter(|_| !afresh);
             view.next.seek = Some(Seek { query: query.clone(), older, from });
             view.invalidate();
         }
+    }
+
+    /// Has a log show its first match, from when it is next drawn.
+    pub fn seek_first(&mut self, source: &LogSource, query: &Query) {
+        let unseen = || LogView { visible: false, ..LogView::new(source, Size::ZERO) };
+        self.views.entry(source.path.clone()).or_insert_with(unseen);
+        self.seek(&source.path, query, false, true);
     }
 
     /// The pages to read now, in batches: the log that is typed to waits for no other. Each has one

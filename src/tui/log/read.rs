@@ -72,7 +72,7 @@ impl LogReader {
         let mut scroll = request.scroll;
         let found = request.seek.as_ref().map(|seek| log.find(seek)).transpose()?;
         if let Some(Some(anchor)) = found {
-            (top, scroll) = (Some(anchor), -log.height() / 2);
+            (top, scroll) = (Some(anchor), -log.height() / 3);
         } else if scroll.abs() > FAR / 2 {
             (top, scroll) = ((scroll < 0).then_some(Anchor { offset: 0, row: 0 }), 0);
         }
@@ -230,7 +230,7 @@ impl OpenLog<'_> {
     }
 
     fn find(&self, Seek { query, older, from }: &Seek) -> io::Result<Option<Anchor>> {
-        let mut edge = from.unwrap_or(self.length).min(self.length);
+        let mut edge = from.unwrap_or(if *older { self.length } else { 0 }).min(self.length);
         while edge != if *older { 0 } else { self.length } {
             let (start, bytes) =
                 if *older { self.before(edge, STRIDE)? } else { (edge, self.after(edge, STRIDE)?) };

@@ -1,5 +1,6 @@
 //! Windows that open over a screen.
 
+mod log_window;
 mod pager;
 mod picker;
 mod text_box;
@@ -7,6 +8,7 @@ mod text_box;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
+pub use log_window::{LogWindow, TitledLog, failures_like};
 pub use pager::Pager;
 pub use picker::{Pick, Picker, PickerRow};
 pub use text_box::{Purpose, TextBox, Unsent};
@@ -17,7 +19,7 @@ use super::area::Divide;
 use super::canvas::{Canvas, Panel};
 use super::command::{Command, KeyScope};
 use super::editor::Editor;
-use super::log::{LogSource, Logs};
+use super::log::Logs;
 use super::message::Call;
 use super::text::{self, Query};
 
@@ -26,7 +28,7 @@ pub enum Overlay {
     Picker(Box<Picker>),
     Confirm(Confirm),
     Pager(Pager),
-    Log { title: String, source: LogSource },
+    Log(Box<LogWindow>),
 }
 
 /// A question that `y` answers.
@@ -44,7 +46,8 @@ impl Overlay {
             Self::Text(_) => &[KeyScope::Text],
             Self::Picker(_) => &[KeyScope::Choosing],
             Self::Confirm(_) => &[KeyScope::Asking],
-            Self::Pager(_) | Self::Log { .. } => &[KeyScope::Moving, KeyScope::Everywhere],
+            Self::Pager(_) => &[KeyScope::Moving, KeyScope::Everywhere],
+            Self::Log(_) => &[KeyScope::Output, KeyScope::Moving, KeyScope::Everywhere],
         }
     }
 
@@ -55,8 +58,9 @@ impl Overlay {
             Self::Text(_) => vec![C::Submit, C::Leave, C::External, C::Undo],
             Self::Picker(_) => vec![C::Choose, C::Previous, C::Next, C::Close],
             Self::Confirm(confirm) => confirm.keys().to_vec(),
-            Self::Pager(_) | Self::Log { .. } => {
-                vec![C::Back, C::PageUp, C::PageDown, C::Top, C::Bottom, C::Search]
+            Self::Pager(_) => vec![C::Back, C::PageUp, C::PageDown, C::Top, C::Bottom, C::Search],
+            Self::Log(_) => {
+                vec![C::Back, C::NextFailure, C::PageUp, C::PageDown, C::Top, C::Bottom, C::Search]
             }
         }
     }
@@ -78,7 +82,7 @@ impl Overlay {
             Self::Text(text) => text.editor.scroll(by),
             Self::Picker(picker) => picker.step(by),
             Self::Pager(pager) => pager.scroll(by),
-            Self::Log { source, .. } => logs.scroll(&source.path, by),
+            Self::Log(log) => logs.scroll(&log.source().path, by),
             Self::Confirm(_) => {}
         }
     }
@@ -96,11 +100,7 @@ impl Overlay {
             Self::Picker(picker) => picker.draw(canvas, screen),
             Self::Pager(pager) => pager.draw(canvas, screen, search),
             Self::Confirm(confirm) => confirm.draw(canvas, screen),
-            Self::Log { title, source } => {
-                let inside = window(canvas, screen, Panel::new(title, true));
-                logs.draw(canvas, inside, source, false);
-                canvas.highlight(inside, search);
-            }
+            Self::Log(log) => log.draw(canvas, screen, logs, search),
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::api::{Client, Consent, Decision, Error, Options, Result, Start, Steer
 use crate::config::Gate;
 use crate::task::{TaskId, WorkflowStatus};
 use crate::tui::briefs::SheetKey;
-use crate::tui::message::{Approving, Call, Message};
+use crate::tui::message::{Approving, Call, Message, Visit};
 use crate::tui::overlay::Purpose;
 use crate::tui::text;
 
@@ -155,7 +155,9 @@ async fn make(client: &Client, call: Call) -> Result<Option<Message>> {
         }
         Call::TakeOver(task) => Message::Handover(task, client.take_over(task).await?),
         Call::Visit(task, visit) => {
-            let handover = client.exec(task, super::visit::argv(&visit)).await?;
+            let mut handover = client.exec(task, super::visit::argv(&visit)).await?;
+            // The editor is the person's own, and must not be looked for on the workspace's `PATH`.
+            handover.env.take_if(|_| matches!(visit, Visit::Editor(_)));
             Message::Visiting(task, visit, handover)
         }
         Call::Backlog { finished } => {

@@ -2,6 +2,7 @@
 
 mod calls;
 pub mod jobs;
+mod own_editor;
 mod terminal;
 mod typing;
 mod visit;
@@ -204,11 +205,9 @@ impl Runtime {
         let file = tempfile::Builder::new().prefix("brief-").suffix(".md").tempfile_in(&self.state);
         let mut file = file.on_file("write in", &self.state)?;
         file.write_all(text.as_bytes()).on_file("write", file.path())?;
-        let mut command = Command::new("sh");
-        // As git does, so that the variable may hold arguments and quotes.
-        command
-            .args(["-c", r#"eval "exec ${VISUAL:-${EDITOR:-vi}} \"\$1\"""#, "sh"])
-            .arg(file.path());
+        let [shell, arguments @ ..] = own_editor::opening();
+        let mut command = Command::new(shell);
+        command.args(arguments).arg(file.path());
         let status = self.lend(command, "").await?;
         ensure!(
             status.success(),

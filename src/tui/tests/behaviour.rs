@@ -106,6 +106,7 @@ fn a_gate_that_was_already_red_is_tried_again_and_not_sent_back() {
     let gate = crate::task::Obstacle::Gate {
         command: "make".into(),
         output: "error\n".repeat(20),
+        log: None,
         held_out: false,
         already_red: true,
         changed_to: None,

@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod keys;
+mod review;
 mod samples;
 mod screens;
 

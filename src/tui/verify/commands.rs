@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::evidence::{Exhibit, end_of};
+use super::output::refusal;
 use super::{Pane, ShownTask, queue};
 use crate::api::{Annotation, RulingKind};
 use crate::task::{Action, Check, Comment, Remark, State, TestRuling};
@@ -21,24 +22,33 @@ impl ShownTask {
         let has_red_test =
             self.items(deck).iter().any(|item| matches!(item, Exhibit::Test(test) if test.is_red));
         hints.extend((has_red_test && self.chosen_test(deck).is_none()).then_some(C::NextFlag));
+        hints.extend((self.focus == Pane::Output).then_some(C::NextFailure));
         hints.extend(decide::advised(&self.task).into_iter().filter(|command| *command != C::Open));
         // After the advice comes what else a person may want in this state.
         hints.extend_from_slice(match self.task.state() {
             State::Escalated => &[C::Redesign, C::Attempts],
-            State::Review { obstacle: Some(_) } => &[C::Rerun],
+            State::Review { obstacle: Some(_) } => &[C::NextFailure, C::Rerun],
             State::Working { .. } => &[C::Workers, C::TakeOver, C::Cancel],
             State::Landed { .. } | State::Cancelled => &[C::Backlog, C::Dossier, C::Logs],
-            _ => &[C::Redelegate, C::Escalate, C::Rerun, C::Approve],
+            _ => &[C::Redelegate, C::NextFailure, C::Approve],
         });
         hints.extend(match self.focus {
             Pane::Diff => {
-                vec![C::Comment, C::PreviousHunk, C::NextHunk, C::PreviousFile, C::NextFile]
+                vec![
+                    C::Comment,
+                    C::EditLine,
+                    C::Drop,
+                    C::PreviousHunk,
+                    C::NextHunk,
+                    C::PreviousFile,
+                    C::NextFile,
+                ]
             }
             Pane::Evidence if matches!(self.selected(deck), Some(Exhibit::Criterion(_))) => {
                 vec![C::Mark]
             }
             Pane::Evidence => vec![C::Follow, C::Output],
-            Pane::Files => vec![C::Mark, C::Follow],
+            Pane::Files => vec![C::Follow, C::Mark, C::Drop],
             Pane::Output => vec![C::Output, C::Search],
         });
         hints.extend([
@@ -49,8 +59,11 @@ impl ShownTask {
             C::PreviousTask,
             C::NextTask,
             C::NextFlag,
+            C::Rerun,
+            C::Escalate,
             C::Interdiff,
             C::Split,
+            C::Whitespace,
             C::Select,
             C::DraftFix,
             C::Review,
@@ -96,7 +109,10 @@ impl ShownTask {
             C::NextPanel | C::PreviousPanel => {
                 require(!self.compares(), "Both diffs scroll together here.")
             }
-            C::Output => require(self.log().is_some(), "No check has run."),
+            C::Output => require(self.output().is_some(), "No check has run."),
+            C::NextFailure => require(!self.failures().is_empty(), "No check has failed."),
+            C::EditLine => self.may_edit(diff?),
+            C::Drop => self.may_drop(diff?),
             C::Follow => Ok(()),
             _ if command.entry().scopes == [KeyScope::Verify] => Ok(diff.map(drop)?),
             _ => Ok(()),
@@ -117,7 +133,11 @@ impl ShownTask {
             C::Follow | C::Output if self.chosen_test(deck).is_some() => {
                 self.open_test(command, deck)
             }
+            C::Follow | C::Left | C::Right if self.focus == Pane::Files && self.fold(command) => {}
             C::Follow => self.follow(deck),
+            C::EditLine => self.edit_line(deck),
+            C::Drop => self.ask_to_drop(deck),
+            C::NextFailure => self.read_failures(deck),
             C::Output => self.read_output(deck),
             C::NextFlag => self.next_flag(deck),
             C::Interdiff => (self.interdiff, self.latest_only) = (!self.interdiff, true),
@@ -125,7 +145,9 @@ impl ShownTask {
             C::Zoom => self.zoomed = !self.zoomed,
             C::Back if self.diff.as_mut().is_some_and(DiffView::drop_range) => {}
             C::Back => (self.zoomed, self.focus) = (false, Pane::Diff),
-            C::NextPanel | C::PreviousPanel => self.focus = self.neighbour(command == C::NextPanel),
+            C::NextPanel | C::PreviousPanel => {
+                self.focus_on(self.neighbour(command == C::NextPanel), deck)
+            }
             C::Left | C::Right if matches!(self.selected(deck), Some(Exhibit::Check(_))) => {
                 let (row, column) = self.cell();
                 let Some(runs) = self.checks().get(row).map(Check::runs) else { return };
@@ -140,6 +162,15 @@ impl ShownTask {
                 None => self.run_in_diff(command, deck),
             },
         }
+    }
+
+    /// Returns whether the command had a folder to fold or unfold.
+    fn fold(&mut self, command: Command) -> bool {
+        self.diff.as_mut().is_some_and(|diff| match command {
+            Command::Left => self.tree.fold(diff),
+            Command::Right => self.tree.unfold(diff),
+            _ => self.tree.toggle(diff),
+        })
     }
 
     fn run_in_diff(&mut self, command: Command, deck: &mut Deck) {
@@ -184,22 +215,19 @@ impl ShownTask {
 
     fn mark(&mut self, deck: &mut Deck) {
         let Some(attempt) = self.attempt() else { return };
-        let file =
-            self.diff.as_ref().and_then(DiffView::change).map(|(_, change)| change.path.clone());
-        let annotation = match (self.selected(deck), file) {
-            (Some(Exhibit::Criterion(criterion)), _) => {
-                Annotation::Ticked { done: !attempt.ticked.contains(&criterion), criterion }
-            }
-            (_, Some(path)) => {
-                Annotation::Reviewed { done: !attempt.reviewed.contains(&path), path }
-            }
-            _ => return,
-        };
-        if let (Annotation::Reviewed { done: true, .. }, Some(diff)) = (&annotation, &mut self.diff)
-        {
-            diff.go_to_file(1);
+        let id = self.task.id;
+        if let Some(Exhibit::Criterion(criterion)) = self.selected(deck) {
+            let done = !attempt.ticked.contains(&criterion);
+            return deck.call(Call::Annotate(id, Annotation::Ticked { done, criterion }));
         }
-        deck.call(Call::Annotate(self.task.id, annotation));
+        let Some(diff) = &self.diff else { return };
+        let (_, files) = self.chosen_files(diff);
+        let done = files.iter().any(|file| !attempt.reviewed.contains(&file.path));
+        for file in files {
+            deck.call(Call::Annotate(id, Annotation::Reviewed { done, path: file.path.clone() }));
+        }
+        let past = files.len().cast_signed();
+        self.diff.iter_mut().filter(|_| done).for_each(|diff| diff.go_to_file(past));
     }
 
     /// The review finding that is selected, or else one under the diff's cursor.
@@ -249,6 +277,9 @@ impl ShownTask {
         match self.selected(deck) {
             Some(Exhibit::Check(_)) => self.read_output(deck),
             Some(Exhibit::Criterion(_)) => self.mark(deck),
+            Some(Exhibit::Reason) if self.task.state().obstacle().and_then(refusal).is_some() => {
+                self.read_failures(deck)
+            }
             Some(Exhibit::Reason) => {
                 deck.overlays.push(read(self.task.state().name(), self.task.state().reason()))
             }

@@ -4,14 +4,14 @@ use ratatui::layout::Rect;
 
 use super::evidence::{self, EvidenceList, Exhibit};
 use super::{Pane, ShownTask, exam, output, queue};
-use crate::git::Status;
+use crate::git::Whitespace;
 use crate::task::State;
 use crate::tui::area::Divide;
 use crate::tui::badge;
 use crate::tui::canvas::{Canvas, Hotspot, Listed, Panel};
 use crate::tui::command::Command;
 use crate::tui::deck::Deck;
-use crate::tui::diff::{DiffView, Note, Spot, stat};
+use crate::tui::diff::{DiffView, Note, Spot};
 use crate::tui::text::{self, row};
 
 /// Below this width the evidence goes above the diff, so that code keeps its lines.
@@ -42,9 +42,9 @@ pub fn screen(open: Option<&mut ShownTask>, canvas: &mut Canvas, area: Rect, dec
                 Pane::Diff if let Some(test) = open.chosen_test(deck) => {
                     exam::draw(&test, canvas, area)
                 }
-                Pane::Diff => open.draw_diff(canvas, area, &items, deck),
+                Pane::Diff => open.draw_diff(canvas, area, deck),
                 Pane::Evidence => open.draw_evidence(canvas, area, &items, deck),
-                Pane::Files => open.draw_files(canvas, area, &items),
+                Pane::Files => open.draw_files(canvas, area),
                 Pane::Output => open.draw_output(canvas, area, deck),
             }
         }
@@ -94,22 +94,26 @@ impl ShownTask {
             let rows = self.evidence_rows(canvas, width.saturating_sub(4), items, deck).len();
             rows.clamp(2, 999) as u16 + 2
         };
-        let failing = self.output().is_some_and(|(.., run)| !run.passed());
+        let failing = self.output().is_some_and(|printed| printed.has_failed);
         let asked =
             self.focus == Pane::Output || matches!(self.selected(deck), Some(Exhibit::Check(_)));
-        let has_output = self.log().is_some() && (failing || self.live_log().is_some() || asked);
+        let has_output = self.output().is_some() && (failing || self.is_running() || asked);
         if area.width < BESIDE {
-            let width = area.width * 58 / 100;
-            let height = needs(width).max(if has_output { 8 } else { 5 }).min(area.height / 2);
+            let shows_output = has_output && self.focus != Pane::Files;
+            let width = area.width * if shows_output && failing { 52 } else { 58 } / 100;
+            let least = match shows_output {
+                true if failing => area.height,
+                true => 8,
+                false => self.tree_height().clamp(3, 999) as u16 + 2,
+            };
+            let height = needs(width).max(least).min(area.height / 2);
             let [above, diff] = area.split_top(height);
             let [evidence, side] = above.split_left(width);
-            let beside =
-                if has_output && self.focus != Pane::Files { Pane::Output } else { Pane::Files };
+            let beside = if shows_output { Pane::Output } else { Pane::Files };
             return vec![(Pane::Evidence, evidence), (beside, side), (Pane::Diff, diff)];
         }
         let [left, right] = area.split_left((area.width * 36 / 100).min(68));
-        let files =
-            self.diff.as_ref().map_or(0, |diff| diff.changes().len()).clamp(1, 999) as u16 + 2;
+        let files = self.tree_height().clamp(1, 999) as u16 + 2;
         let height = needs(left.width)
             .max(area.height / 2)
             .min(area.height.saturating_sub(files.min(area.height / 3)));
@@ -137,8 +141,8 @@ impl ShownTask {
         let files = self.task.lines_changed + self.task.files_changed * (2 * context + 4);
         let notes = items.iter().filter_map(Exhibit::place).count();
         let spare = room.saturating_sub((files + 2 * notes + 2).max(room / 2));
-        let needed = self.excerpted().map(|run| {
-            run.excerpt.lines().map(|line| output::wrapped(line, width).len()).sum::<usize>() + 2
+        let needed = self.excerpt().map(|excerpt| {
+            excerpt.lines().map(|line| output::wrapped(line, width).len()).sum::<usize>() + 2
         });
         let height = match needed {
             _ if matters => needed.unwrap_or(room).min(room / 3).max(spare),
@@ -162,6 +166,13 @@ impl ShownTask {
         let screen = canvas.buffer.area;
         list.cell = on_check.then(|| self.cell());
         list.tight = !self.zoomed && (screen.width < BESIDE || screen.height < 30);
+        list.claim_rows = match list.tight {
+            _ if self.zoomed => usize::from(screen.height),
+            true => 2,
+            // A failure must not be pushed out of view.
+            false if !self.failures().is_empty() => 4,
+            false => usize::from(screen.height / 4),
+        };
         let doing = match (&self.task.progress, self.task.state()) {
             (Some(progress), _) => Some(progress.text.as_str()),
             (None, State::Verifying) => Some("Running the checks"),
@@ -193,58 +204,7 @@ impl ShownTask {
         canvas.list(inside, &rows, focused.then_some(self.item), &mut self.evidence_top);
     }
 
-    fn draw_files(&mut self, canvas: &mut Canvas, area: Rect, items: &[Exhibit]) {
-        let theme = canvas.theme;
-        let changes = self.diff.as_ref().map_or(&[][..], DiffView::changes);
-        let current = self.diff.as_ref().and_then(DiffView::change).map(|(at, _)| at);
-        let attempt = self.attempt();
-        let read = attempt.map_or(0, |attempt| attempt.reviewed.len());
-        let progress =
-            if read > 0 { format!("{read}/{} read", changes.len()) } else { String::new() };
-        let panel =
-            Panel::new("Files", self.focus == Pane::Files).status(row![progress => theme.muted]);
-        let inside = canvas.panel(area, panel);
-        let stats =
-            attempt.and_then(|attempt| attempt.evidence.as_ref()).filter(|_| !self.interdiff);
-        let row = |change: &crate::git::Change| {
-            let flags = |item: &Exhibit| {
-                matches!(item, Exhibit::Flag(_))
-                    && item.place().is_some_and(|place| place.path == change.path)
-            };
-            let is_read = attempt.is_some_and(|attempt| attempt.reviewed.contains(&change.path));
-            let (letter, style) = match change.status {
-                Status::Added => ("A ", theme.good),
-                Status::Modified => ("M ", theme.muted),
-                Status::Deleted => ("D ", theme.bad),
-                Status::Renamed => ("R ", theme.accent),
-            };
-            let counted = stats
-                .and_then(|evidence| evidence.files.iter().find(|file| file.path == change.path));
-            let mut right = row![if items.iter().any(flags) { "▲ " } else { "" } => theme.warning];
-            right.extend(
-                counted.map(|file| stat(file.added, file.removed, &theme)).unwrap_or_default(),
-            );
-            let room = usize::from(inside.width).saturating_sub(right.width() + 3);
-            let path = text::cut_path(&change.path, room);
-            let left = match is_read {
-                true => row!["✓ " => theme.good, path => theme.muted],
-                false => row![letter => style, path],
-            };
-            text::spread(left, right, inside.width.into())
-        };
-        let listed =
-            |(at, change)| Listed::if_near(at, current.unwrap_or(0), inside, || row(change));
-        let rows: Vec<_> = changes.iter().enumerate().map(listed).collect();
-        canvas.list(inside, &rows, current, &mut self.files_top);
-    }
-
-    pub(super) fn draw_diff(
-        &mut self,
-        canvas: &mut Canvas,
-        area: Rect,
-        items: &[Exhibit],
-        deck: &mut Deck,
-    ) {
+    pub(super) fn draw_diff(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
         let theme = canvas.theme;
         let focused = self.focus == Pane::Diff;
         let title = match self.previous().filter(|_| self.interdiff) {
@@ -252,7 +212,7 @@ impl ShownTask {
             None => "Diff".into(),
         };
         let panel = Panel::new(&title, focused);
-        let mut notes = evidence::notes(items, &theme);
+        let mut notes = evidence::notes(self.attempt(), &theme);
         notes.retain(|note| !(self.interdiff && note.place.old));
         let Some(diff) = &mut self.diff else {
             let inside = canvas.panel(area, panel);
@@ -282,7 +242,11 @@ pub fn diff_panel(
         let header = Hotspot::Line(Spot { file, row: 0 });
         let percent = diff.percent().map(|percent| format!("{percent}%"));
         let count = format!("{}/{}", file + 1, text::count(diff.changes().len(), "file"));
-        panel.status = row![text::dotted(percent.into_iter().chain([count])) => canvas.theme.muted];
+        let ignoring = diff.ticket.whitespace == Whitespace::Ignored;
+        panel.status = row![
+            if ignoring { "whitespace ignored " } else { "" } => canvas.theme.warning,
+            text::dotted(percent.into_iter().chain([count])) => canvas.theme.muted,
+        ];
         if canvas.traces.targets[before..].iter().all(|(_, target)| *target != header) {
             let taken = panel.title.width() + panel.status.width() + 10;
             let path = text::cut_path(&change.path, usize::from(area.width).saturating_sub(taken));

@@ -74,16 +74,15 @@ impl ShownTask {
                 canvas.panel(area, Panel::new(&title, false).status(status.unwrap_or_default()));
             canvas.list(inside, rows, None, &mut 0);
         }
-        let notes =
-            self.previous().map(|attempt| evidence::notes(&evidence::measured(attempt), &theme));
+        let notes = evidence::notes(self.previous(), &theme);
         if let Some(diff) = &mut self.earlier {
             let panel = Panel::new("Diff", false);
-            diff_panel(canvas, before[1], panel, diff, &notes.unwrap_or_default(), deck);
+            diff_panel(canvas, before[1], panel, diff, &notes, deck);
         }
         // The mouse points only into the latest diff.
         canvas.traces.targets.retain(|(target, _)| !target.intersects(area));
         canvas.target(area, Hotspot::Panel(Pane::Diff as usize));
-        self.draw_diff(canvas, latest[1], &self.items(deck), deck);
+        self.draw_diff(canvas, latest[1], deck);
     }
 
     fn summary(&self, attempt: &Attempt, canvas: &Canvas, half: Rect, deck: &Deck) -> Vec<Listed> {
@@ -98,7 +97,7 @@ impl ShownTask {
             let quoted = |line: &str| vec![row!["│ " => theme.border, line => theme.muted]];
             let room =
                 usize::from(half.height / 2).saturating_sub(rows.len() + 2).min(FAILURE_ROWS);
-            rows.extend(gist(run, room, quoted).into_iter().map(Listed::from));
+            rows.extend(gist(&run.excerpt, room, quoted).into_iter().map(Listed::from));
         }
         rows
     }

@@ -1,9 +1,10 @@
 //! An attempt's evidence as a list: the claim, what was measured, and what was said about it.
 
+use itertools::Itertools;
 use ratatui::style::Style;
 
 use super::exam::TestRow;
-use super::table;
+use super::{output, table};
 use crate::task::{
     Attempt, Check, Comment, Dossier, Flag, FlagKind, LogKind, Place, Remark, Task, TaskId,
 };
@@ -14,8 +15,8 @@ use crate::tui::diff::Note;
 use crate::tui::text::{self, Row, row, span};
 use crate::tui::theme::Theme;
 
-/// How many rows of the Worker's claim, or of a long reason, show before they are opened.
-const EXCERPT_ROWS: usize = 4;
+/// How many rows of a long reason show before it is opened.
+const REASON_ROWS: usize = 8;
 
 /// One entry of the evidence list, which the person can select.
 #[derive(Clone, Debug, PartialEq)]
@@ -101,14 +102,18 @@ pub fn items(dossier: &Dossier, attempt: Option<&Attempt>, deck: &Deck) -> Vec<E
 pub fn measured(attempt: &Attempt) -> Vec<Exhibit> {
     let mut items = vec![Exhibit::Claim];
     if let Some(evidence) = &attempt.evidence {
-        items.extend((0..evidence.checks.len()).map(Exhibit::Check));
-        items.extend(evidence.flags.iter().cloned().map(Exhibit::Flag));
-        items.extend(evidence.notes.iter().cloned().map(Exhibit::Note));
+        let mut checks = Vec::from_iter(evidence.checks.iter().enumerate());
+        checks.sort_by_key(|(_, check)| (check.rerun.passed(), check.objection().is_none()));
+        items.extend(checks.into_iter().map(|(at, _)| Exhibit::Check(at)));
+        items.extend(Flag::grouped(&evidence.flags).into_iter().map(Exhibit::Flag));
+        items.extend(Flag::grouped(&evidence.notes).into_iter().map(Exhibit::Note));
     }
-    items.extend(
-        attempt.remarks.iter().cloned().enumerate().map(|(at, remark)| Exhibit::Remark(at, remark)),
-    );
+    items.extend(remarks(attempt));
     items
+}
+
+fn remarks(attempt: &Attempt) -> impl Iterator<Item = Exhibit> {
+    attempt.remarks.iter().cloned().enumerate().map(|(at, remark)| Exhibit::Remark(at, remark))
 }
 
 pub fn checks(attempt: Option<&Attempt>) -> &[Check] {
@@ -120,14 +125,20 @@ pub fn end_of(comment: &Comment) -> Place {
     Place { line: comment.through.or(comment.place.line), ..comment.place.clone() }
 }
 
-/// What goes under the lines of the diff.
-pub fn notes(items: &[Exhibit], theme: &Theme) -> Vec<Note> {
+/// What goes under the lines of the diff. There, each flag stands at its own place.
+pub fn notes(attempt: Option<&Attempt>, theme: &Theme) -> Vec<Note> {
+    let Some(attempt) = attempt else { return Vec::new() };
+    let mut items = Vec::new();
+    if let Some(evidence) = &attempt.evidence {
+        items.extend(evidence.flags.iter().cloned().map(Exhibit::Flag));
+        items.extend(evidence.notes.iter().cloned().map(Exhibit::Note));
+    }
+    items.extend(remarks(attempt).chain(attempt.comments.iter().cloned().map(Exhibit::Comment)));
     let note = |item: &Exhibit| {
         let (mark, text, style) = item.said(theme)?;
-        let place = if let Exhibit::Comment(comment) = item {
-            end_of(comment)
-        } else {
-            item.place()?.clone()
+        let place = match item {
+            Exhibit::Comment(comment) => end_of(comment),
+            _ => item.place()?.clone(),
         };
         Some(Note { place, mark, text, style })
     };
@@ -141,13 +152,15 @@ pub struct EvidenceList<'a> {
     pub cell: Option<(usize, usize)>,
     /// No gaps, and no heading that the rows can do without.
     pub tight: bool,
+    /// How many rows the Worker's claim may take.
+    pub claim_rows: usize,
     pub width: usize,
     pub theme: Theme,
 }
 
 impl<'a> EvidenceList<'a> {
     pub fn new(task: &'a Task, attempt: Option<&'a Attempt>, width: usize, theme: Theme) -> Self {
-        Self { task, attempt, cell: None, tight: false, width, theme }
+        Self { task, attempt, cell: None, tight: false, claim_rows: 2, width, theme }
     }
 
     pub fn rows(&self, items: &[Exhibit], deck: &Deck) -> Vec<Listed> {
@@ -185,8 +198,11 @@ impl<'a> EvidenceList<'a> {
             Exhibit::Reason => {
                 let style =
                     if self.task.state().needs_person() { theme.warning } else { theme.muted };
-                let reason = self.task.state().reason().unwrap_or_default();
-                self.excerpt(text::prose(&reason, style, width), 2 * EXCERPT_ROWS)
+                let state = self.task.state();
+                let reason =
+                    state.obstacle().map(output::without_output).or_else(|| state.reason());
+                let reason = reason.unwrap_or_default();
+                self.excerpt(text::prose(&reason, style, width), REASON_ROWS)
             }
             Exhibit::Claim => self.claim(),
             Exhibit::Test(test) => test.rows(width, theme),
@@ -222,23 +238,30 @@ impl<'a> EvidenceList<'a> {
 
     fn claim(&self) -> Vec<Row> {
         let Some(claim) = self.attempt.map(|attempt| &attempt.claim) else { return Vec::new() };
-        let summary = claim.summary.trim();
-        let mut lines: Vec<_> = summary.lines().filter(|line| !line.trim().is_empty()).collect();
-        // A model's report starts with what matters. A program's is the end of its output.
-        if self.task.log.as_ref().is_some_and(|log| log.kind == LogKind::Terminal) {
-            let paragraph =
-                summary.lines().rev().take_while(|line| !line.trim().is_empty()).count();
-            let kept = if paragraph <= EXCERPT_ROWS { paragraph } else { 1 };
-            lines.drain(..lines.len() - kept);
-        }
-        let said = match lines.as_slice() {
-            _ if claim.timed_out => "Nothing: it ran out of time.".into(),
-            [] => "Nothing.".into(),
-            _ => format!("“{}”", lines.join(if self.tight { " " } else { "\n" })),
-        };
         let mark = span(if self.tight { "Says " } else { "" }, self.theme.heading);
-        let rows = text::bullet(mark, &said, Style::new().italic(), self.width);
-        self.excerpt(rows, if self.tight { 2 } else { EXCERPT_ROWS })
+        let rows = |mark, said: &str| text::bullet(mark, said, Style::new().italic(), self.width);
+        let summary = claim.summary.trim();
+        let lines = || summary.lines().filter(|line| !line.trim().is_empty());
+        let between = if self.tight { " " } else { "\n" };
+        let said = match lines().take(self.claim_rows + 1).join(between) {
+            _ if claim.timed_out => "Nothing: it ran out of time.".into(),
+            start if start.is_empty() => "Nothing.".into(),
+            start if lines().nth(self.claim_rows + 1).is_some() => format!("“{start} …"),
+            whole => format!("“{whole}”"),
+        };
+        let whole = rows(mark.clone(), &said);
+        let is_output = self.task.log.as_ref().is_some_and(|log| log.kind == LogKind::Terminal);
+        let is_cut = whole.len() > self.claim_rows || said.ends_with('…');
+        // A model's report starts with what matters. A program's may follow its other output.
+        let Some((first, rest)) = summary.split_once('\n').filter(|_| is_output && is_cut) else {
+            return self.excerpt(whole, self.claim_rows);
+        };
+        let paragraph = rest.rsplit_once("\n\n").map(|(_, last)| last.lines().join(between));
+        let end = paragraph.unwrap_or_else(|| lines().next_back().unwrap_or_default().into());
+        let indent = " ".repeat(mark.width()).into();
+        let mut kept = self.excerpt(rows(mark, &format!("“{first}")), self.claim_rows / 2);
+        kept.extend(self.excerpt(rows(indent, &format!("… {end}”")), self.claim_rows - kept.len()));
+        kept
     }
 
     fn excerpt(&self, mut rows: Vec<Row>, most: usize) -> Vec<Row> {

@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::evidence::Exhibit;
+use super::output::Printout;
 use super::{ShownTask, output};
 use crate::api::Decision;
 use crate::brief::block;
@@ -13,8 +14,7 @@ use crate::tui::canvas::{Canvas, Panel};
 use crate::tui::command::{Availability, Command, require};
 use crate::tui::decide;
 use crate::tui::deck::Deck;
-use crate::tui::log::LogSource;
-use crate::tui::overlay::{Overlay, Pager};
+use crate::tui::overlay::Pager;
 use crate::tui::text::{self, Row, row};
 use crate::tui::theme::Theme;
 
@@ -83,13 +83,11 @@ impl ShownTask {
         let Some(result) = self.chosen_test(deck) else { return };
         let title = result.test.command.clone();
         let run = &result.run.on_work;
-        deck.overlays.push(match command {
-            Command::Output => Overlay::Log { title, source: LogSource::lines(&run.log) },
-            _ => {
-                let text = format!("{}\n\n{}", block(&result.source()), block(&run.account()));
-                Pager::markdown(title, text)
-            }
-        });
+        if command == Command::Output {
+            return Printout::of(title, run).open(&[], deck);
+        }
+        let text = format!("{}\n\n{}", block(&result.source()), block(&run.account()));
+        deck.overlays.push(Pager::markdown(title, text));
     }
 }
 
@@ -115,7 +113,9 @@ pub fn draw(result: &ExamResult, canvas: &mut Canvas, area: Rect) {
     let corner = opens(canvas, Command::Output);
     let inside =
         canvas.panel(printed, Panel { status, corner, ..Panel::new("On the work", false) });
-    let rows = output::gist(run, inside.height.into(), |line| output::wrapped(line, inside.width));
+    let rows = output::gist(&run.excerpt, inside.height.into(), |line| {
+        output::wrapped(line, inside.width)
+    });
     canvas.rows(inside, &rows);
 }
 

@@ -1,26 +1,27 @@
 //! The Verify screen: one task's evidence beside its diff.
 
+mod amend;
 mod commands;
 mod draw;
 mod escalation;
 pub mod evidence;
 mod exam;
+mod files;
 mod output;
+mod screen;
 mod table;
 
-use ratatui::layout::Rect;
-
 use evidence::Exhibit;
+use files::FileTree;
 
 use super::badge::awaits_decision;
-use super::canvas::{Canvas, Hotspot};
-use super::command::{Availability, Command, FAR, KeyScope};
+use super::command::FAR;
 use super::deck::{Deck, News};
 use super::diff::{self, DiffView, Ticket};
 use super::message::{Call, Use};
-use super::text::{self, Query};
-use super::view::View;
+use super::text;
 use crate::api::{Result, Shown, Span};
+use crate::git::Whitespace;
 use crate::task::{Attempt, Check, Place, State, Task, TaskId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,6 +40,8 @@ pub struct Verify {
     open: Option<ShownTask>,
     /// Side by side, which outlasts the task.
     split: bool,
+    /// This outlasts it too.
+    whitespace: Whitespace,
     /// Fix briefs that the Advisor drafted, each for one snapshot.
     advice: Vec<(Span, String)>,
 }
@@ -70,7 +73,7 @@ struct ShownTask {
     run: Option<(usize, usize)>,
     flags_visited: usize,
     evidence_top: usize,
-    files_top: usize,
+    tree: FileTree,
 }
 
 /// The tasks that this screen is for: those that need a decision, the longest wait first.
@@ -206,9 +209,19 @@ impl ShownTask {
 
     /// The next panel in the ring, or the one before.
     fn neighbour(&self, forward: bool) -> Pane {
-        let present = |pane: &Pane| *pane != Pane::Output || self.log().is_some();
+        let present = |pane: &Pane| *pane != Pane::Output || self.output().is_some();
         let ring = text::around(self.focus as usize, PANES.len(), forward);
         ring.map(|at| PANES[at]).find(present).unwrap_or_default()
+    }
+
+    fn focus_on(&mut self, pane: Pane, deck: &mut Deck) {
+        if std::mem::replace(&mut self.focus, pane) != pane && pane == Pane::Output {
+            self.scroll_to_failure(deck);
+        }
+    }
+
+    fn is_on_folder(&self) -> bool {
+        self.diff.as_ref().is_some_and(|diff| self.chosen_files(diff).1.len() > 1)
     }
 
     fn go_to(&mut self, place: Option<&Place>) -> bool {
@@ -224,6 +237,7 @@ impl ShownTask {
                 let check = self.checks().get(*row).map_or(&[][..], std::slice::from_ref);
                 self.run = Some((*row, table::most_telling(check).1));
             }
+            Some(Exhibit::Reason) => self.run = None,
             Some(item) => _ = self.go_to(item.place()),
             None => {}
         }
@@ -235,12 +249,12 @@ impl ShownTask {
                 self.diff.iter_mut().chain(&mut self.earlier).for_each(|diff| diff.scroll(by))
             }
             Pane::Evidence => self.select(self.item.saturating_add_signed(by), deck),
-            Pane::Files => self.diff.iter_mut().for_each(|diff| diff.go_to_file(by)),
+            Pane::Files => self.diff.iter_mut().for_each(|diff| self.tree.step(by, diff)),
             Pane::Output => self.log().into_iter().for_each(|log| deck.logs.scroll(log, by)),
         }
     }
 
-    fn sync(&mut self, split: bool, deck: &mut Deck) {
+    fn sync(&mut self, split: bool, whitespace: Whitespace, deck: &mut Deck) {
         if !self.spanning && std::mem::take(&mut self.stale) {
             deck.call(Call::Show(self.task.id, Use::Screen));
             self.spanning = self.is_live();
@@ -269,11 +283,17 @@ impl ShownTask {
             match (diff.as_mut(), span) {
                 (_, None) => *diff = None,
                 (None, Some(span)) => {
-                    *diff = Some(DiffView::open(Ticket { split, ..Ticket::new(span) }, deck))
+                    *diff = Some(DiffView::open(
+                        Ticket { split, whitespace, ..Ticket::new(span) },
+                        deck,
+                    ))
                 }
                 (Some(diff), Some(span)) => {
-                    diff.reopen(Ticket { span, split, ..diff.ticket }, deck)
+                    diff.reopen(Ticket { span, split, whitespace, ..diff.ticket }, deck)
                 }
+            }
+            if let Some((diff, shown)) = diff.as_mut().zip(self.shown.as_ref()) {
+                diff.arrange(&shown.dossier.brief.scope);
             }
         }
         // Two attempts leave each other few rows, and those are for the change.
@@ -286,114 +306,5 @@ impl ShownTask {
                 diff.next_change(true);
             }
         }
-    }
-}
-
-impl View for Verify {
-    fn scopes(&self) -> &'static [KeyScope] {
-        &[KeyScope::Verify, KeyScope::Task]
-    }
-
-    fn hints(&self, deck: &Deck) -> Vec<Command> {
-        self.open
-            .as_ref()
-            .map_or_else(|| vec![Command::New, Command::Quit], |open| open.hints(deck))
-    }
-
-    fn hint(&self, command: Command) -> &'static str {
-        let Some(open) = &self.open else { return command.entry().hint };
-        match (command, open.neighbour(true)) {
-            (Command::NextPanel, Pane::Diff) => "diff",
-            (Command::NextPanel, Pane::Evidence) => "evidence",
-            (Command::NextPanel, Pane::Files) => "files",
-            (Command::NextPanel, Pane::Output) => "output",
-            (Command::Split, _) if self.split => "unified",
-            (Command::Attempts, _) if open.compares() => "latest only",
-            (Command::Interdiff, _) if open.interdiff => "whole diff",
-            _ => command.entry().hint,
-        }
-    }
-
-    fn check(&self, command: Command, deck: &Deck) -> Availability {
-        match &self.open {
-            Some(open) => open.check(command, deck),
-            None if self.scopes().contains(&command.entry().scopes[0]) => {
-                Err("No task is waiting to be verified.".into())
-            }
-            None => Ok(()),
-        }
-    }
-
-    fn run(&mut self, command: Command, deck: &mut Deck) {
-        let Some(open) = &mut self.open else { return };
-        match command {
-            Command::Split => self.split = !self.split,
-            Command::NextTask | Command::PreviousTask => {
-                let queue = queue(deck);
-                let at = queue.iter().position(|task| task.id == open.task.id);
-                let next =
-                    at.map_or(0, |at| text::beside(at, queue.len(), command == Command::NextTask));
-                if let Some(task) = queue.get(next) {
-                    self.show((*task).clone());
-                }
-            }
-            Command::Follow if let Some(Exhibit::Rival(task)) = open.selected(deck) => {
-                self.click(Hotspot::Task(task), deck);
-            }
-            _ => open.run(command, deck),
-        }
-    }
-
-    fn sync(&mut self, deck: &mut Deck) {
-        if let Some(task) = queue(deck).first().filter(|_| self.open.is_none()) {
-            self.show((*task).clone());
-        }
-        self.open.iter_mut().for_each(|open| open.sync(self.split, deck));
-    }
-
-    fn seek(&mut self, query: &Query, forward: bool, afresh: bool, deck: &mut Deck) {
-        let Some(open) = &self.open else { return };
-        match open.log().filter(|_| open.focus == Pane::Output) {
-            Some(log) => deck.logs.seek(log, query, forward, afresh),
-            None => open.diff.iter().for_each(|diff| diff.seek(query, forward, deck)),
-        }
-    }
-
-    fn click(&mut self, target: Hotspot, deck: &mut Deck) {
-        match (target, &mut self.open) {
-            (Hotspot::Task(id), _) => {
-                deck.tasks.get(&id).into_iter().for_each(|task| self.show(task.clone()))
-            }
-            (Hotspot::Panel(at), Some(open)) => open.focus = PANES[at],
-            (Hotspot::Item(at), Some(open)) if open.focus == Pane::Evidence => {
-                open.select(at, deck)
-            }
-            (Hotspot::Item(at), Some(ShownTask { diff: Some(diff), .. })) => {
-                let here = diff.change().map_or(0, |(file, _)| file);
-                diff.go_to_file(at.cast_signed() - here.cast_signed());
-            }
-            (Hotspot::Line(spot), Some(ShownTask { diff: Some(diff), .. })) => {
-                diff.drop_range();
-                diff.point(spot, false);
-            }
-            _ => {}
-        }
-    }
-
-    fn wheel(&mut self, panel: usize, by: isize, deck: &mut Deck) {
-        let Some(open) = &mut self.open else { return };
-        let is_list = matches!(PANES[panel], Pane::Evidence | Pane::Files);
-        if is_list || PANES[panel] == Pane::Output {
-            open.focus = PANES[panel];
-        }
-        open.scroll(PANES[panel], if is_list { by.signum() } else { by }, deck);
-    }
-
-    fn draw(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
-        draw::screen(self.open.as_mut(), canvas, area, deck);
-    }
-
-    fn task<'a>(&'a self, _: &'a Deck) -> Option<&'a Task> {
-        self.open.as_ref().map(|open| &open.task)
     }
 }
