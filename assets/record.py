@@ -24,7 +24,7 @@ INK, PAPER = (213, 218, 227), (23, 27, 34)
 ANSI = ["#171b22", "#f2837f", "#7fcf8e", "#e8c06a", "#82bcf5", "#c9a2f2", "#72d0cb", "#d5dae3"]
 
 # Each line's arms: left, right, up, down. Drawn by hand, they meet with no gap.
-LINES = {"─": "lr", "│": "ud", "╭": "rd", "╮": "ld", "╰": "ru", "╯": "lu"}
+LINES = {"─": "lr", "│": "ud", "╭": "rd", "╮": "ld", "╰": "ru", "╯": "lu", "├": "udr", "┤": "udl"}
 
 
 @functools.cache

@@ -91,7 +91,7 @@ def one_task(world, scale):
     yield from screen(
         world,
         [
-            ("Workers", "", "WORK_RESULT"),
+            ("Workers", "2", "WORK_RESULT"),
             ("search to a log's start", "l/NEEDLE\r", "compiled src/part1/file1.rs"),
             ("Verify", "3", diffs.FIRST),
             ("Backlog", "4", "Helper 0"),

@@ -51,6 +51,11 @@ impl Home {
         Folders::new(&self.state)
     }
 
+    /// An empty file, whose time says when an interface was last open.
+    pub fn attended(&self) -> PathBuf {
+        self.state.join("attended")
+    }
+
     /// The database.
     pub fn store(&self) -> PathBuf {
         self.state.join("state.db")

@@ -3,6 +3,7 @@
 mod calls;
 mod client;
 mod configure;
+mod elsewhere;
 mod error;
 mod home;
 mod quick;
@@ -16,6 +17,7 @@ mod workflow;
 pub use calls::Request;
 pub use client::{Client, Events, Keyboard};
 pub use configure::{Configured, ProposedCommand, TrialResult};
+pub use elsewhere::Tally;
 pub use error::{Error, ErrorKind, Hint, OnFile, Result};
 pub use home::Home;
 pub use quick::current_folder;

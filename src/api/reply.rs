@@ -108,6 +108,12 @@ pub struct Overview {
     pub tasks: Vec<Task>,
     /// Unfinished and recent workflows.
     pub workflows: Vec<Workflow>,
+    /// When an interface was last open.
+    #[serde(default)]
+    pub left: Timestamp,
+    /// The tasks that have ended since then, latest first.
+    #[serde(default)]
+    pub ended: Vec<Task>,
     pub findings: u32,
     pub spent_today: Usage,
 }

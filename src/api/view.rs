@@ -55,6 +55,8 @@ view!(TaskView of task: Task {
     pull_request: Option<PullView<'a>> = task.pull.as_ref().map(|pull| PullView::of(pull, task)),
     worktree: Option<&'a Path> = task.worktree.as_deref(),
     after: &'a [TaskId] = &task.after,
+    on: Option<TaskId> = task.on,
+    conflicts_with: &'a [TaskId] = &task.clashes.with,
     race: Option<TaskId> = task.race,
     workflow: Option<WorkflowId> = task.workflow,
     role: &'a str = &task.role,

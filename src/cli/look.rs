@@ -12,7 +12,7 @@ use super::out::Out;
 use super::tasks;
 use super::text::{self, Text, Tone};
 use crate::api::view::{self, TaskView};
-use crate::api::{Client, Error, Result, Span};
+use crate::api::{Client, Error, Result, Span, Tally};
 use crate::git::{self, Change, FileDiff, Status};
 use crate::task::{State, Task, TaskId, Workflow, WorkflowKind, WorkflowStatus};
 
@@ -68,6 +68,9 @@ impl StatusArgs {
             lines.extend(flows);
             if lines.is_empty() && !is_narrowed {
                 lines.push("No tasks yet. `briefdeck delegate FILE` starts one.".into());
+            }
+            if let Some(elsewhere) = Tally::line(&client.elsewhere()) {
+                lines.extend([Text::default(), Tone::Quiet.of(elsewhere)]);
             }
             lines
         });

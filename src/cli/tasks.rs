@@ -100,6 +100,8 @@ fn details(task: &Task) -> Vec<String> {
     details.extend(task.progress.iter().map(|progress| text::first_line(&progress.text)));
     details.extend(task.state().reason().as_deref().map(text::first_line));
     if !task.state().is_finished() {
+        details.extend(task.failure());
+        details.push(task.relations());
         let mut kinds: Vec<_> = task.flags.iter().map(|flag| flag.kind).collect();
         kinds.sort();
         kinds.dedup();

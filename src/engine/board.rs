@@ -11,7 +11,9 @@ use super::{Caller, Notifier};
 use crate::api::{self, Error, Hint, Result};
 use crate::brief::Scope;
 use crate::store::Store;
-use crate::task::{Action, Dossier, Event, Refusal, State, Task, TaskId, Verdict, WorkflowId};
+use crate::task::{
+    Action, Dossier, Event, Evidence, Refusal, State, Task, TaskId, Verdict, WorkflowId,
+};
 
 pub struct Board {
     pub store: Store,
@@ -254,6 +256,7 @@ impl TaskEdit {
             judged.ok_or_else(|| Error::not_allowed(self.task.id, &Refusal::NoEvidence))?;
         self.apply(event(verdict))?;
         self.task.flags = flags;
+        self.task.failing_check = self.evidence().and_then(Evidence::failing_check);
         Ok(())
     }
 }

@@ -11,6 +11,7 @@ mod backlog;
 mod board;
 mod caller;
 mod claim;
+mod clashes;
 mod configure;
 mod conflicts;
 mod consult;
@@ -20,6 +21,7 @@ mod drafts;
 mod exam;
 mod fix;
 mod held_out;
+mod inbox;
 mod judges;
 mod landing;
 mod lock;
@@ -81,6 +83,8 @@ pub struct Engine {
     landing: Arc<LandingQueue>,
     turns: RunningTurns,
     exam_locks: exam::ExamLocks,
+    /// Held while waiting tasks are compared with each other.
+    comparing: Arc<tokio::sync::Mutex<()>>,
     events: broadcast::Sender<WatchEvent>,
     /// Beats when anything changes that someone may be waiting for.
     changed: watch::Sender<()>,
@@ -117,6 +121,7 @@ impl Engine {
             home: Arc::new(home),
             board: Arc::new(Mutex::new(board)),
             landing: Arc::default(),
+            comparing: Arc::default(),
             turns: RunningTurns::default(),
             exam_locks: exam::ExamLocks::default(),
             events,

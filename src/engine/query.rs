@@ -8,13 +8,19 @@ use crate::api::{Overview, Result, Shown, Span};
 use crate::evidence;
 use crate::task::{Action, PassRate, State, Task, TaskId, Wait};
 
+/// How many of the tasks that ended since the person left are shown to them.
+const MOST_ENDED: u32 = 50;
+
 impl Engine {
     pub fn overview(&self) -> Result<Overview> {
         let workflows = self.workflows()?;
+        let left = self.last_attended();
         let board = self.board();
         Ok(Overview {
             tasks: board.tasks().cloned().collect(),
             workflows,
+            left,
+            ended: board.store.finished_since(left, MOST_ENDED)?,
             findings: board.store.count_open_findings()?,
             spent_today: board.store.spent_on(ZonedDateTime::now().date())?,
         })

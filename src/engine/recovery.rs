@@ -64,6 +64,7 @@ impl Engine {
         }
         self.spawn(snapshots::put_away_finished(self.clone()));
         tokio::spawn(schedule::keep_scheduling(self.clone()));
+        tokio::spawn(super::inbox::keep_current(self.clone()));
     }
 
     /// Whether the repository has been moved or deleted under this supervisor.

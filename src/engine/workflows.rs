@@ -42,6 +42,8 @@ impl Engine {
         let mut board = self.board();
         let mut workflow = board.workflow(id)?;
         edit(&mut workflow);
+        let ended = workflow.ended.unwrap_or_else(Timestamp::now);
+        workflow.ended = workflow.status.is_finished().then_some(ended);
         board.save_workflow(workflow)
     }
 

@@ -38,6 +38,8 @@ fn line(task: &Task) -> String {
     facts.push(format!("attempt {} of {}", life.attempt, life.last_attempt()));
     facts.extend(task.race.map(|_| format!("racing as {} on {}", task.agent, task.tier)));
     facts.extend(task.flags.iter().take(5).map(|flag| format!("flag {}", flag.kind)));
+    facts.extend(task.failure().filter(|_| !life.state.is_finished()));
+    facts.extend(Some(task.relations()).filter(|relations| !relations.is_empty()));
     facts.extend(life.state.reason().and_then(|reason| Some(reason.lines().next()?.to_owned())));
     format!("{} {}: {}", task.id, task.title, facts.join(", "))
 }

@@ -62,9 +62,16 @@ impl Store {
 
     /// Latest first.
     pub fn finished(&self, limit: u32) -> Result<Vec<Task>> {
-        let sql = "SELECT id, summary FROM tasks WHERE finished_at IS NOT NULL
+        self.finished_since(Timestamp::MIN, limit)
+    }
+
+    /// Latest first.
+    pub fn finished_since(&self, since: Timestamp, limit: u32) -> Result<Vec<Task>> {
+        let sql = "SELECT id, summary FROM tasks WHERE finished_at > ?
                    ORDER BY finished_at DESC LIMIT ?";
-        let found = self.rows(sql, [limit], |row| Ok((TaskId(row.get(0)?), parse(row, 1))))?;
+        let found = self.rows(sql, (since.as_millisecond(), limit), |row| {
+            Ok((TaskId(row.get(0)?), parse(row, 1)))
+        })?;
         let whole = |id| self.dossier(id).map(|dossier| dossier.unwrap_or_default().task);
         found.into_iter().map(|(id, summary)| summary.map_or_else(|| whole(id), Ok)).collect()
     }

@@ -23,6 +23,7 @@ impl Supervisor {
                 reply(engine.delegate(&caller()?, sources, options, None).await)
             }
             Request::Status { finished } => {
+                engine.find_clashes().await;
                 // A Worker may ask this too.
                 reply(Ok(Vec::from_iter(engine.status(finished)?.into_iter().map(Task::redacted))))
             }

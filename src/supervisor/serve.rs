@@ -61,7 +61,13 @@ impl Supervisor {
             return answer(connection, Err(refusal)).await;
         }
         match envelope.request {
-            Request::Watch { notifies } => self.watch(connection, notifies).await,
+            Request::Watch { notifies: false } => self.watch(connection).await,
+            Request::Watch { notifies: true } => {
+                let _audience = self.engine.notifier.attend();
+                let watched = self.watch(connection).await;
+                self.engine.note_attended();
+                watched
+            }
             Request::Keyboard { task } => match self.engine.channel(task) {
                 Ok(line) => relay_keys(connection, line).await,
                 Err(error) => answer(connection, Err(error)).await,
@@ -95,8 +101,7 @@ impl Supervisor {
         }
     }
 
-    async fn watch(&self, mut connection: Connection, notifies: bool) -> Result<()> {
-        let _audience = notifies.then(|| self.engine.notifier.attend());
+    async fn watch(&self, mut connection: Connection) -> Result<()> {
         let mut events = self.engine.subscribe();
         let mut output = self.engine.output();
         let mut quiet_until = Instant::now();

@@ -2,6 +2,7 @@
 
 mod activity;
 mod alike;
+mod attention;
 mod dossier;
 mod evidence;
 mod exam;
@@ -20,6 +21,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use activity::{Activity, LogFile, LogKind, Question, ToolKind, Usage};
+pub use attention::{Attention, Clashes};
 pub use dossier::{
     Attempt, Claim, Conflict, Conversation, Dossier, Finding, HistoryEntry, OpenQuestion, Outset,
     PassRate, Phase,
@@ -48,6 +50,11 @@ pub struct Task {
     pub life: Life,
     /// The flags behind the verdict: the evidence's own, then open review blockers.
     pub flags: Vec<Flag>,
+    /// The first check that fails on the work, in words that hold nothing that is held out.
+    #[serde(default)]
+    pub failing_check: Option<String>,
+    #[serde(default)]
+    pub clashes: Clashes,
     /// The branch that the work lands on.
     pub target: String,
     /// The target's tip when the Worker started, or when the work was last updated.
@@ -133,6 +140,9 @@ impl Task {
         }
         if next.verdict.is_none() {
             self.flags.clear();
+        }
+        if !next.state.holds_finished_work() {
+            self.clashes = Clashes::default();
         }
         self.life = next;
         Ok(())

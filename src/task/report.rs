@@ -110,6 +110,12 @@ impl Check {
 }
 
 impl Evidence {
+    /// The first check that fails on the work, by a name that its Worker may hear.
+    pub fn failing_check(&self) -> Option<String> {
+        let check = self.checks.iter().find(|check| !check.rerun.passed())?;
+        Some(if check.held_out { "a held-out check".to_owned() } else { code(&check.command) })
+    }
+
     /// The columns of the evidence table that some check has a run in, with a cell for each check.
     pub fn columns(&self) -> Vec<(&'static str, Vec<Option<&Run>>)> {
         let names = Check::default().runs().map(|(name, _)| name);

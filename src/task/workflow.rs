@@ -27,6 +27,8 @@ pub struct Workflow {
     /// The latest conversation of each role.
     pub conversations: BTreeMap<String, Conversation>,
     pub started: Timestamp,
+    #[serde(default)]
+    pub ended: Option<Timestamp>,
     /// The workflow's own record of where it stands, from which it goes on after a crash.
     pub checkpoint: serde_json::Value,
 }

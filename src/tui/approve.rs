@@ -37,6 +37,14 @@ pub fn ask(chosen: &[Task], deck: &mut Deck) {
     };
     let unchosen = tasks.iter().filter(|task| chosen.iter().all(|one| one.id != task.id));
     let cautions = unchosen.map(|task| format!("{} lands too, since it lies beneath", task.id));
+    let clashes = tasks
+        .iter()
+        .tuple_combinations()
+        .filter(|(one, other)| one.clashes.with.contains(&other.id));
+    let clashes = clashes.map(|(one, other)| {
+        format!("{} conflicts with {}, and will not land after it", other.id, one.id)
+    });
+    let cautions = cautions.chain(clashes);
     let confirm =
         Confirm { title, text, cautions: cautions.collect(), call: Call::Approve(approving) };
     deck.overlays.push(Overlay::Confirm(confirm));

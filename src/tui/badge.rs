@@ -1,8 +1,10 @@
 //! States as a symbol and a word, so that colour is never the only sign.
 
+use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::text::{Row, row};
+use super::canvas::Panel;
+use super::text::{self, Row, row};
 use super::theme::Theme;
 use crate::task::{State, Task, Verdict, Workflow, WorkflowStatus};
 
@@ -66,6 +68,18 @@ pub fn workflow(workflow: &Workflow, theme: &Theme) -> Row {
 
 pub fn name(task: &Task) -> String {
     format!("{} {}", task.id, task.title)
+}
+
+/// Takes a title that the border would cut out of it, and returns it as the panel's first rows.
+pub fn spill_title(task: &Task, panel: &mut Panel, area: Rect) -> Vec<Row> {
+    const MOST_ROWS: usize = 2;
+    let width = Panel::room(area.width);
+    if panel.title.width() + panel.status.width() + 3 <= width {
+        return Vec::new();
+    }
+    panel.title = row![task.id];
+    let title = text::cut(row![task.title => Style::new().bold()], width * MOST_ROWS - width / 3);
+    text::wrap(title, width, 0)
 }
 
 /// The model, or the agent when it names none.

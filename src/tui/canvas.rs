@@ -92,6 +92,10 @@ pub struct Listed {
 }
 
 impl Listed {
+    fn is(&self, item: Option<usize>) -> bool {
+        item.is_some() && self.item == item
+    }
+
     /// Item `at` of a long list. Its row is made only if it is near enough to `selected` to show.
     pub fn if_near(at: usize, selected: usize, area: Rect, row: impl FnOnce() -> Row) -> Self {
         let near = at.abs_diff(selected) <= area.height.into();
@@ -148,6 +152,16 @@ impl Canvas<'_> {
         inside
     }
 
+    /// Parts a panel at one of its inner lines, under a heading.
+    pub fn rule(&mut self, line: Rect, heading: &Row) {
+        let style = if self.covered { self.theme.border } else { self.theme.focus };
+        let dashes = "─".repeat(usize::from(line.width).saturating_sub(heading.width()));
+        let mut rule = row!["├" => style, " "];
+        rule.extend(heading.clone());
+        rule.extend(row![" ", dashes => style, "┤" => style]);
+        self.row(line.outer(Margin::new(2, 0)), &rule);
+    }
+
     /// Blanks an area, so that something can be drawn over what was there.
     pub fn clear(&mut self, area: Rect) {
         let area = area.intersection(self.buffer.area);
@@ -184,18 +198,10 @@ impl Canvas<'_> {
 
     /// Draws a list inside a panel, scrolled so that the selected item shows.
     pub fn list(&mut self, area: Rect, rows: &[Listed], selected: Option<usize>, top: &mut usize) {
-        let height = usize::from(area.height);
-        let is_selected = |listed: &Listed| selected.is_some() && listed.item == selected;
-        let first = rows.iter().position(is_selected);
-        if let Some((first, last)) = first.zip(rows.iter().rposition(is_selected)) {
-            let leads = rows[..first].iter().all(|listed| listed.item.is_none());
-            let above = if leads { 0 } else { first - 1 };
-            *top = (*top).min(above).max((last + 2).saturating_sub(height)).min(first);
-        }
-        *top = (*top).min(rows.len().saturating_sub(height));
+        scroll_into_view(area, rows, selected, top);
         for (line, listed) in area.rows().zip(&rows[*top..]) {
             let whole = line.outer(Margin::new(1, 0));
-            if is_selected(listed) {
+            if listed.is(selected) {
                 self.buffer.set_style(whole, self.theme.selected);
                 self.row(whole, &row!["▌" => self.theme.accent]);
             }
@@ -251,13 +257,28 @@ impl Canvas<'_> {
     /// A duration that is still growing. The frame is drawn again when it would read differently.
     pub fn timer(&mut self, millis: u64) -> String {
         let unit = if millis < 60_000 { 1_000 } else { 60_000 };
-        let wait = unit - millis % unit;
-        self.traces.stale_in = Some(self.traces.stale_in.map_or(wait, |other| other.min(wait)));
+        self.stale_after(unit - millis % unit);
         text::duration(millis)
     }
 
     fn millis_since(&self, then: Timestamp) -> u64 {
         u64::try_from(self.now.as_millisecond() - then.as_millisecond()).unwrap_or(0)
+    }
+
+    /// `now`, `3m` or `9h`. It changes at most once a minute.
+    pub fn age(&mut self, then: Timestamp) -> String {
+        let millis = self.millis_since(then);
+        let (unit, letter) = match millis {
+            ..3_600_000 => (60_000, 'm'),
+            3_600_000..86_400_000 => (3_600_000, 'h'),
+            _ => (86_400_000, 'd'),
+        };
+        self.stale_after(unit - millis % unit);
+        if millis < unit { "now".into() } else { format!("{}{letter}", millis / unit) }
+    }
+
+    fn stale_after(&mut self, millis: u64) {
+        self.traces.stale_in = Some(self.traces.stale_in.map_or(millis, |other| other.min(millis)));
     }
 
     /// `just now`, or `3m ago`.
@@ -284,6 +305,19 @@ impl Canvas<'_> {
             }
         }
     }
+}
+
+/// Moves a list's `top` as little as brings the selected item into view.
+pub fn scroll_into_view(area: Rect, rows: &[Listed], selected: Option<usize>, top: &mut usize) {
+    let height = usize::from(area.height);
+    let is_selected = |listed: &Listed| listed.is(selected);
+    let first = rows.iter().position(is_selected);
+    if let Some((first, last)) = first.zip(rows.iter().rposition(is_selected)) {
+        let leads = rows[..first].iter().all(|listed| listed.item.is_none());
+        let above = if leads { 0 } else { first - 1 };
+        *top = (*top).min(above).max((last + 2).saturating_sub(height)).min(first);
+    }
+    *top = (*top).min(rows.len().saturating_sub(height));
 }
 
 /// The characters drawn on one line, without the cells that wide ones cover.

@@ -7,11 +7,12 @@ use super::log::Logs;
 use super::message::{Call, Effect, Message, Read, Survey};
 use super::overlay::{Confirm, Overlay, Purpose, TextBox, Unsent};
 use super::text::{Query, count};
-use crate::api::{Decision, Error, Hint};
-use crate::task::{Task, TaskId, Usage, Workflow, WorkflowId};
+use crate::api::{Decision, Error, Hint, Tally};
+use crate::task::{Attention, Task, TaskId, Usage, Workflow, WorkflowId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Screen {
+    Inbox,
     #[default]
     Briefs,
     Workers,
@@ -39,6 +40,11 @@ pub struct Deck {
     pub screen: Screen,
     /// The unfinished tasks.
     pub tasks: BTreeMap<TaskId, Task>,
+    /// When an interface was last open, before this one.
+    pub left: jiff::Timestamp,
+    /// The tasks that have ended since then.
+    pub ended: BTreeMap<TaskId, Task>,
+    pub elsewhere: Vec<Tally>,
     pub workflows: BTreeMap<WorkflowId, Workflow>,
     pub findings: u32,
     pub spent: Usage,
@@ -55,6 +61,15 @@ pub struct Deck {
 }
 
 impl Deck {
+    /// An unfinished task, or one that has ended since the person left.
+    pub fn task(&self, id: TaskId) -> Option<&Task> {
+        self.tasks.get(&id).or_else(|| self.ended.get(&id))
+    }
+
+    pub fn attention(&self, task: &Task) -> Attention {
+        task.attention(task.workflow.and_then(|workflow| self.workflows.get(&workflow)))
+    }
+
     pub fn call(&mut self, call: Call) {
         self.effects.push(Effect::Call(call));
     }

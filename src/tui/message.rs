@@ -9,7 +9,7 @@ use super::theme::Theme;
 use super::{diff, log};
 use crate::api::{
     Annotation, Approval, BriefText, Configured, Decision, Delegated, Draft, Error, Handover,
-    Options, Reading, Result, Shown, Span, Start, Steer, WatchEvent,
+    Options, Reading, Result, Shown, Span, Start, Steer, Tally, WatchEvent,
 };
 use crate::brief::Template;
 use crate::config::{Gate, Proposal};
@@ -27,6 +27,9 @@ pub enum Message {
     Surveyed(Survey),
     Configured(Configured),
     Files(Vec<String>),
+    Elsewhere(Vec<Tally>),
+    /// The same, to choose among.
+    Repositories(Vec<Tally>),
     Themes(Vec<(String, Theme)>),
     Drafts(Vec<Draft>),
     /// A finding became this draft.
@@ -122,6 +125,8 @@ pub enum Effect {
     Visit(TaskId, Visit, Handover),
     Redraw,
     Suspend,
+    /// Goes on in the repository of this checkout.
+    Switch(PathBuf),
     Quit,
 }
 
@@ -188,6 +193,8 @@ impl Approving {
 #[derive(Debug)]
 pub enum Read {
     Survey,
+    Elsewhere,
+    Repositories,
     Files,
     Themes,
     Logs(Vec<log::PageRequest>, Box<Theme>),

@@ -1,4 +1,4 @@
-//! The terminal interface: four screens over the request API. It holds no rule and changes no repository.
+//! The terminal interface: five screens over the request API. It holds no rule and changes no repository.
 //!
 //! `runtime` owns the terminal and all I/O. It feeds `app`, which turns input into the `command`s of
 //! one table, updates the screens, and asks for what it needs as `message::Effect` values.
@@ -17,10 +17,12 @@ mod deck;
 mod diff;
 mod editor;
 mod footing;
+mod inbox;
 mod log;
 mod markdown;
 mod message;
 mod overlay;
+mod preview;
 mod runtime;
 mod selection;
 #[cfg(test)]

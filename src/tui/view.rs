@@ -1,4 +1,4 @@
-//! What each of the four screens provides.
+//! What each screen provides.
 
 use ratatui::layout::Rect;
 
@@ -40,6 +40,11 @@ pub trait View {
     /// The task that commands act on.
     fn task<'a>(&'a self, _deck: &'a Deck) -> Option<&'a Task> {
         None
+    }
+
+    /// The tasks that an approval takes in place of that one.
+    fn marked(&self, _deck: &Deck) -> Vec<Task> {
+        Vec::new()
     }
 
     /// The workflow that commands act on.

@@ -28,7 +28,16 @@ impl Folders {
 
     /// Deletes every workspace, with whatever work it holds.
     pub fn remove_all(&self, env: &Env) -> Result<()> {
+        let tally = self.tally(env)?;
+        disk::remove(&tally)?;
+        // Its folder stays while another repository has a file in it.
+        tally.parent().map(std::fs::remove_dir);
         Ok(disk::remove(&self.parent(env)?)?)
+    }
+
+    /// The file that tells other repositories what waits in this one. Theirs are beside it.
+    pub fn tally(&self, env: &Env) -> Result<PathBuf> {
+        Ok(self.parent(env)?.with_file_name("tallies").join(self.key()))
     }
 
     /// Makes the folder that new workspaces go in: for the owner alone, as the checkout may be.

@@ -16,6 +16,7 @@ mod evidence;
 mod exam;
 mod gate;
 mod harness;
+mod inbox;
 mod init;
 mod landing;
 mod layers;

@@ -112,6 +112,7 @@ fn a_drag_puts_text_on_the_terminal_s_clipboard() {
     let world = World::new();
     world.attempt(&world.area_brief("echo copy-me"));
     let terminal = open(&world);
+    terminal.press("2");
     let screen = terminal.shows(&["│ copy-me"]);
     let row = 1 + screen.lines().position(|line| line.starts_with("│ copy-me")).unwrap();
     terminal.step(&format!("\x1b[<0;3;{row}M\x1b[<32;9;{row}M\x1b[<0;9;{row}m"), &["Copied"]);

@@ -7,14 +7,14 @@ use ratatui::style::Style;
 
 use super::App;
 use super::mouse::draw_drag;
-use crate::task::{State, WorkflowStatus};
+use crate::task::{Attention, State, Workflow, WorkflowStatus};
 use crate::tui::area::Divide;
 use crate::tui::canvas::{Canvas, Hotspot, Traces};
 use crate::tui::command::{Command, KeyScope};
+use crate::tui::decide;
 use crate::tui::deck::{News, Screen};
 use crate::tui::overlay::Overlay;
 use crate::tui::text::{self, Row, row, span};
-use crate::tui::{badge, decide};
 
 const SMALLEST: Size = Size::new(40, 10);
 /// From this width the top line has room for the program's name.
@@ -30,7 +30,7 @@ impl App {
         let area = buffer.area;
         let expires_in = self.expire_notice(now);
         let mut notice = self.notice(area.width.into());
-        // One line goes before the keys. More cover the screen's edge, so that nothing is resized.
+        // One line goes before the keys. More take their room from the screen, so that they hide nothing.
         let mut hints: Vec<Button> = Vec::new();
         if let [row] = notice.as_mut_slice() {
             row.push_span("  ");
@@ -67,7 +67,7 @@ impl App {
                 Some(Overlay::Text(text)) if let Some(taken) = text.docked(body) => {
                     Rect { height: body.height - taken, ..body }
                 }
-                _ => body.union(said),
+                _ => body,
             };
             self.screens.get_mut(deck.screen).draw(&mut canvas, room, deck);
             canvas.covered = false;
@@ -101,14 +101,14 @@ impl App {
             |state: &State| matches!(state, State::Working { question: None } | State::Verifying);
         let workers = [
             ("●", tasks(at_work), theme.accent),
-            ("◐", tasks(badge::is_held_up), theme.warning),
             ("○", tasks(|state| matches!(state, State::Queued { .. })), theme.muted),
         ];
-        let verify = [("◆", tasks(badge::awaits_decision), theme.warning)];
+        let open = deck.tasks.values().map(|task| deck.attention(task));
+        let open = open.chain(deck.workflows.values().map(Workflow::attention));
+        let needing = open.filter(|attention| *attention == Attention::NeedsPerson).count();
         let backlog = [
             ("", deck.findings as usize, theme.muted),
             ("●", flows(|status| *status == WorkflowStatus::Running), theme.accent),
-            ("◐", flows(|status| matches!(status, WorkflowStatus::Waiting { .. })), theme.warning),
         ];
         let tab = |screen: Screen, command: Command, counts: &[(&str, usize, Style)]| {
             let (open, close, style) = match screen == deck.screen {
@@ -125,9 +125,10 @@ impl App {
             (tab, Some(command))
         };
         vec![
+            tab(Screen::Inbox, Command::Inbox, &[("◆", needing, theme.warning)]),
             tab(Screen::Briefs, Command::Briefs, &[]),
             tab(Screen::Workers, Command::Workers, &workers),
-            tab(Screen::Verify, Command::Verify, &verify),
+            tab(Screen::Verify, Command::Verify, &[]),
             tab(Screen::Backlog, Command::Backlog, &backlog),
         ]
     }

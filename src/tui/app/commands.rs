@@ -8,10 +8,14 @@ use crate::tui::footing::{self, Footing};
 use crate::tui::message::{Call, Effect, Read};
 use crate::tui::overlay::{Overlay, Pager, Pick, Picker, PickerRow, Purpose};
 use crate::tui::view::View;
-use crate::tui::{conversation, decide};
+use crate::tui::{approve, conversation, decide};
 
 fn acts_on_task(command: Command) -> bool {
     command == Command::Open || command.entry().scopes.contains(&KeyScope::Task)
+}
+
+fn is_with_its_worker(task: &Task) -> bool {
+    task.state().is_working() || task.state().pause().is_some()
 }
 
 impl App {
@@ -25,6 +29,7 @@ impl App {
             _ if let Some(overlay) = self.deck.overlays.last() => {
                 super::overlays::check(overlay, command)
             }
+            Command::Approve if !self.view().marked(&self.deck).is_empty() => Ok(()),
             Command::Talk => workflow?.takes_answer(),
             Command::Stop => workflow?.is_under_way(),
             _ => {
@@ -53,6 +58,8 @@ impl App {
             }
             Command::Back if self.deck.search.take().is_some() => {}
             _ if !self.deck.overlays.is_empty() => self.run_in_overlay(command),
+            Command::Inbox => self.go(Screen::Inbox),
+            Command::SwitchRepository => self.deck.read(Read::Repositories),
             Command::Briefs => self.go(Screen::Briefs),
             Command::Workers => self.go(Screen::Workers),
             Command::Verify => self.go(Screen::Verify),
@@ -86,6 +93,11 @@ impl App {
                 let stop = Call::Stop(workflow.id);
                 self.deck.confirm("Stop this workflow?", conversation::name(workflow), stop);
             }
+            Command::Approve
+                if let marked @ [_, ..] = self.view().marked(&self.deck).as_slice() =>
+            {
+                approve::ask(marked, &mut self.deck)
+            }
             _ if acts_on_task(command) => self.run_on_task(command),
             _ => self.with_view(|view, deck| view.run(command, deck)),
         }
@@ -99,6 +111,10 @@ impl App {
     fn run_on_task(&mut self, command: Command) {
         let Some(task) = self.view().task(&self.deck).cloned() else { return };
         match command {
+            Command::Open if self.deck.screen == Screen::Inbox && is_with_its_worker(&task) => {
+                self.go(Screen::Workers);
+                self.screens.workers.focus(task.id);
+            }
             Command::Open => self.open(task),
             Command::Redelegate => self.screens.verify.redelegate(&task, &mut self.deck),
             _ => decide::run(command, &task, &mut self.deck),
@@ -113,7 +129,9 @@ impl App {
     /// Selects a task on this screen if it is listed here, and otherwise opens it.
     pub(super) fn reach(&mut self, task: Task) {
         let is_open = self.deck.tasks.contains_key(&task.id);
-        if is_open && (self.deck.screen == Screen::Workers || task.base.is_none()) {
+        if self.deck.screen == Screen::Inbox && self.deck.task(task.id).is_some() {
+            self.screens.inbox.select(task.id);
+        } else if is_open && (self.deck.screen == Screen::Workers || task.base.is_none()) {
             self.go(Screen::Workers);
             self.screens.workers.focus(task.id);
         } else {

@@ -31,6 +31,7 @@ impl App {
             // The branch or a draft may have changed in another window.
             Event::FocusGained => {
                 self.deck.read(Read::Survey);
+                self.deck.read(Read::Elsewhere);
                 self.deck.call(Call::Drafts);
             }
             Event::Key(_) | Event::FocusLost => return false,

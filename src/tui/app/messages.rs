@@ -3,14 +3,14 @@
 use super::App;
 use crate::api::{
     Approval, Configured, Decision, Delegated, Error, Overview, ProposedCommand, Result, Shown,
-    WatchEvent,
+    Tally, WatchEvent,
 };
-use crate::task::{State, Task, TestRuling, Workflow, WorkflowKind, WorkflowStatus};
+use crate::task::{Attention, State, Task, TestRuling, Workflow, WorkflowKind, WorkflowStatus};
 use crate::tui::briefs::SheetKey;
 use crate::tui::deck::{News, Screen};
 use crate::tui::message::{Call, Effect, Message, Use};
 use crate::tui::overlay::{Overlay, Pager, Pick, Picker, PickerRow, Purpose};
-use crate::tui::{approve, badge, conversation, decide};
+use crate::tui::{approve, badge, conversation, decide, text};
 use crate::{brief, config};
 
 impl App {
@@ -53,6 +53,8 @@ impl App {
                 deck.survey = survey;
             }
             Message::Configured(configured) => self.configured(&configured),
+            Message::Elsewhere(tallies) => deck.elsewhere = tallies,
+            Message::Repositories(tallies) => self.offer_repositories(tallies),
             Message::Files(files) => screens.briefs.files = files,
             Message::Themes(themes) => {
                 let entry = |(name, theme)| PickerRow::new(name, "", Pick::Theme(Box::new(theme)));
@@ -115,6 +117,15 @@ impl App {
         self.deck.say(News::Good, wrote);
     }
 
+    fn offer_repositories(&mut self, tallies: Vec<Tally>) {
+        let rows: Vec<_> = tallies.iter().map(repository_row).collect();
+        self.deck.elsewhere = tallies;
+        if rows.is_empty() {
+            return self.deck.say(News::Plain, "No other repository has had a task yet.");
+        }
+        self.deck.overlays.push(Picker::open("Switch to", rows));
+    }
+
     fn fail(&mut self, error: Error) {
         self.deck.unsent.refused();
         self.deck.fail(error);
@@ -140,6 +151,8 @@ impl App {
         let deck = &mut self.deck;
         deck.tasks = overview.tasks.into_iter().map(|task| (task.id, task)).collect();
         deck.workflows = overview.workflows.into_iter().map(|flow| (flow.id, flow)).collect();
+        deck.ended.extend(overview.ended.into_iter().map(|task| (task.id, task)));
+        deck.ended.retain(|id, _| !deck.tasks.contains_key(id));
         deck.findings = overview.findings;
         deck.spent = overview.spent_today;
         self.connected = true;
@@ -153,17 +166,17 @@ impl App {
     fn task(&mut self, task: Task) {
         let before = if task.state().is_finished() {
             self.screens.backlog.outdate();
+            self.deck.ended.insert(task.id, task.clone());
             self.deck.tasks.remove(&task.id)
         } else {
+            self.deck.ended.remove(&task.id);
             self.deck.tasks.insert(task.id, task.clone())
         };
         if before.is_none() || task.state().is_finished() {
             self.screens.briefs.sheets.outdate();
         }
-        // A workflow deals with its own tasks, and says when it needs a person.
-        let unattended = task.workflow.is_some() && matches!(task.state(), State::Review { .. });
         let moved = before.is_none_or(|before| before.state() != task.state());
-        if moved && task.state().needs_person() && !unattended {
+        if moved && self.deck.attention(&task) == Attention::NeedsPerson {
             let text = format!("{}: {}", badge::name(&task), badge::task(&task, &self.theme));
             self.deck.effects.push(Effect::Notify(text));
         }
@@ -228,7 +241,8 @@ impl App {
         match purpose {
             Use::Screen => {
                 self.screens.verify.receive(shown);
-                self.screens.backlog.receive_detail(shown);
+                self.screens.backlog.preview().receive(shown);
+                self.screens.inbox.preview().receive(shown);
             }
             Use::Reading => self.deck.overlays.push(decide::dossier(shown)),
             Use::Approving => approve::caution(&shown.dossier, &mut self.deck),
@@ -273,6 +287,14 @@ impl App {
             None => self.deck.say(News::Good, news.join("\n")),
         }
     }
+}
+
+fn repository_row(tally: &Tally) -> PickerRow {
+    let counts = [("◆", tally.needing), ("●", tally.going_on)];
+    let counts = counts.iter().filter(|(_, count)| *count > 0);
+    let counts: String = counts.map(|(symbol, count)| format!(" {symbol}{count}")).collect();
+    let place = text::cut_path(&tally.checkout.to_string_lossy(), 44);
+    PickerRow::new(tally.name() + &counts, place, Pick::Repository(tally.checkout.clone()))
 }
 
 fn decided(decision: &Decision, task: &Task) -> String {

@@ -13,12 +13,14 @@ use super::briefs::Briefs;
 use super::canvas::Traces;
 use super::command::Keymap;
 use super::deck::{Deck, Screen};
+use super::inbox::{self, Inbox};
 use super::message::{Call, Effect, Message, Read, Survey};
 use super::theme::Theme;
 use super::verify::Verify;
 use super::view::View;
 use super::workers::Workers;
 use crate::api::{Overview, WatchEvent};
+use crate::task::Attention;
 
 pub struct App {
     deck: Deck,
@@ -36,6 +38,7 @@ pub struct App {
 
 #[derive(Default)]
 struct Screens {
+    inbox: Inbox,
     briefs: Briefs,
     workers: Workers,
     verify: Verify,
@@ -45,6 +48,7 @@ struct Screens {
 impl Screens {
     fn get(&self, screen: Screen) -> &dyn View {
         match screen {
+            Screen::Inbox => &self.inbox,
             Screen::Briefs => &self.briefs,
             Screen::Workers => &self.workers,
             Screen::Verify => &self.verify,
@@ -54,6 +58,7 @@ impl Screens {
 
     fn get_mut(&mut self, screen: Screen) -> &mut dyn View {
         match screen {
+            Screen::Inbox => &mut self.inbox,
             Screen::Briefs => &mut self.briefs,
             Screen::Workers => &mut self.workers,
             Screen::Verify => &mut self.verify,
@@ -63,7 +68,6 @@ impl Screens {
 }
 
 impl App {
-    /// Opens on Workers when tasks are under way, and otherwise on Briefs.
     pub fn new(
         overview: Overview,
         survey: Survey,
@@ -71,9 +75,8 @@ impl App {
         keys: Keymap,
         banner: Option<String>,
     ) -> Self {
-        let screen = if overview.tasks.is_empty() { Screen::Briefs } else { Screen::Workers };
         let mut app = Self {
-            deck: Deck { survey, ..Deck::default() },
+            deck: Deck { survey, left: overview.left, ..Deck::default() },
             screens: Screens::default(),
             theme,
             keys,
@@ -85,7 +88,7 @@ impl App {
             stray: refusal::StrayTyping::default(),
         };
         app.update(Message::Event(WatchEvent::Overview(overview)));
-        app.go(screen);
+        app.go(first_screen(&app.deck));
         app.sync();
         app
     }
@@ -141,9 +144,21 @@ impl App {
                 self.deck.read(Read::Survey);
                 self.deck.call(Call::Drafts);
             }
+            Screen::Inbox => self.deck.read(Read::Elsewhere),
             Screen::Verify => self.screens.verify.arrive(),
             Screen::Workers => self.screens.workers.arrive(&self.deck),
             Screen::Backlog => {}
         }
+    }
+}
+
+/// The Inbox if it has news, else Workers while tasks are under way, else Briefs.
+fn first_screen(deck: &Deck) -> Screen {
+    if inbox::items(deck).iter().any(|(section, _)| *section != Attention::GoingOn) {
+        Screen::Inbox
+    } else if deck.tasks.is_empty() {
+        Screen::Briefs
+    } else {
+        Screen::Workers
     }
 }

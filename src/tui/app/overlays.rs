@@ -6,7 +6,7 @@ use crate::task::{Comment, Ruling, TaskId};
 use crate::tui::command::{Availability, Command, KeyScope, require};
 use crate::tui::decide;
 use crate::tui::deck::News;
-use crate::tui::message::{Approving, Call, Use, Visit};
+use crate::tui::message::{Approving, Call, Effect, Use, Visit};
 use crate::tui::overlay::{
     Confirm, LogWindow, Overlay, Pick, Purpose, RulingKind, TextBox, TitledLog,
 };
@@ -89,6 +89,7 @@ impl App {
             Pick::Command(command) => self.attempt(command),
             Pick::Call(call) => self.deck.call(call),
             Pick::Revise(task, text) => self.deck.overlays.push(decide::revise(task, &text)),
+            Pick::Repository(checkout) => self.deck.effects.push(Effect::Switch(checkout)),
             Pick::Footing(footing) => self.build_on(footing),
             Pick::Template(text) => self.start_brief(&text),
             Pick::Accept(key, lines) => {

@@ -3,16 +3,14 @@
 use ratatui::layout::Rect;
 
 use super::{Backlog, BacklogItem, DETAIL, LIST};
-use crate::api::Shown;
-use crate::task::{PassRate, State, Task};
+use crate::task::PassRate;
 use crate::tui::area::{Divide, share};
 use crate::tui::canvas::{Canvas, Hotspot, Listed, Panel};
 use crate::tui::command::Command;
 use crate::tui::deck::Deck;
 use crate::tui::text::{self, Row, row};
-use crate::tui::verify::evidence::{self, EvidenceList};
 use crate::tui::view::View;
-use crate::tui::{badge, conversation, diff, markdown};
+use crate::tui::{badge, conversation, markdown};
 
 impl Backlog {
     pub(super) fn draw_panels(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
@@ -79,59 +77,22 @@ impl Backlog {
         if let Some(id) = self.workflow() {
             return conversation::draw(canvas, area, id, &mut self.list.scrolled, deck);
         }
+        if let Some(task) = self.task(deck).cloned() {
+            return self.preview.draw(&task, canvas, area, &mut self.list.scrolled, deck);
+        }
+        let Some(finding) = self.finding(self.list.get()) else { return };
         let theme = canvas.theme;
         let width = Panel::room(area.width);
-        let (panel, rows) = if let Some(finding) = self.finding(self.list.get()) {
-            let task = finding.task.map(|task| format!("{task} ")).unwrap_or_default();
-            let source =
-                format!("Noticed during {task}{}, {}.", finding.source, canvas.ago(finding.at));
-            let parts = [
-                markdown::rows(&finding.text, width, &theme),
-                text::prose(&source, theme.muted, width),
-                vec![canvas.hints(&[Command::DraftFinding, Command::Dismiss])],
-            ];
-            (Panel::new("Finding", false), parts.join(&Row::default()))
-        } else if let Some(task) = self.task(deck) {
-            let panel = Panel::new(&badge::name(task), false).status(badge::task(task, &theme));
-            (panel, self.task_rows(task, canvas, width, deck))
-        } else {
-            return;
-        };
-        let inside = canvas.panel(area, panel);
-        canvas.scrolled(inside, &rows, &mut self.list.scrolled);
-    }
-
-    fn task_rows(&self, task: &Task, canvas: &mut Canvas, width: usize, deck: &Deck) -> Vec<Row> {
-        let theme = canvas.theme;
-        let commit = match task.state() {
-            State::Landed { commit, .. } => format!("{} on {}", commit.short(), task.target),
-            _ => String::new(),
-        };
-        let verdict = task.life.verdict.map(|verdict| verdict.to_string()).unwrap_or_default();
-        let facts = [
-            text::dotted([canvas.ago(task.since), commit]),
-            text::dotted([verdict, task.attempts()]),
-            text::dotted([task.tier.clone(), badge::runner(task)]),
-            text::dotted([text::duration(task.worked_ms), task.usage.to_string()]),
+        let task = finding.task.map(|task| format!("{task} ")).unwrap_or_default();
+        let source =
+            format!("Noticed during {task}{}, {}.", finding.source, canvas.ago(finding.at));
+        let parts = [
+            markdown::rows(&finding.text, width, &theme),
+            text::prose(&source, theme.muted, width),
+            vec![canvas.hints(&[Command::DraftFinding, Command::Dismiss])],
         ];
-        let mut rows = text::prose(&facts.join("\n"), theme.muted, width);
-        let Some((_, Some(Shown { dossier, .. }))) = &self.detail else { return rows };
-        if let Some(reason) = &dossier.override_reason {
-            rows.extend(text::marked("▲ approved anyway: ", theme.warning, reason, width));
-        }
-        let attempt = dossier.attempts.last();
-        let list = EvidenceList::new(task, attempt, width, theme);
-        rows.push(Row::default());
-        let listed = list.rows(&evidence::items(dossier, attempt, deck), deck);
-        rows.extend(listed.into_iter().map(|listed| listed.row));
-        rows.push(Row::default());
-        let evidence = attempt.and_then(|attempt| attempt.evidence.as_ref());
-        for file in evidence.iter().flat_map(|evidence| &evidence.files).take(100) {
-            let stat = diff::stat(file.added, file.removed, &theme);
-            let path = text::cut_path(&file.path, width.saturating_sub(stat.width() + 1));
-            rows.push(text::spread(row![path], stat, width));
-        }
-        rows
+        let inside = canvas.panel(area, Panel::new("Finding", false));
+        canvas.scrolled(inside, &parts.join(&Row::default()), &mut self.list.scrolled);
     }
 
     fn draw_rates(&self, canvas: &mut Canvas, area: Rect) {

@@ -7,13 +7,12 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, Hotspot};
 use super::command::{Availability, Command, KeyScope, require};
 use super::deck::Deck;
-use super::message::{Call, Use};
-
+use super::message::Call;
+use super::preview::Preview;
 use super::selection::Selection;
 use super::text::Query;
 use super::view::View;
 use super::{badge, conversation};
-use crate::api::Shown;
 use crate::task::{Finding, PassRate, Task, TaskId, WorkflowId};
 
 const LIST: usize = 0;
@@ -38,8 +37,7 @@ pub struct Backlog {
     /// How many ended tasks were asked for, unless that has gone stale.
     asked: Option<u32>,
     list: Selection<BacklogItem, usize>,
-    /// The task whose dossier was asked for, and the dossier.
-    detail: Option<(TaskId, Option<Shown>)>,
+    preview: Preview,
     height: u16,
 }
 
@@ -61,12 +59,8 @@ impl Backlog {
         }
     }
 
-    pub fn receive_detail(&mut self, shown: &Shown) {
-        if let Some((_, detail)) =
-            self.detail.as_mut().filter(|(id, _)| *id == shown.dossier.task.id)
-        {
-            *detail = Some(shown.clone());
-        }
+    pub fn preview(&mut self) -> &mut Preview {
+        &mut self.preview
     }
 
     pub fn select_workflow(&mut self, id: WorkflowId) {
@@ -161,11 +155,8 @@ impl View for Backlog {
         if self.asked.replace(wanted) != Some(wanted) {
             deck.call(Call::Backlog { finished: wanted });
         }
-        if let Some(BacklogItem::Task(id)) = self.list.get()
-            && self.detail.as_ref().is_none_or(|(shown, _)| *shown != id)
-        {
-            self.detail = Some((id, None));
-            deck.call(Call::Show(id, Use::Screen));
+        if let Some(task) = self.task(deck).cloned() {
+            self.preview.follow(&task, deck);
         }
     }
 

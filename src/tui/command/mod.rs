@@ -28,6 +28,7 @@ scopes! {
     Everywhere "Everywhere"
     Moving "Moving"
     Search "After a search"
+    Inbox "Inbox"
     Briefs "Briefs"
     Editor "Editing a brief"
     Task "A task, on any screen"
@@ -36,7 +37,7 @@ scopes! {
     Verify "Verify"
     Output "Reading a check's output"
     Backlog "Backlog"
-    Workflow "A workflow, in Briefs or Backlog"
+    Workflow "A workflow, on any screen"
     Text "Any text box"
     Choosing "Pickers and completions"
     Asking "Confirmations"
@@ -46,6 +47,7 @@ impl KeyScope {
     /// Where a screen's keys work, to tell someone who presses one elsewhere.
     pub fn place(self) -> Option<&'static str> {
         match self {
+            Self::Inbox => Some("in the Inbox"),
             Self::Briefs => Some("in Briefs"),
             Self::Task => Some("on a task"),
             Self::Workers => Some("in Workers"),
@@ -91,6 +93,7 @@ macro_rules! commands {
 
 // Where commands share a key, it runs the first one that is available.
 commands! {
+    Inbox "inbox" [Everywhere] "0" "Inbox" "Go to the Inbox"
     Briefs "briefs" [Everywhere] "1" "Briefs" "Go to Briefs"
     Workers "workers" [Everywhere] "2" "Workers" "Go to Workers"
     Verify "verify" [Everywhere] "3" "Verify" "Go to Verify"
@@ -101,6 +104,7 @@ commands! {
     BuildOn "build-on" [Everywhere] "^" "build on" "Delegate the draft, or a one-line task, on another task or on your uncommitted edits"
     Plan "plan" [Everywhere] "p" "plan" "Ask the Advisor to plan"
     GoToTask "go-to-task" [Everywhere] "#" "task" "Go to a task by its number"
+    SwitchRepository "switch-repository" [Everywhere] "w" "switch repository" "Switch to another repository"
     Palette "palette" [Everywhere] ":" "commands" "Find a command by name"
     Help "help" [Everywhere] "?" "keys" "Show the keys"
     Theme "theme" [Everywhere] "" "theme" "Try another theme"
@@ -166,8 +170,8 @@ commands! {
     Revert "undo-landing" [Task] "u" "undo" "Undo the landed task with a revert commit"
     Dossier "dossier" [Task] "b" "brief" "Show the task's brief and history"
     Logs "logs" [Task] "L" "logs" "Read any of the task's logs"
-    Zoom "zoom" [Workers Verify] "z" "zoom" "Give the focused panel the whole screen"
-    Open "open" [Workers Backlog] "enter" "verify" "Open the task in Verify, with its diff so far"
+    Zoom "zoom" [Verify Workers] "z" "zoom" "Give the focused panel the whole screen"
+    Open "open" [Workers Inbox Backlog] "enter" "verify" "Open the task, with its diff so far"
     Type "type" [Workers] "i" "type" "Type into an interactive agent's terminal"
     NextPage "next-page" [Workers] "]" "page" "Show the next page of panes"
     PreviousPage "previous-page" [Workers] "[" "page" "Show the previous page of panes"
@@ -178,7 +182,7 @@ commands! {
     CopyLines "copy-lines" [Verify] "Y" "copy" "Copy the line or range"
     EditLine "edit-line" [Verify] "E" "edit" "Open your editor at the line, and verify what you change"
     Drop "drop" [Verify] "X" "drop" "Take the hunk, range, file or folder out of the work"
-    Mark "mark" [Verify] "space" "mark" "Mark the file or folder as read, or tick the criterion"
+    Mark "mark" [Verify Inbox] "space" "mark" "Mark a file or folder as read, a criterion as met, or a task to approve with others"
     Follow "follow" [Verify] "enter" "go to" "Go to what the evidence row names, or fold the folder"
     NextHunk "next-hunk" [Verify] "]" "hunk" "Go to the next change"
     PreviousHunk "previous-hunk" [Verify] "[" "hunk" "Go to the previous change"

@@ -9,6 +9,7 @@ mod tests;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use ratatui::layout::{Position, Rect, Size};
 
@@ -146,6 +147,18 @@ impl Logs {
 
     pub fn page(&self, path: &Path) -> Option<&Page> {
         self.views.get(path)?.page.as_ref()
+    }
+
+    /// The last line of a log that says anything. It is read at the size of its pane, if it has one.
+    pub fn last_words(&mut self, source: &LogSource) -> Option<String> {
+        const TAIL: Size = Size::new(200, 4);
+        let view =
+            self.views.entry(source.path.clone()).or_insert_with(|| LogView::new(source, TAIL));
+        view.visible = true;
+        let page = view.page.as_ref().filter(|page| page.top.is_none())?;
+        let mut lines =
+            page.rows.iter().rev().map(|row| row.to_string().split_whitespace().join(" "));
+        lines.find(|line| !line.is_empty())
     }
 
     pub fn scroll(&mut self, path: &Path, by: isize) {

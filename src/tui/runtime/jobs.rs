@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::{calls, typing};
-use crate::api::{Client, Events, Home, WatchEvent};
+use crate::api::{Client, Events, Home, Tally, WatchEvent};
 use crate::config;
 use crate::git::Repo;
 use crate::process::Env;
@@ -107,6 +107,8 @@ impl Jobs {
 pub fn look(read: Read, repo: &Repo, logs: &log::LogReader) -> Message {
     match read {
         Read::Survey => Message::Surveyed(survey(repo)),
+        Read::Elsewhere => Message::Elsewhere(Tally::elsewhere(&Home::of(repo), repo.env())),
+        Read::Repositories => Message::Repositories(Tally::elsewhere(&Home::of(repo), repo.env())),
         Read::Files => Message::Files(files(repo)),
         Read::Themes => Message::Themes(themes()),
         Read::Logs(requests, theme) => {

@@ -9,7 +9,7 @@ mod visit;
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::time::Duration;
 
@@ -34,6 +34,15 @@ use crate::config::Settings;
 const FRAME: Duration = Duration::from_millis(5);
 
 pub async fn run(client: Client, banner: Option<String>) -> Result<()> {
+    let mut next = run_in(client, banner).await?;
+    while let Some(client) = next {
+        next = run_in(client, None).await?;
+    }
+    Ok(())
+}
+
+/// Runs the interface for one repository. Returns the one that the person switched to, if any.
+async fn run_in(client: Client, banner: Option<String>) -> Result<Option<Client>> {
     let settings = client.settings()?;
     let keys = Keymap::new(&settings.keys)?;
     let colourless = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
@@ -53,18 +62,28 @@ pub async fn run(client: Client, banner: Option<String>) -> Result<()> {
         app: App::new(overview, survey, theme, keys, banner),
         state: client.home().state().to_owned(),
         jobs: Jobs::start(client, events),
+        switching_to: None,
         signals: Signals::new()?,
         terminal: Tty::open().context("cannot set up the terminal")?,
     };
     runtime.app.remember_app_command(settings.app);
     let outcome = runtime.run().await;
-    let Runtime { mut app, jobs, terminal, .. } = runtime;
+    let Runtime { mut app, jobs, terminal, switching_to, .. } = runtime;
     drop(terminal);
     let saved = jobs.finish(app.close()).await;
     match outcome {
-        Err(error) if is_hang_up(&error) => Ok(()),
-        outcome => outcome.and(saved),
+        Err(error) if is_hang_up(&error) => Ok(None),
+        outcome => outcome.and(saved).map(|()| switching_to),
     }
+}
+
+/// Moves this process into another repository, unless the interface could not start there.
+async fn enter(checkout: &Path) -> Result<Client, Error> {
+    let client = Client::open(checkout)?;
+    check_settings(&client.settings()?).into_iter().next().map_or(Ok(()), Err)?;
+    client.status(0).await?;
+    std::env::set_current_dir(checkout).on_file("enter", checkout)?;
+    Ok(client)
 }
 
 /// All that is wrong with the keys and the theme, each of which would keep [`run`] from starting.
@@ -87,6 +106,7 @@ struct Runtime {
     /// Briefdeck's own folder. A brief may hold checks that no Worker should find in a temporary one.
     state: PathBuf,
     jobs: Jobs,
+    switching_to: Option<Client>,
     signals: Signals,
     terminal: Tty,
 }
@@ -164,6 +184,7 @@ impl Runtime {
             effect,
             Effect::Redraw
                 | Effect::Suspend
+                | Effect::Switch(_)
                 | Effect::Edit(_)
                 | Effect::HandOver(..)
                 | Effect::Visit(..)
@@ -190,6 +211,13 @@ impl Runtime {
                 let then = Call::Decide(task, Decision::RerunIfEdited);
                 self.hand_over(&handover, &greeting, then).await;
             }
+            Effect::Switch(checkout) => match enter(&checkout).await {
+                Ok(client) => {
+                    self.switching_to = Some(client);
+                    return Ok(ControlFlow::Break(()));
+                }
+                Err(error) => _ = self.app.update(Message::Failed(error)),
+            },
             Effect::Quit => return Ok(ControlFlow::Break(())),
         }
         Ok(if self.signals.ended { ControlFlow::Break(()) } else { ControlFlow::Continue(redraw) })

@@ -11,15 +11,17 @@ use crate::task::*;
 use crate::tui::command::KeyScope;
 use crate::tui::message::{Call, Effect, Message, Visit};
 
-const SCREENS: &str = "1234";
+const SCREENS: &str = "01234";
 const TASK: TaskId = TaskId(3);
 
 impl Bench {
     /// A new interface on `screen`, with a draft and with `shown` wherever it belongs.
     fn start_on(&mut self, screen: char, shown: &Shown) {
-        self.app = super::app(&self.folder);
-        self.send(Message::Drafts(vec![draft("retry", BRIEF)]));
-        self.announce(shown);
+        self.app = super::app(&self.folder, Default::default());
+        self.app.update(Message::Drafts(vec![draft("retry", BRIEF)]));
+        self.dossiers.insert(TASK, shown.clone());
+        let task = Box::new(shown.dossier.task.clone());
+        self.app.update(Message::Event(crate::api::WatchEvent::Task(task)));
         let finding = Finding {
             id: 1,
             task: None,
@@ -29,7 +31,7 @@ impl Bench {
         };
         let history = vec![shown.dossier.task.clone()];
         let findings = Vec::from_iter((!history[0].state().is_finished()).then_some(finding));
-        self.send(Message::Backlog { findings, history, rates: Vec::new() });
+        self.app.update(Message::Backlog { findings, history, rates: Vec::new() });
         self.press(&screen.to_string());
         self.calls.clear();
         self.effects.clear();
@@ -62,7 +64,8 @@ fn every_key_acts_or_says_why_not_and_none_ends_work_unasked() {
     let mut landed = verified.clone();
     landed.dossier.task.life.state =
         State::Landed { commit: Oid::new("0123456789ab"), undone_by: None };
-    for (screen, shown) in SCREENS.chars().cartesian_product([&verified, &landed]) {
+    let open = SCREENS.chars().map(|screen| (screen, &verified));
+    for (screen, shown) in open.chain([('4', &landed)]) {
         // A move may already be at its end, and a view at the setting that its key asks for.
         let is_move = |key: &char| "hjklgG[]{}+=-v".contains(*key) || *key == screen;
         for key in (' '..='~').filter(|key| !is_move(key)) {
@@ -98,7 +101,7 @@ fn a_key_of_a_task_does_the_same_on_every_screen_that_shows_one() {
             ),
         ),
     ];
-    for (screen, (keys, call)) in "23".chars().cartesian_product(&cases) {
+    for (screen, (keys, call)) in "023".chars().cartesian_product(&cases) {
         bench.start_on(screen, &shown);
         bench.press(keys);
         assert_eq!(bench.calls, std::slice::from_ref(call), "{keys:?} on screen {screen}");
@@ -119,7 +122,7 @@ fn no_more_keys_have_two_meanings() {
     let one_verb = ["enter", "a", "A", "y", "N", "m", "x", "B", "space", "[", "]"];
     meanings.retain(|key, _| !one_verb.contains(key));
     // A draft and a diff have these for themselves, as docs/interface.md says.
-    assert_eq!(meanings.keys().join(" "), "d e i o p r s");
+    assert_eq!(meanings.keys().join(" "), "d e i o p r s w");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The app on fixed data. Logs and diffs are real files; the supervisor's answers are given by hand.
 
 mod behaviour;
+mod inbox;
 mod keys;
 mod review;
 mod samples;
@@ -58,7 +59,7 @@ fn git(folder: &TempDir, arguments: &[&str]) -> String {
     String::from_utf8(output.stdout).unwrap().trim().into()
 }
 
-fn app(folder: &TempDir) -> App {
+fn app(folder: &TempDir, overview: Overview) -> App {
     let survey = Survey {
         name: "shop".into(),
         branch: Some("main".into()),
@@ -67,7 +68,7 @@ fn app(folder: &TempDir) -> App {
     };
     let theme = Theme::load(theme::DEFAULT, None).unwrap();
     let keys = Keymap::new(&BTreeMap::new()).unwrap();
-    App::new(Overview::default(), survey, theme, keys, None)
+    App::new(overview, survey, theme, keys, None)
 }
 
 impl Bench {
@@ -76,7 +77,7 @@ impl Bench {
         git(&folder, &["init"]);
         git(&folder, &["commit", "--allow-empty", "-m", "Start"]);
         Self {
-            app: app(&folder),
+            app: app(&folder, Overview::default()),
             repo: Repo::discover(folder.path(), Env::current()).unwrap(),
             folder,
             logs: log::LogReader::default(),
@@ -170,6 +171,7 @@ impl Bench {
             Effect::Call(Call::Show(id, purpose)) => {
                 return Some(Message::Shown(purpose, Box::new(self.dossiers[&id].clone())));
             }
+            Effect::Read(Read::Repositories) => return Some(Message::Repositories(Vec::new())),
             Effect::Read(_) | Effect::After(..) | Effect::Call(Call::Drafts) => {}
             Effect::Call(call) => self.calls.push(call),
             other => self.effects.push(other),

@@ -24,9 +24,10 @@ pub fn rows(task: &Task, canvas: &Canvas, inside: Rect, focused: bool) -> Vec<Ro
     let mut rows: Vec<_> =
         task.state().reason().iter().flat_map(|reason| text::prose(reason, style, width)).collect();
     if let (true, Some(verdict)) = (rows.is_empty() && task.flags.is_empty(), task.life.verdict) {
+        let failure = task.failure().unwrap_or_default();
         let sentence = match verdict {
             Verdict::Failed if task.files_changed == 0 => "Nothing changed.",
-            Verdict::Failed => "A check fails when Briefdeck reruns it.",
+            Verdict::Failed => &failure,
             Verdict::Unproven => "Nothing fails, but no run tells this work from no work.",
             Verdict::Verified | Verdict::Flagged => "Every check passes when Briefdeck reruns it.",
         };
@@ -46,10 +47,10 @@ pub fn rows(task: &Task, canvas: &Canvas, inside: Rect, focused: bool) -> Vec<Ro
     let mut keyless = Hint::advice(task);
     keyless.retain(|hint| matches!(hint, Hint::Act { action: Action::Doctor, .. }));
     rows.extend(decide::hint_rows(&keyless, canvas.keys, theme, width));
-    // A request for permission gets the whole pane if it needs it.
-    let asks = task.state().is_working();
+    // A question gets the whole pane if it needs it.
+    let asks = badge::is_held_up(task.state());
     let height = if asks { inside.height } else { inside.height * 2 / 3 };
-    let room = usize::from(height).saturating_sub(2).max(1);
+    let room = usize::from(height).saturating_sub(1).max(2);
     if rows.len() > room {
         rows.truncate(room - 1);
         rows.push(
@@ -59,7 +60,7 @@ pub fn rows(task: &Task, canvas: &Canvas, inside: Rect, focused: bool) -> Vec<Ro
     if !keys.is_empty() {
         rows.push(if focused { canvas.hints(&keys) } else { Row::default() });
     }
-    if rows.iter().any(|row| row.width() > 0) && inside.height > 4 {
+    if rows.iter().any(|row| row.width() > 0) && usize::from(inside.height) > rows.len().max(4) {
         rows.insert(0, row!["╌".repeat(width) => theme.border]);
     }
     rows

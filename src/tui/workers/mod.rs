@@ -1,4 +1,4 @@
-//! The Workers screen: a pane for each task under way, and the queue beneath them.
+//! The Workers screen: a pane for each task under way, and a line for the others beneath them.
 
 mod callout;
 mod draw;
@@ -8,7 +8,10 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use crossterm::event::KeyEvent;
+use itertools::Itertools;
 use ratatui::layout::{Rect, Size};
+
+pub use draw::{draw_frame, panel};
 
 use super::badge;
 use super::canvas::{Canvas, Hotspot};
@@ -23,7 +26,7 @@ use crate::task::{LogKind, State, Task, TaskId};
 
 #[derive(Default)]
 pub struct Workers {
-    /// The tasks with panes, then the queued ones.
+    /// The tasks with panes, then those that have a line.
     list: Selection<TaskId>,
     panes: usize,
     zoomed: bool,
@@ -31,17 +34,24 @@ pub struct Workers {
     /// As last drawn.
     columns: usize,
     per_page: usize,
+    /// How many panes there is room for. With more tasks, those whose work ended first shrink to a line.
+    room: Option<usize>,
     height: u16,
     /// The size that each interactive terminal was last given, by its log.
     sizes: HashMap<PathBuf, Size>,
 }
 
 /// What a task's pane shows: the agent's log, or that of a step such as set-up before it starts.
-fn source(task: &Task) -> Option<LogSource> {
+pub fn source(task: &Task) -> Option<LogSource> {
     let step = task.progress.as_ref().and_then(|progress| progress.log.as_deref());
     let step = step.filter(|_| task.state().is_working());
     step.map(LogSource::lines)
         .or_else(|| Some(LogSource::agent(task.log.as_ref()?, task.interactive)))
+}
+
+/// No Worker is at it any more, nor about to be.
+pub fn has_left_work(state: &State) -> bool {
+    state.holds_finished_work() || state.is_finished() || *state == State::Landing
 }
 
 fn takes_keys(task: &Task) -> bool {
@@ -79,7 +89,26 @@ impl Workers {
         deck.effects.push(Effect::Type(task.id, bytes));
     }
 
-    /// Moves a row through the grid, whose last row leads to the queue.
+    /// Gives each task a pane or a line. If the panes take pages, those that wait for the person come first.
+    fn arrange(&mut self, deck: &Deck) {
+        let (queued, mut panes): (Vec<_>, Vec<_>) =
+            deck.tasks.values().partition(|task| matches!(task.state(), State::Queued { .. }));
+        let room = self.room.filter(|_| !self.zoomed).unwrap_or(usize::MAX);
+        let ended = panes.iter().filter(|task| has_left_work(task.state()));
+        let oldest_first = ended.sorted_by_key(|task| task.since).map(|task| task.id);
+        let shrunk: Vec<_> = oldest_first.take(panes.len().saturating_sub(room)).collect();
+        let lines: Vec<_> = panes.extract_if(.., |task| shrunk.contains(&task.id)).collect();
+        if panes.len() > room {
+            panes.sort_by_key(|task| !badge::is_held_up(task.state()));
+        }
+        self.panes = panes.len();
+        if self.list.refill(panes.iter().chain(&lines).chain(&queued).map(|task| task.id)) {
+            self.typing = false;
+        }
+        self.zoomed &= self.list.position() < self.panes;
+    }
+
+    /// Moves a row through the grid, whose last row leads to the lines.
     fn go_vertically(&mut self, down: bool) {
         let at = self.list.position();
         let columns = self.columns.max(1);
@@ -120,7 +149,10 @@ impl View for Workers {
         let task = self.task(deck).ok_or("No task is under way.");
         match command {
             Command::Zoom => {
-                require(self.list.position() < self.panes, "There is no pane to zoom.")?;
+                require(
+                    !matches!(task?.state(), State::Queued { .. }),
+                    "There is no pane to zoom.",
+                )?;
                 require(
                     self.zoomed || self.list.items().len() > 1,
                     "It has the whole screen already.",
@@ -168,13 +200,7 @@ impl View for Workers {
     }
 
     fn sync(&mut self, deck: &mut Deck) {
-        let (queued, panes): (Vec<_>, Vec<_>) =
-            deck.tasks.values().partition(|task| matches!(task.state(), State::Queued { .. }));
-        self.panes = panes.len();
-        if self.list.refill(panes.iter().chain(&queued).map(|task| task.id)) {
-            self.typing = false;
-        }
-        self.zoomed &= self.list.position() < self.panes;
+        self.arrange(deck);
     }
 
     fn seek(&mut self, query: &Query, forward: bool, afresh: bool, deck: &mut Deck) {
