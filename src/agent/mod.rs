@@ -28,6 +28,7 @@ use std::time::Duration;
 pub use billing::{billing_notice, scheduled_environment};
 pub use codex::forward_variables;
 pub use diagnose::{Diagnostic, Health, diagnose, diagnose_sandbox};
+pub use pictures::locate_pictures;
 use tempfile::TempPath;
 use tokio::sync::mpsc;
 

@@ -50,6 +50,13 @@ pub fn attach(text: &str, session: &mut Session) -> Vec<Picture> {
     pictures
 }
 
+/// A sentence for each picture that Markdown in `folder` shows, which says where it is.
+pub fn locate_pictures(markdown: &str, folder: &Path) -> String {
+    let links = regex!(r"!\[[^\]]*\]\(.*\)").find_iter(markdown).map(|link| link.as_str());
+    let files = named(&links.collect::<Vec<_>>().join("\n"), folder, &[folder]);
+    files.iter().map(|file| format!("\nA picture above is the file {}\n", file.display())).collect()
+}
+
 /// The real files that a text names. A name may have spaces, so the longest that exists is meant.
 fn named(text: &str, home: &Path, folders: &[&Path]) -> Vec<PathBuf> {
     let endings = regex!(r"(?i)\.(png|jpe?g|gif|webp)\b").find_iter(text);

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::caller::Cast;
 use super::{Caller, Engine, after};
+use crate::agent;
 use crate::api::{BriefText, CommandRun, Error, Hint, Options, Reading, Result, ScopeEntry};
 use crate::brief::{self, Brief, Problem, Scope, Severity};
 use crate::role::{Permission, Roles};
@@ -55,6 +56,9 @@ pub(super) fn read_with(
         let file_names: Vec<_> = file_names.map(|name| name.to_string_lossy()).collect();
         for mut brief in briefs {
             adjust(&mut brief);
+            if let Some(folder) = source.path.as_deref().and_then(Path::parent) {
+                brief.worker_text += &agent::locate_pictures(&brief.worker_text, folder);
+            }
             let names =
                 [brief.title.as_str()].into_iter().chain(file_names.iter().map(AsRef::as_ref));
             let names = names.map(after::normal).collect();

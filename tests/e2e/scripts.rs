@@ -98,6 +98,15 @@ fn a_long_one_line_task_is_whole_in_its_commit_message() {
 }
 
 #[test]
+fn a_picture_beside_a_brief_is_located_for_its_worker() {
+    let world = World::new();
+    world.write("tasks/shots/a b.png", "");
+    world.write("tasks/total.md", "# Total\n\n## To do\nMend this:\n![Wrong](shots/a%20b.png)\n");
+    let prompt = world.json(&["check", "tasks/total.md"])[0]["prompt"].to_string();
+    assert_has(&prompt, &["/tasks/shots/a b.png"]);
+}
+
+#[test]
 fn escalated_work_that_passed_is_not_said_to_have_gone_wrong() {
     let world = World::new();
     let id = world.attempt(&world.area_brief(RIGHT));

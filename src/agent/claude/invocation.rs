@@ -64,10 +64,12 @@ pub async fn prepare(turn: &Turn) -> io::Result<(Spec, Claude)> {
 
     let mut settings = setup.overrides.clone();
     // These beat whatever the user's own settings allow, so Briefdeck decides on each.
-    let mut denials = read_denials(&inner);
-    denials.push("Agent(isolation:remote)".into());
-    settings["permissions"] =
-        json!({"ask": ["Bash", "Edit", "Write", "NotebookEdit"], "deny": denials});
+    let asked = ["Bash", "Edit", "Write", "NotebookEdit"].map(String::from).into();
+    let denied = [read_denials(&inner), vec!["Agent(isolation:remote)".into()]].concat();
+    for (list, rules) in [("ask", asked), ("deny", denied)] {
+        let carried = settings["permissions"][list].list().iter().map(Loose::text);
+        settings["permissions"][list] = carried.chain(rules.iter().map(String::as_str)).collect();
+    }
     // A skill's inline command cannot be asked about, and the whole skill would fail.
     settings["disableSkillShellExecution"] = json!(true);
     let fence = match outer.as_mut().filter(|_| policy.needs_fence()) {

@@ -46,12 +46,8 @@ impl ClaudeSetup {
             carried_servers: Map::new(),
             overrides: json!({"enabledPlugins": {}, "deniedMcpServers": []}),
         };
-        // Of the settings that git ignores, a workspace gets only what adds extensions.
         if let Some((_, local)) = setup.settings.last_mut().filter(|_| is_carried) {
-            let carried = ["hooks", "enabledPlugins", "disabledMcpjsonServers", "disableAllHooks"];
-            let carried =
-                carried.into_iter().filter_map(|key| Some((key, local.get(key)?.clone())));
-            *local = carried.collect();
+            *local = carried_settings(local);
             for (key, value) in local.as_object().into_iter().flatten() {
                 setup.overrides[key] = value.clone();
             }
@@ -79,7 +75,8 @@ impl ClaudeSetup {
         if off.is_some() {
             self.overrides["disableAllHooks"] = json!(true);
         }
-        if has_any {
+        let choices = self.settings.iter().map(|(_, values)| &values["disableAllHooks"]);
+        if has_any && choices.filter_map(Value::as_bool).next_back() != Some(true) {
             self.extensions.push(Extension { name: "hooks".into(), off });
         }
     }
@@ -176,6 +173,17 @@ impl ClaudeSetup {
             denied.push(server);
         }
     }
+}
+
+/// What a workspace gets of the settings that git ignores: the extensions, and the rules that hold them in.
+fn carried_settings(local: &Value) -> Value {
+    let part = |table: &Value, keys: &[&str]| -> Value {
+        keys.iter().filter_map(|&key| Some((key, table.get(key)?.clone()))).collect()
+    };
+    let mut carried =
+        part(local, &["hooks", "enabledPlugins", "disabledMcpjsonServers", "disableAllHooks"]);
+    carried["permissions"] = part(&local["permissions"], &["ask", "deny"]);
+    carried
 }
 
 /// Whether settings hold a hook with `args`. It is started without a shell, and so without the fence.

@@ -268,3 +268,16 @@ fn claude_is_not_given_a_key_that_the_settings_leave_out() {
         assert!(bench.model.requests().is_empty());
     });
 }
+
+#[test]
+fn the_checkout_s_own_rules_hold_for_a_server() {
+    with_real_agents(|| {
+        let steps = json!([probe_of("claude", "mine"), {"say": "Done."}]);
+        let mut bench = Bench::with_probe("claude", steps);
+        bench.add_servers();
+        let rules = json!({"permissions": {"ask": ["mcp__mine"], "allow": ["Bash"]}});
+        bench.write("repo/.claude/settings.local.json", &rules.to_string());
+        assert_eq!(bench.run().questions(), ["tool mine probe {}"]);
+        assert_eq!(bench.reach("server"), None);
+    });
+}
