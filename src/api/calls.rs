@@ -43,9 +43,11 @@ calls! {
     Span span(task: TaskId) -> Span;
     /// Returns once each task has ended, needs a person, or is queued behind one that does. None means all.
     Wait wait(tasks: Vec<TaskId>) -> Vec<Task>;
-    /// Returns once each task has landed or been refused.
+    /// Returns once each task has landed, been proposed or been refused.
     // `ids` and not `tasks`, so that a supervisor of 0.1.0 refuses it and does not ignore `consent`.
     Approve approve(ids: Vec<TaskId>, consent: Consent) -> Vec<Approval>;
+    /// Asks GitHub about these tasks' open pull requests, with this client's login. None means all.
+    LookUpPulls look_up_pulls(tasks: Vec<TaskId>) -> ();
     /// A sentence for each stored record that cannot be read.
     Damage damage -> Vec<String>;
     Decide decide(task: TaskId, decision: Decision) -> Task;
@@ -87,4 +89,27 @@ calls! {
     /// Lists the disk in use, and frees what no task needs.
     Clean clean(cleaning: Cleaning) -> Vec<HeldFolder>;
     Restore restore(task: TaskId, branch: String, snapshot: Option<String>) -> Restored;
+}
+
+impl Client {
+    /// Like [`Self::status`], after a look at GitHub if any pull request is open.
+    pub async fn fresh_status(&self, finished: u32) -> Result<Vec<Task>> {
+        let tasks = self.status(finished).await?;
+        if self.has_looked_up(&tasks).await { self.status(finished).await } else { Ok(tasks) }
+    }
+
+    /// Like [`Self::show`], after a look at GitHub if its pull request is open.
+    pub async fn fresh_show(&self, task: TaskId) -> Result<Shown> {
+        let shown = self.show(task).await?;
+        let task_alone = std::slice::from_ref(&shown.dossier.task);
+        if self.has_looked_up(task_alone).await { self.show(task).await } else { Ok(shown) }
+    }
+
+    /// Broken settings, or being a Worker, must not keep a client from what is known.
+    async fn has_looked_up(&self, tasks: &[Task]) -> bool {
+        let followed =
+            tasks.iter().filter(|task| !task.state().is_finished() && task.open_pull().is_some());
+        let ids: Vec<_> = followed.map(|task| task.id).collect();
+        !ids.is_empty() && self.look_up_pulls(ids).await.is_ok()
+    }
 }

@@ -15,8 +15,8 @@ use crate::api::{
     Annotation, Approval, Client, Consent, Decision, Error, ErrorKind, Handover, Hint, Result,
     RulingKind, Steer,
 };
-use crate::config::Gate;
-use crate::task::{Action, Refusal, TaskId, TestRuling};
+use crate::config::{Gate, Land};
+use crate::task::{Action, Refusal, Task, TaskId, TestRuling};
 
 #[derive(Subcommand)]
 pub enum Decide {
@@ -47,6 +47,8 @@ pub enum Decide {
         argv: Vec<String>,
     },
     /// Send a task back to its Worker with a fix brief drafted from the evidence
+    ///
+    /// A proposed task gets its pull request's red CI and new comments.
     Redelegate {
         #[command(flatten)]
         tasks: Several,
@@ -239,7 +241,13 @@ pub struct Approve {
     /// The commit message, for a single task
     #[arg(long, short, value_name = "TEXT", value_parser = words)]
     message: Option<String>,
-    /// Land on this branch in place of the target, and make it if need be
+    /// Open a pull request that holds this work alone, in place of landing it
+    #[arg(long)]
+    pr: bool,
+    /// Open the pull request as a draft
+    #[arg(long)]
+    draft: bool,
+    /// Land on this branch in place of the target, and make it if need be. With `--pr`, the remote's branch to go onto
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
     /// Land under the `gate` and `setup` in your settings alone, and record that
@@ -259,12 +267,15 @@ impl Approve {
             seen: Vec::new(),
             branch: self.branch,
             gate,
-            ..Consent::default()
+            land: self.pr.then_some(Land::PullRequest),
+            draft: self.draft,
         };
         let landing = client.approve(self.tasks.clone(), consent);
         let approvals = wait::with_progress(client, &self.tasks, landing).await?;
         out.result(&view::each::<_, ApprovalView>(&approvals), || {
-            tasks::list(&approvals.iter().map(|each| each.task.clone()).collect::<Vec<_>>())
+            let tasks: Vec<_> = approvals.iter().map(|each| each.task.clone()).collect();
+            let addresses = tasks.iter().filter_map(Task::open_pull).map(|pull| (&pull.url).into());
+            tasks::list(&tasks).into_iter().chain(addresses).collect::<Vec<_>>()
         });
         tasks::fail_with(approvals.iter().filter_map(refusal).collect(), out)
     }

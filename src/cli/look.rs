@@ -50,10 +50,10 @@ impl StatusArgs {
     pub async fn run(self, client: &Client, out: &mut Out) -> Result<()> {
         let mut tasks = Vec::new();
         for &id in self.tasks.iter().unique() {
-            tasks.push(client.show(id).await?.dossier.task);
+            tasks.push(client.fresh_show(id).await?.dossier.task);
         }
         if tasks.is_empty() {
-            tasks = client.status(if self.all { u32::MAX } else { RECENT }).await?;
+            tasks = client.fresh_status(if self.all { u32::MAX } else { RECENT }).await?;
         }
         tasks.retain(|task| self.wants(task.state()));
         let is_narrowed = !self.tasks.is_empty() || !self.state.is_empty();

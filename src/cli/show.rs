@@ -28,11 +28,11 @@ pub struct ShowArgs {
 
 impl ShowArgs {
     pub async fn run(self, client: &Client, out: &mut Out) -> Result<()> {
+        let shown = client.fresh_show(self.task.id).await?;
         if self.fix_brief {
             out.line(client.fix_brief(self.task.id).await?.trim_end());
             return Ok(());
         }
-        let shown = client.show(self.task.id).await?;
         if self.brief {
             out.line(shown.dossier.brief.text.trim_end());
         } else if self.markdown {
@@ -58,7 +58,16 @@ fn describe(shown: &Shown) -> Vec<Text> {
     let notes = evidence.iter().flat_map(|evidence| &evidence.notes);
     let comments = attempt.iter().flat_map(|attempt| &attempt.comments);
     let sections = [
-        ("Why", task.state().reason().iter().map(|reason| reason.trim_end().into()).collect()),
+        (
+            "Why",
+            task.state()
+                .reason()
+                .iter()
+                .filter(|_| task.state().pull_status().is_none())
+                .map(|reason| reason.trim_end().into())
+                .collect(),
+        ),
+        ("Pull request", pull_request(task)),
         ("Diagnosis", diagnosis.iter().map(Text::from).collect()),
         ("The Worker says", attempt.map(|attempt| claim(&attempt.claim)).unwrap_or_default()),
         ("Briefdeck measured", evidence.map(measured).unwrap_or_default()),
@@ -112,6 +121,23 @@ fn heading(task: &Task) -> Vec<Text> {
         tasks::state(task) + verdict.unwrap_or_default() + "  " + Tone::Quiet.of(dotted(facts)),
         Tone::Quiet.of(dotted(places.into_iter().flatten())),
     ]
+}
+
+/// Where it is and, while the task is proposed, its CI and reviews.
+fn pull_request(task: &Task) -> Vec<Text> {
+    let Some(pull) = &task.pull else { return Vec::new() };
+    let route = Tone::Quiet.of(format!("  {} → {}", pull.branch, pull.base));
+    let mut lines = vec![Text::from(&pull.url) + route];
+    let Some(status) = task.state().pull_status() else { return lines };
+    lines.push(status.into());
+    for job in status.failed_jobs() {
+        lines.extend([Text::default(), Tone::Bad.of(format!("✗ {}", job.name))]);
+        lines.extend(job.output.lines().map(|line| Tone::Quiet.of("│ ") + line));
+    }
+    for comment in &status.comments {
+        lines.extend([Text::default(), comment.to_string().trim_end().into()]);
+    }
+    lines
 }
 
 fn claim(claim: &Claim) -> Vec<Text> {

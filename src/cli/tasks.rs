@@ -60,7 +60,12 @@ pub fn print(tasks: &[Task], out: &mut Out) {
 /// A task's line, with the whole of a long reason and its next steps.
 pub fn single(task: &Task) -> Vec<Text> {
     let reason = task.state().reason().filter(|reason| reason.trim().contains('\n'));
-    let more = reason.map(|reason| Text::from(reason.trim())).into_iter().chain(next_steps(task));
+    let address = task.open_pull().map(|pull| Text::from(&pull.url));
+    let more = reason
+        .map(|reason| Text::from(reason.trim()))
+        .into_iter()
+        .chain(address)
+        .chain(next_steps(task));
     list(std::slice::from_ref(task)).into_iter().chain(more.map(|line| line.indent(2))).collect()
 }
 

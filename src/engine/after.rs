@@ -1,12 +1,15 @@
-//! What a brief's `after` refers to.
+//! What a brief's `after` refers to, and whether a task would start with that code.
 
 use std::collections::BTreeSet;
 
-use super::board::Board;
+use super::Caller;
+use super::board::{Board, OpenTask};
 use super::reading::Candidate;
-use crate::api::Result;
+use crate::api::{Error, Result};
 use crate::brief::Severity;
-use crate::task::TaskId;
+use crate::config::Land;
+use crate::git::{self, Repo};
+use crate::task::{Event, Oid, Pause, PauseKind, Phase, State, Task, TaskId, Wait};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Predecessor {
@@ -90,4 +93,135 @@ fn find(written: &str, candidates: &[Candidate], board: &Board) -> Result<Option
         }
     }
     Ok(None)
+}
+
+impl Board {
+    /// What keeps the task from having the code of those that it comes after, if anything does.
+    pub(super) fn held_by_after(&self, task: &Task, caller: &Caller) -> Result<Option<Event>> {
+        for &other in &task.after {
+            let runners = self.with_runners(other)?;
+            let fate = if let Some((winner, commit)) = runners.iter().find_map(standing_commit) {
+                // A target that has gone is reported when the task starts.
+                let Ok(start) = self.starting_point(caller, task) else { continue };
+                let branch = winner.pull.as_ref().map_or(&winner.target, |pull| &pull.base);
+                let is_same_branch = *branch == task.target && task.on.is_none();
+                match task.on {
+                    _ if has_change(&caller.repo, &start, commit, is_same_branch) => continue,
+                    Some(parent) => format!("is not in the work of {parent} until that is updated"),
+                    None if is_same_branch => format!("is no longer on {branch}"),
+                    None => format!("landed on {branch} and not on {}", task.target),
+                }
+            } else if let Some(open) = runners.iter().find(|runner| !runner.state().is_finished()) {
+                return Ok(Some(Event::Wait(Wait::After { task: open.id })));
+            } else if runners.iter().all(|runner| *runner.state() == State::Cancelled) {
+                "was cancelled".to_owned()
+            } else {
+                "was undone".to_owned()
+            };
+            let message = format!(
+                "It comes after {other}, which {fate}. Resume it to start anyway, revise its \
+                 `after`, or cancel it."
+            );
+            return Ok(Some(Event::Pause(Pause::new(PauseKind::Dependency, message))));
+        }
+        Ok(None)
+    }
+
+    /// Queues again each task that was paused for code which it would now get, or can wait for.
+    pub(super) fn free_followers(&mut self) {
+        let is_freed = |OpenTask { dossier, caller, lock, .. }: &&OpenTask| {
+            let task = &dossier.task;
+            task.state().pause().is_some_and(|pause| pause.kind == PauseKind::Dependency)
+                && dossier.next == Phase::Begin
+                && !task.after.is_empty()
+                && lock.is_free()
+                && caller.as_ref().is_some_and(|caller| {
+                    matches!(self.held_by_after(task, caller), Ok(None | Some(Event::Wait(_))))
+                })
+        };
+        let freed = self.open.values().filter(|open| is_freed(&open));
+        for id in freed.map(|open| open.dossier.task.id).collect::<Vec<_>>() {
+            self.record(id, Event::Resume);
+        }
+    }
+
+    /// The target's tip or, where the user has yet to pull a merge that matters, the remote's.
+    pub(super) fn tip_with_merges(&self, caller: &Caller, task: &Task) -> Result<Oid> {
+        let repo = &caller.repo;
+        let tip = caller.tip(&task.target)?;
+        let needs_merge = self.merge_lacking(repo, task, &tip)?.is_some();
+        if !needs_merge && caller.settings.land == Land::Branch {
+            return Ok(tip);
+        }
+        let fetched = repo.last_fetched(&repo.remote_name_of(&task.target));
+        let is_better =
+            |theirs: &Oid| needs_merge || repo.is_ancestor(&tip, theirs).unwrap_or(false);
+        Ok(fetched.filter(is_better).unwrap_or(tip))
+    }
+
+    /// Refuses to land work on a branch that lacks the pull request which the work builds on.
+    pub(super) fn require_merges_on(
+        &self,
+        caller: &Caller,
+        task: &Task,
+        branch: &str,
+    ) -> Result<()> {
+        match self.merge_lacking(&caller.repo, task, &caller.tip(branch)?)? {
+            None => Ok(()),
+            Some(other) => Err(Error::refused(format!(
+                "Task {} builds on {other}, which was merged on GitHub and is not on your {branch}. \
+                 Pull that first, or approve it as a pull request.",
+                task.id
+            ))),
+        }
+    }
+
+    /// A task that this one builds on, whose pull request was merged and is not in `tip`.
+    fn merge_lacking(&self, repo: &Repo, task: &Task, tip: &Oid) -> Result<Option<TaskId>> {
+        for &other in task.after.iter().chain(&task.on) {
+            let runners = self.with_runners(other)?;
+            if let Some((winner, commit)) = runners.iter().find_map(standing_commit)
+                && winner.pull.is_some()
+                && !has_change(repo, tip, commit, false)
+            {
+                return Ok(Some(other));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A task and the others of its race, since any of them will do.
+    fn with_runners(&self, id: TaskId) -> Result<Vec<Task>> {
+        let task = self.task(id)?;
+        let others = self.runners(&task);
+        Ok([task].into_iter().chain(others).collect())
+    }
+}
+
+/// The task with its commit, if it has landed and has not been undone.
+fn standing_commit(task: &Task) -> Option<(&Task, &Oid)> {
+    match task.state() {
+        State::Landed { commit, undone_by: None } => Some((task, commit)),
+        _ => None,
+    }
+}
+
+/// Whether `tip` has what `commit` changed. Files tell more than history: a rebase or a squash keeps
+/// the change without the commit, and a revert the commit without the change. If the files have
+/// changed again since and the commit is not there, the answer is `in_doubt`.
+fn has_change(repo: &Repo, tip: &Oid, commit: &Oid, in_doubt: bool) -> bool {
+    let compare = || -> git::Result<bool> {
+        let reader = repo.reader()?;
+        let before = reader.parent(commit)?.unwrap_or_default();
+        let changes = reader.changes(&before, commit)?;
+        let is_as_in = |other: &Oid| {
+            changes
+                .iter()
+                .all(|change| reader.is_same_at(other, tip, &change.path).unwrap_or(false))
+        };
+        Ok(is_as_in(commit)
+            || !is_as_in(&before) && (in_doubt || reader.is_ancestor(commit, tip)?))
+    };
+    // The commit of an old landing may have been rewritten and collected.
+    compare().unwrap_or(in_doubt)
 }

@@ -67,6 +67,7 @@ impl TaskRun {
         }
         let work = self.engine.work(self.guard.id);
         let workspace = self.guard.unless_seized(Box::pin(work.workspace(&self.caller))).await?;
+        self.guard.unless_seized(Box::pin(work.catch_up(&self.caller, &workspace))).await?;
         loop {
             let dossier = self.dossier()?;
             match dossier.next {

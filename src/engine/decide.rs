@@ -94,10 +94,16 @@ impl Engine {
         note: Option<String>,
         brief: Option<String>,
     ) -> Result<Task> {
+        if brief.is_none() && self.board().task(id)?.state().pull_status().is_some() {
+            self.look_up_pulls(caller, &[id]).await;
+        }
         let dossier = self.board().dossier(id)?;
         let has_more = note.is_some()
             || brief.is_some()
             || dossier.attempt().is_some_and(|attempt| !attempt.comments.is_empty());
+        if !has_more && dossier.task.state().pull_status().is_some() {
+            self.board().allowing(id, Action::HandOn)?;
+        }
         let draft = |change: &TaskEdit| match &brief {
             Some(brief) => Ok(fix::paragraphs(&[brief, note.as_deref().unwrap_or_default()])),
             None => fix::from_evidence(change, note.clone()),
@@ -109,7 +115,9 @@ impl Engine {
             return self.requeue(caller, id, (Action::Update, Event::Continue), edit).await;
         }
         let edit = |change: &mut TaskEdit| {
-            change.follow_ups = vec![draft(change)?];
+            let fix_brief = draft(change)?;
+            change.task.hand_on_comments_in(&fix_brief);
+            change.follow_ups = vec![fix_brief];
             amend::widen_scope(change, note.as_deref().unwrap_or_default());
             // A Worker can only mend what fails after merging once it has the merged code.
             change.next = if fails_merged(change) { Phase::Update } else { Phase::Work };

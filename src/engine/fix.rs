@@ -7,7 +7,8 @@ use itertools::Itertools;
 use crate::api::{Error, Result};
 use crate::brief::{self, Failure, Fix};
 use crate::task::{
-    Conflict, Dossier, ExamResult, FlagKind, Obstacle, PauseKind, Remark, Run, State, TestRuling,
+    Conflict, Dossier, ExamResult, FlagKind, Obstacle, PauseKind, PullStatus, Remark, Run, State,
+    TestRuling,
 };
 
 pub const CARRY_ON: &str =
@@ -19,6 +20,9 @@ pub const KEPT_WORK: &str =
 /// Drafts the fix brief. Of a held-out check it says only that one failed.
 pub fn from_evidence(dossier: &Dossier, note: Option<String>) -> Result<String> {
     let mut fix = Fix { note, ..blank(dossier) };
+    if let Some(status) = dossier.task.state().pull_status() {
+        return from_pull_request(fix, status, dossier);
+    }
     if let Some((attempt, evidence)) = dossier.attempt().zip(dossier.evidence()) {
         let tests_altered = evidence.flags.iter().any(|flag| flag.kind == FlagKind::TestsAltered);
         for check in &evidence.checks {
@@ -56,15 +60,7 @@ pub fn from_evidence(dossier: &Dossier, note: Option<String>) -> Result<String> 
             fix.flags.push("Nothing was changed.".to_owned());
         }
         fix.findings = attempt.remarks.iter().filter_map(Remark::accepted).collect();
-        let comments = attempt.comments.iter().map(|comment| brief::FixComment {
-            place: comment.through.map_or_else(
-                || comment.place.to_string(),
-                |last| format!("{}-{last}", comment.place),
-            ),
-            code: comment.code.clone(),
-            text: comment.text.clone(),
-        });
-        fix.comments = comments.collect();
+        fix.comments = own_comments(dossier).collect();
     }
     let landing = |command: &str, output: &str| Failure {
         command: command.to_owned(),
@@ -78,6 +74,36 @@ pub fn from_evidence(dossier: &Dossier, note: Option<String>) -> Result<String> 
         Some(Obstacle::Conflict { .. } | Obstacle::Blocked { .. }) | None => {}
     }
     brief::fix(&fix).map_err(Error::refused)
+}
+
+/// A person approved the work as it stands, so only what has been said since is to be mended.
+fn from_pull_request(mut fix: Fix, status: &PullStatus, dossier: &Dossier) -> Result<String> {
+    let failures = status.failed_jobs().iter().map(|job| Failure {
+        command: job.name.clone(),
+        context: "a job of the repository's CI, on the pull request".to_owned(),
+        output: job.output.clone(),
+    });
+    fix.failures = failures.collect();
+    let whole = format!("pull request {}", status.number);
+    let comments = status.comments.iter().map(|comment| brief::FixComment {
+        place: comment.place.as_ref().map_or_else(|| whole.clone(), ToString::to_string),
+        code: String::new(),
+        text: format!("{}: {}", comment.author, comment.text),
+    });
+    fix.comments = comments.chain(own_comments(dossier)).collect();
+    brief::fix(&fix).map_err(Error::refused)
+}
+
+/// The person's comments on the diff.
+fn own_comments(dossier: &Dossier) -> impl Iterator<Item = brief::FixComment> {
+    let comments = dossier.attempt().into_iter().flat_map(|attempt| &attempt.comments);
+    comments.map(|comment| brief::FixComment {
+        place: comment
+            .through
+            .map_or_else(|| comment.place.to_string(), |last| format!("{}-{last}", comment.place)),
+        code: comment.code.clone(),
+        text: comment.text.clone(),
+    })
 }
 
 pub fn for_conflicts(dossier: &Dossier, conflicts: &BTreeMap<String, Conflict>) -> Result<String> {

@@ -10,7 +10,7 @@ use super::board::{Board, OpenTask};
 use super::{Caller, Engine, after};
 use crate::api::Result;
 use crate::role::EXAMINER;
-use crate::task::{Event, Oid, Pause, PauseKind, Phase, State, Task, TaskId, Wait};
+use crate::task::{Event, Pause, PauseKind, Phase, State, Task, TaskId, Wait};
 
 /// A sleeping laptop stops timers but not the clock, so a long wait is checked this often.
 const CLOCK_CHECK: Duration = Duration::from_secs(60);
@@ -47,6 +47,7 @@ pub(super) fn advance(engine: &Engine, board: &mut Board) -> Option<Timestamp> {
         return None;
     }
     board.follow_parents();
+    board.free_followers();
     let mut load = board.lift_limits(Timestamp::now());
     let is_queued = |task: &&Task| matches!(task.state(), State::Queued { .. });
     for id in board.tasks().filter(is_queued).map(|task| task.id).collect::<Vec<_>>() {
@@ -178,38 +179,6 @@ impl Board {
         })
     }
 
-    /// What keeps the task from having the code of those that it comes after, if anything does.
-    fn held_by_after(&self, task: &Task, caller: &Caller) -> Result<Option<Event>> {
-        for &other in &task.after {
-            let first = self.task(other)?;
-            // Any runner of a race will do.
-            let mut runners = self.runners(&first);
-            runners.insert(0, first);
-            let landed = runners.iter().find_map(|runner| match runner.state() {
-                State::Landed { commit, undone_by } => Some((runner, commit, undone_by.is_some())),
-                _ => None,
-            });
-            let fate = match landed {
-                None => match runners.iter().find(|runner| !runner.state().is_finished()) {
-                    Some(open) => return Ok(Some(Event::Wait(Wait::After { task: open.id }))),
-                    None => "was cancelled".to_owned(),
-                },
-                Some((_, _, true)) => "was undone".to_owned(),
-                Some((runner, commit, false))
-                    if runner.target != task.target && lacks(caller, &task.target, commit) =>
-                {
-                    format!("landed on {} and not on {}", runner.target, task.target)
-                }
-                Some(_) => continue,
-            };
-            let message = format!(
-                "It comes after {other}, which {fate}. Resume it to start anyway, or cancel it."
-            );
-            return Ok(Some(Event::Pause(Pause::new(PauseKind::Dependency, message))));
-        }
-        Ok(None)
-    }
-
     /// The older task that may change the same files, if there is one.
     fn overlap(&self, open: &OpenTask) -> Option<Wait> {
         let task = &open.dossier.task;
@@ -223,6 +192,8 @@ impl Board {
             let competes = other.target == task.target
                 && (other.race.is_none() || other.race != task.race)
                 && !is_stranded
+                // A review on GitHub may take days.
+                && other.open_pull().is_none()
                 && !self.beneath(task).any(|parent| parent == other.id);
             let path = competes.then(|| older.scope.overlap(&open.scope))??;
             // `after` can put an older task behind a newer one, and then the newer must go first.
@@ -248,8 +219,4 @@ fn agent_fault(task: &Task) -> Option<(&str, &str)> {
         .pause()
         .filter(|pause| matches!(pause.kind, PauseKind::Agent | PauseKind::Login))?;
     Some((&task.agent, &pause.message))
-}
-
-fn lacks(caller: &Caller, branch: &str, commit: &Oid) -> bool {
-    caller.tip(branch).is_ok_and(|tip| !caller.repo.is_ancestor(commit, &tip).unwrap_or(false))
 }

@@ -1,16 +1,25 @@
 //! A task's work: giving it a workspace, saving it, bringing it up to date and putting it away.
 
+use super::board::TaskEdit;
 use super::stoppage::Stoppage;
 use super::turn::Subject;
 use super::{Caller, Engine, conflicts, snapshots};
 use crate::api::{Error, Hint, Result};
 use crate::git::{self, Merge};
-use crate::task::{Action, Oid, Origin, Outset, State, Task, TaskId};
+use crate::task::{Action, Oid, Outset, State, Task, TaskId};
 use crate::workspace::{Holder, Workspace, Worktree};
 
 pub struct TaskWork {
     pub engine: Engine,
     pub id: TaskId,
+}
+
+/// Making on `onto` the change that leads from `from` to `snapshot`, which gives work on `base`.
+pub struct Transplant<'a> {
+    pub snapshot: Oid,
+    pub from: &'a Oid,
+    pub onto: &'a Oid,
+    pub base: Oid,
 }
 
 impl TaskWork {
@@ -22,19 +31,6 @@ impl TaskWork {
 
     pub fn has_workspace(&self) -> bool {
         self.engine.pool.is_held_by(self.holder())
-    }
-
-    /// The commit that the work would start from, or be moved onto, now.
-    pub fn starting_point(&self, caller: &Caller, task: &Task) -> Result<Oid> {
-        let parent = match task.origin() {
-            Origin::Branch(branch) => return caller.tip(branch),
-            Origin::Task(parent) => self.engine.board().task(parent)?,
-        };
-        match (parent.state(), &parent.snapshot) {
-            (State::Landed { .. }, _) => caller.tip(&task.target),
-            (_, Some(snapshot)) => Ok(snapshot.clone()),
-            (_, None) => Err(Error::refused(format!("Task {} has no work yet.", parent.id))),
-        }
     }
 
     /// The task's workspace, ready to work in: at its starting point if it has no work yet, and at
@@ -53,7 +49,7 @@ impl TaskWork {
         let history = self.engine.board().store.history_length().map_err(Error::from)?;
         let commit = match task.snapshot.as_ref().or(task.base.as_ref()) {
             Some(commit) => commit.clone(),
-            None => self.starting_point(caller, &task)?,
+            None => self.engine.board().starting_point(caller, &task)?,
         };
         // A task that took the checkout's edits along has a snapshot before it has a base.
         let base = match (&task.base, &task.snapshot) {
@@ -119,34 +115,48 @@ impl TaskWork {
         let Some((base, snapshot)) = task.base.clone().zip(saved) else {
             return Ok(());
         };
-        let history = self.engine.board().store.history_length().map_err(Error::from)?;
-        let tip = self.starting_point(caller, &task)?;
+        let tip = self.engine.board().starting_point(caller, &task)?;
         if tip == base {
             return Ok(());
         }
+        let transplant = Transplant { snapshot, from: &base, onto: &tip, base: tip.clone() };
+        let note = format!("Updated to {}", tip.short());
+        self.transplant(caller, workspace, transplant, |change| change.note(note)).await
+    }
+
+    /// Moves the work, and makes `edit` as it records that.
+    pub async fn transplant(
+        &self,
+        caller: &Caller,
+        workspace: &Workspace,
+        Transplant { snapshot, from, onto, base }: Transplant<'_>,
+        edit: impl FnOnce(&mut TaskEdit),
+    ) -> Result<(), Stoppage> {
+        let task = self.engine.board().task(self.id)?;
+        let history = self.engine.board().store.history_length().map_err(Error::from)?;
         if let Some(path) = workspace.worktree().dirty_submodules().await?.first() {
             let message = format!("Updating would drop the work in the submodule {path}.");
             return Err(Error::refused(message)
                 .hint(Hint::act(self.id, Action::TakeOver, "save it"))
                 .into());
         }
-        let merge = caller.repo.apply(&base, &snapshot, &tip).await?;
+        let merge = caller.repo.apply(from, &snapshot, onto).await?;
         let (Merge::Clean(tree) | Merge::Conflict { tree, .. }) = &merge;
         let message = format!("Task {} merged with {}", self.id.0, task.target);
-        let merged = caller.repo.commit_tree(tree, &tip, &message).await?;
+        let merged = caller.repo.commit_tree(tree, &base, &message).await?;
         self.engine.repo.keep_snapshot(self.id.0, &merged).await?;
         self.engine.board().change(self.id, |change| {
             // A task from 0.1.0 has no outset yet, and is about to leave its first base.
-            change.outset.get_or_insert(Outset { base, history });
+            change.outset.get_or_insert(Outset { base: from.clone(), history });
             conflicts::record(&caller.repo.reader()?, change, &snapshot, merge, &merged)
         })?;
         // The worktree moves before the record does: after a crash between them, merging again is harmless.
         // A conflict in a lockfile breaks set-up, and is the Worker's to resolve.
         workspace.try_prepare(&merged).await?;
         self.engine.board().edit(self.id, |change| {
-            change.note(format!("Updated to {}", tip.short()));
+            edit(change);
             change.note(format!("Snapshot {merged}"));
-            change.task.base = Some(tip);
+            change.task.base = Some(base);
             change.task.snapshot = Some(merged);
         })?;
         Ok(())

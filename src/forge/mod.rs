@@ -13,6 +13,11 @@ pub enum Error {
     /// would fare better.
     #[error("{0}")]
     Unavailable(String),
+    /// The token may not read CI, which holds for every pull request.
+    #[error(
+        "The GitHub token cannot read CI ({0}). Use one that may read checks and commit statuses."
+    )]
+    CiHidden(String),
     #[error("GitHub answered {status} to {request}: {message}")]
     Refused { request: String, status: u16, message: String },
     #[error("Cannot read the reply to {request}: {cause}")]

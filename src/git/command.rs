@@ -225,6 +225,11 @@ impl Git {
     /// Runs a command that reaches a remote. It writes to a file, since a daemon that it leaves
     /// behind, such as ssh's, would hold a pipe open.
     pub async fn run_within(self, limit: Duration) -> Result<()> {
+        self.output_within(limit).await.map(drop)
+    }
+
+    /// Like [`Self::run_within`], and returns the end of all that it printed.
+    pub async fn output_within(self, limit: Duration) -> Result<String> {
         let name = self.name();
         let log = scratch_file()?;
         let mut command = self.into_command();
@@ -238,7 +243,7 @@ impl Git {
         };
         group.finished();
         if status.map_err(Error::Spawn)?.success() {
-            return Ok(());
+            return Ok(tail(log));
         }
         Err(Error::Failed { command: name, output: tail(log) })
     }

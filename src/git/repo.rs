@@ -149,32 +149,6 @@ impl Repo {
         Ok(reader.remote()?.and_then(|remote| reader.setting(&format!("remote.{remote}.url"))))
     }
 
-    /// Fetches a branch of the remote and returns its tip. None of the user's branches moves.
-    pub async fn fetch(&self, branch: &str) -> Result<Oid> {
-        let (remote, local) =
-            (self.remote()?, format!("refs/briefdeck/fetched/{}", branch.replace('/', "%2F")));
-        self.fetch_command()
-            .args(["--", &remote, &format!("+{}:{local}", branch_ref(branch)?)])
-            .run_within(NETWORK_LIMIT)
-            .await?;
-        self.resolve(&local)
-    }
-
-    /// Pushes a branch under its own name, through the user's hooks and never by force.
-    pub async fn push(&self, branch: &str) -> Result<()> {
-        self.push_as(branch, branch).await
-    }
-
-    /// Like [`Self::push`], to a branch of the remote that has another name.
-    pub async fn push_as(&self, branch: &str, remote_branch: &str) -> Result<()> {
-        let (remote, from, to) = (self.remote()?, branch_ref(branch)?, branch_ref(remote_branch)?);
-        self.git()
-            .with_hooks(&self.hooks_dir().await?)
-            .args(["push", "--quiet", "--", &remote, &format!("{from}:{to}")])
-            .run_within(NETWORK_LIMIT)
-            .await
-    }
-
     /// In a partial clone, fetches what a diff of the two commits needs.
     pub async fn fetch_missing(&self, base: &Oid, new: &Oid) -> Result<()> {
         if !self.reader()?.is_partial()? {

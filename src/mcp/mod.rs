@@ -161,7 +161,7 @@ impl Advisor {
     /// Lists the unfinished tasks and the latest finished ones, each with its state and verdict.
     #[tool(annotations(read_only_hint = true))]
     async fn status(&self) -> ToolResult {
-        Ok(words::list(&self.client()?.status(RECENT).await?, ""))
+        Ok(words::list(&self.client()?.fresh_status(RECENT).await?, ""))
     }
 
     /// Waits until each task has ended or needs a decision, for under a minute. If it says "still
@@ -189,7 +189,7 @@ impl Advisor {
     /// output, the Worker's claim, and what can be done next.
     #[tool(annotations(read_only_hint = true))]
     async fn show(&self, Parameters(TaskParams { id }): Parameters<TaskParams>) -> ToolResult {
-        Ok(words::shown(&self.client()?.show(TaskId(id)).await?))
+        Ok(words::shown(&self.client()?.fresh_show(TaskId(id)).await?))
     }
 
     /// Shows a task's work so far as a unified diff, a page at a time.
@@ -204,7 +204,7 @@ impl Advisor {
     }
 
     /// Sends a task in review back to the same Worker, with a fix brief drafted from the failing
-    /// output and the flags. An escalated task needs `revise` instead.
+    /// output and the flags. A proposed task gets its pull request's red CI and comments. An escalated task needs `revise` instead.
     #[tool(annotations(destructive_hint = false))]
     async fn redelegate(&self, Parameters(redelegate): Parameters<RedelegateParams>) -> ToolResult {
         let RedelegateParams { id, note, brief } = redelegate;

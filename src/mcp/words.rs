@@ -91,6 +91,14 @@ pub fn shown(Shown { dossier, diagnosis, .. }: &Shown) -> String {
         task.state().reason().filter(|reason| reason.contains('\n')).as_deref().map(brief::block),
     );
     parts.extend(diagnosis.iter().cloned());
+    parts.extend(task.pull.as_ref().map(|pull| format!("Its pull request is {}", pull.url)));
+    if let Some(status) = task.state().pull_status() {
+        let jobs = status.failed_jobs().iter();
+        parts.extend(
+            jobs.map(|job| format!("### CI: {}\n\n{}", job.name, brief::block(&job.output))),
+        );
+        parts.extend(status.comments.iter().map(|comment| brief::quote(&comment.to_string())));
+    }
     if let Some(evidence) = dossier.evidence() {
         parts.push(dossier.markdown().trim_end().to_owned());
         for check in &evidence.checks {
@@ -113,6 +121,9 @@ pub fn error(error: &Error) -> String {
 
 fn next_steps(task: &Task) -> String {
     match Hint::advice(task).as_slice() {
+        [] if !task.state().is_finished() => {
+            "It waits for its pull request to be merged.".to_owned()
+        }
         [] => "It has ended.".to_owned(),
         hints => format!("Next:\n{}", hints.iter().map(hint).join("\n")),
     }

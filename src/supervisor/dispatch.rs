@@ -29,7 +29,19 @@ impl Supervisor {
             }
             Request::Show { task } => reply(engine.show(task)),
             Request::Span { task } => reply(engine.span(task).await),
-            Request::Wait { tasks } => reply(engine.wait(&tasks).await),
+            Request::Wait { tasks } => {
+                // A task may be waiting for any pull request.
+                if engine.has_open_pulls()
+                    && let Ok(caller) = caller()
+                {
+                    engine.look_up_pulls(&caller, &[]).await;
+                }
+                reply(engine.wait(&tasks).await)
+            }
+            Request::LookUpPulls { tasks } => {
+                engine.look_up_pulls(&caller()?, &tasks).await;
+                reply(Ok(()))
+            }
             Request::Approve { ids, consent } => {
                 reply(engine.approve(&caller()?, &ids, consent).await)
             }

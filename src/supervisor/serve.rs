@@ -11,7 +11,7 @@ use super::Supervisor;
 use crate::agent::Control;
 use crate::api::wire::{self, Connection, Envelope, GIVE_WAY, Greeting, MAX_REQUEST_BYTES};
 use crate::api::{Error, Request, Result, WatchEvent};
-use crate::engine::AgentChannel;
+use crate::engine::{AgentChannel, Caller};
 use crate::process;
 
 /// The least time between two words of new output to one watcher.
@@ -64,7 +64,12 @@ impl Supervisor {
             Request::Watch { notifies: false } => self.watch(connection).await,
             Request::Watch { notifies: true } => {
                 let _audience = self.engine.notifier.attend();
-                let watched = self.watch(connection).await;
+                // An interface lends its login for as long as it is attached.
+                let caller = || Caller::new(&envelope.checkout, envelope.env.clone());
+                let watched = tokio::select! {
+                    ended = self.watch(connection) => ended,
+                    failed = self.engine.keep_looking_up_pulls(caller) => failed,
+                };
                 self.engine.note_attended();
                 watched
             }

@@ -66,9 +66,6 @@ pub struct Dossier {
     pub override_reason: Option<String>,
     /// The commit that a landing is about to move the target to, so that a crash can be read rightly.
     pub candidate: Option<Oid>,
-    /// Set while the latest approval was for a pull request.
-    #[serde(default)]
-    pub destination: Option<super::Destination>,
 }
 
 impl Dossier {

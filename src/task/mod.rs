@@ -62,6 +62,9 @@ pub struct Task {
     /// The task whose work this one starts from, in place of the target's tip.
     #[serde(default)]
     pub on: Option<TaskId>,
+    /// Set while its latest approval was for a pull request.
+    #[serde(default)]
+    pub destination: Option<Destination>,
     /// The pull request that its approval opened.
     #[serde(default)]
     pub pull: Option<PullRequest>,
@@ -98,13 +101,6 @@ pub struct Task {
     pub worked_ms: u64,
 }
 
-/// Where a task's base comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin<'a> {
-    Branch(&'a str),
-    Task(TaskId),
-}
-
 /// A slow step, and the log that it is writing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
@@ -115,10 +111,6 @@ pub struct Progress {
 impl Task {
     pub fn state(&self) -> &State {
         &self.life.state
-    }
-
-    pub fn origin(&self) -> Origin<'_> {
-        self.on.map_or(Origin::Branch(&self.target), Origin::Task)
     }
 
     /// Milliseconds that Workers have spent on the task up to `now`.

@@ -169,7 +169,11 @@ impl Task {
         let rerun = Action::Rerun.offered("run the checks again");
         match self.life.verdict {
             Some(Verdict::Verified | Verdict::Unproven) => {
-                let effect = self.open_pull().map_or("land it", |_| "push it to its pull request");
+                let effect = match (self.open_pull(), &self.destination) {
+                    (Some(_), _) => "push it to its pull request",
+                    (None, Some(_)) => "open its pull request",
+                    (None, None) => "land it",
+                };
                 vec![diff, Action::Approve.advised(Needs::Nothing, effect)]
             }
             Some(Verdict::Flagged) => vec![

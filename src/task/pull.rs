@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Oid, Place, Task, count, dotted};
+use crate::config::Land;
 
 /// A pull request that an approval opened.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,7 +66,7 @@ pub struct FailedJob {
 /// A review's own text, a comment on a line, or a comment in the conversation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PullComment {
-    /// Tells it from every other, also after an edit.
+    /// Tells it from every other.
     pub key: String,
     pub author: String,
     pub place: Option<Place>,
@@ -79,8 +80,6 @@ pub struct Destination {
     /// The remote's branch that the work is proved on and updated to.
     pub base: String,
     pub branch: String,
-    /// The subject of the first commit, which later ones repeat.
-    pub subject: String,
     /// For stacked work: the head of its parent's pull request when it last moved onto that.
     pub followed: Option<Oid>,
     /// Set once there is a pull request.
@@ -94,8 +93,8 @@ pub struct Destination {
 pub struct Remotes {
     /// As `owner/name`.
     pub repository: String,
-    /// The remote, or the address, that has the base.
-    pub fetch: String,
+    /// The remote that has the base. With none, it is reached as `push` is.
+    pub fetch: Option<String>,
     /// The remote that takes the branch.
     pub push: String,
     /// Whose fork `push` is, if it is one.
@@ -117,6 +116,26 @@ impl Task {
     /// Its pull request, until that is merged or closed. The Worker may be mending it meanwhile.
     pub fn open_pull(&self) -> Option<&PullRequest> {
         self.pull.as_ref().filter(|pull| !pull.has_ended)
+    }
+
+    /// Where an approval that does not say sends the work: the way that it, or the unlanded task
+    /// that it is built on, has gone before, and otherwise by the `land` setting.
+    pub fn way_out(&self, parent: Option<&Self>, setting: Land) -> Land {
+        let has_set_out = [self].into_iter().chain(parent).any(|task| task.destination.is_some());
+        if has_set_out { Land::PullRequest } else { setting }
+    }
+
+    /// Takes the comments that a fix brief quotes as told. One that came while a person was
+    /// editing the brief stays open.
+    pub fn hand_on_comments_in(&mut self, fix_brief: &str) {
+        let status = self.life.state.pull_status();
+        let comments = status.into_iter().flat_map(|status| &status.comments);
+        let quoted = comments.filter(|comment| {
+            fix_brief.contains(comment.text.trim().lines().next().unwrap_or_default().trim())
+        });
+        if let Some(destination) = &mut self.destination {
+            destination.handed_on.extend(quoted.map(|comment| comment.key.clone()));
+        }
     }
 }
 

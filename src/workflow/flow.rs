@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::api::{self, Error, Start};
-use crate::engine::{Caller, Engine, report};
-use crate::forge::github::GithubClient;
+use crate::engine::{Caller, Engine, Outlet, report};
+use crate::forge::github::OnWait;
 use crate::task::{Life, Speaker, Task, TaskId, TranscriptLine, Workflow, WorkflowId};
 use crate::{forge, git};
 
@@ -53,6 +53,7 @@ impl From<forge::Error> for EarlyEnd {
     fn from(error: forge::Error) -> Self {
         match error {
             forge::Error::Unavailable(message) => Self::Paused(message),
+            hidden @ forge::Error::CiHidden(_) => Self::Paused(hidden.to_string()),
             other => Self::Failed(other.to_string()),
         }
     }
@@ -155,24 +156,14 @@ impl Flow {
         report(self.engine.update_workflow(self.id, |workflow| workflow.lines.push(line)));
     }
 
-    pub fn github(&self) -> FlowResult<GithubClient> {
-        let flow = self.clone();
-        Ok(github(&self.caller, move |notice| flow.say(notice))?)
+    /// The way to `origin`'s repository.
+    pub fn outlet(&self) -> FlowResult<Outlet> {
+        Ok(Outlet::of_origin(&self.caller, self.notices())?)
     }
-}
 
-pub(super) fn github(
-    caller: &Caller,
-    notice: impl Fn(String) + Send + Sync + 'static,
-) -> api::Result<GithubClient> {
-    let remote = caller.repo.remote_url()?;
-    let secrets = api::Home::of(&caller.repo).workspaces().secrets(&caller.repo);
-    GithubClient::new(
-        &caller.settings.github,
-        remote.as_deref(),
-        &caller.env,
-        secrets,
-        Box::new(notice),
-    )
-    .map_err(Error::input)
+    /// Puts in the transcript why a request to GitHub is taking long.
+    pub fn notices(&self) -> OnWait {
+        let flow = self.clone();
+        Box::new(move |notice| flow.say(notice))
+    }
 }

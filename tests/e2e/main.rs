@@ -26,6 +26,7 @@ mod main_loop;
 mod mcp;
 mod objections;
 mod plan;
+mod pull;
 mod replies;
 mod repositories;
 mod roles;

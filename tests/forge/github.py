@@ -47,7 +47,7 @@ class Hub:
     def __init__(self):
         self.issues, self.comments, self.events, self.pulls = {}, {}, {}, {}
         self.blockers, self.parents, self.edits = {}, {}, {}
-        self.reviews, self.line_comments = {}, {}
+        self.reviews, self.line_comments, self.fork_owners, self.merges = {}, {}, {}, {}
         self.clock = 0
         self.user = self.query = self.body = None  # of the request in hand
         # The knobs:
@@ -56,6 +56,7 @@ class Hub:
         self.limit = None  # the next request that matches is rate limited
         self.hang = None  # the next request that matches takes effect, and is never answered
         self.merging = "direct"  # or "queue", "protected", "squash", "stale", or "raced" by a push
+        self.fork_owner = "User"  # of robot/shop, or "Organization"
         self.renamed = None  # if set, writes under the old name are redirected
 
     def now(self):
@@ -95,6 +96,14 @@ class Hub:
     @route("GET", "")
     def repository(self):
         return 200, REPOSITORY | {"allow_merge_commit": self.merging != "squash", "allow_squash_merge": True}
+
+    @route("GET", "/repos/robot/shop")
+    def fork(self):
+        return 200, REPOSITORY | {"full_name": "robot/shop", "fork": True, "owner": {"type": self.fork_owner}}
+
+    @route("GET", "/repos/robot/shop/pulls")
+    def forks_pulls(self):
+        raise Refusal(422, "Pull requests are disabled")
 
     @route("GET", "git/ref/heads/(.+)")
     def ref(self, branch):
@@ -203,39 +212,55 @@ class Hub:
         head, base = (
             {"ref": branch, "sha": tip(branch), "repo": REPOSITORY} for branch in self.pulls[int(number)]
         )
+        if owner := self.fork_owners.get(int(number)):
+            head["repo"] = REPOSITORY | {"full_name": f"{owner}/shop"}
         shared = {key: issue[key] for key in ("number", "title", "body", "user", "state")}
-        return shared | {"head": head, "base": base, "draft": False} | issue["pull_request"]
+        return shared | {"head": head, "base": base} | issue["pull_request"]
 
     @route("GET", "pulls")
     def list_pulls(self):
-        return 200, [self.pull(number) for number in self.pulls if self.issue(number)["state"] == "open"]
+        pulls = [self.pull(number) for number in self.pulls if self.issue(number)["state"] == "open"]
+        return 200, [pull for pull in pulls if self.query.get("base") in (None, pull["base"]["ref"])]
 
     @route("POST", "pulls")
     def open_pull(self):
-        branches = (self.body["head"], self.body["base"])
+        owner, _, head = self.body["head"].rpartition(":")
+        if owner:  # its fork is a bare repository beside this one
+            git("fetch", f"../{owner}", f"+{head}:refs/heads/{head}")
+        branches = (head, self.body["base"])
         if not all(map(tip, branches)) or git("rev-list", "--count", "..".join(branches[::-1])) == "0":
             raise Refusal(422, "No commits between the branches")
         if any(pull["head"]["ref"] == branches[0] for pull in self.list_pulls()[1]):
             raise Refusal(422, "A pull request already exists")
         issue = self.open_issue()[1]
         issue["pull_request"] = {"html_url": f"https://github.com/acme/shop/pull/{issue['number']}"}
-        self.pulls[issue["number"]] = branches
+        issue["pull_request"] |= {"draft": self.body.get("draft", False), "merged_at": None}
+        self.pulls[issue["number"]], self.fork_owners[issue["number"]] = branches, owner
         return 201, self.pull(issue["number"])
+
+    @route("PATCH", r"pulls/(\d+)")
+    def edit_pull(self, number):
+        head, base = self.pulls[int(number)]
+        self.pulls[int(number)] = (head, self.body.get("base", base))
+        self.issue(number)["state"] = self.body.get("state", self.issue(number)["state"])
+        return 200, self.pull(number)
 
     def merged_tree(self, number):
         return git("merge-tree", "--write-tree", *self.pulls[int(number)])
 
     @route("GET", r"pulls/(\d+)")
     def get_pull(self, number):
-        return 200, self.pull(number) | {"mergeable": self.merged_tree(number) is not None}
+        return 200, self.pull(number) | {"merge_commit_sha": self.merges.get(number), "mergeable": self.merged_tree(number) is not None}
 
     @route("POST", r"pulls/(\d+)/reviews")
     def review(self, number):
         state = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED"}.get(self.body["event"], "COMMENTED")
         review = {"submitted_at": self.now(), "id": self.clock, "user": self.user, "state": state, "body": self.text()}
+        review["author_association"] = "OWNER" if self.user["login"] == "maintainer" else "NONE"
         self.reviews.setdefault(number, []).append(review)
+        comments = self.line_comments.setdefault(number, [])
         for comment in self.body.get("comments", []):
-            self.line_comments.setdefault(number, []).append(comment | {"pull_request_review_id": review["id"]})
+            comments.append(comment | {"id": len(comments) + 1, "pull_request_review_id": review["id"]})
         return 200, review
 
     @route("GET", r"pulls/(\d+)/reviews")
@@ -263,7 +288,9 @@ class Hub:
             raise Refusal(405, "Changes must be made through the merge queue")
         if self.merging == "protected" or pull["state"] != "open":
             raise Refusal(405, "At least 1 approving review is required by reviewers with write access.")
-        commit = git("commit-tree", "-p", base, "-p", head, "-m", f"Merge #{number}", self.merged_tree(number))
+        parents = ["-p", base] + ["-p", head] * (self.body.get("merge_method") != "squash")
+        commit = git("commit-tree", *parents, "-m", f"Merge #{number}", self.merged_tree(number))
+        self.merges[number], self.issue(number)["pull_request"]["merged_at"] = commit, self.now()
         git("update-ref", f"refs/heads/{pull['base']['ref']}", commit)
         words = f"{pull['body']}\n{git('log', '--format=%B', f'{base}..{head}')}"
         for closed in [number, *CLOSING.findall(words)]:

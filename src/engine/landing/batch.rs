@@ -20,8 +20,8 @@ const MAX_RESTARTS: u32 = 10;
 pub struct Member {
     pub dossier: Dossier,
     pub attempt: Attempt,
-    approved: QueuedApproval,
-    guard: TaskGuard,
+    pub(super) approved: QueuedApproval,
+    pub(super) guard: TaskGuard,
 }
 
 /// The batch's commits on one tip: `commits[i]` has the first `i + 1` members.
@@ -52,14 +52,7 @@ struct SetAside {
 pub(super) async fn land(engine: &Engine, approvals: Vec<QueuedApproval>) {
     let mut members = Vec::new();
     for approved in approvals {
-        let guard = TaskGuard::acquire(engine, approved.id).await;
-        let dossier = engine.board().dossier(approved.id);
-        if let Ok(dossier) = dossier
-            && *dossier.task.state() == State::Landing
-            && let Some(attempt) = dossier.attempt().cloned()
-        {
-            members.push(Member { dossier, attempt, approved, guard });
-        }
+        members.extend(Member::admit(engine, approved).await);
     }
     // The latest approval has the freshest settings.
     let Some(latest) = members.last().map(|member| &member.approved) else { return };
@@ -255,7 +248,22 @@ impl LandingBatch<'_> {
     }
 }
 
+impl Stack {
+    pub fn of_one(tip: Oid, commit: Oid) -> Self {
+        Self { tip, commits: vec![commit], has_post_commit: false }
+    }
+}
+
 impl Member {
+    /// Takes hold of an approved task, unless it has left `landing` while it waited.
+    pub(super) async fn admit(engine: &Engine, approved: QueuedApproval) -> Option<Self> {
+        let guard = TaskGuard::acquire(engine, approved.id).await;
+        let dossier = engine.board().dossier(approved.id).ok()?;
+        let attempt =
+            dossier.attempt().filter(|_| *dossier.task.state() == State::Landing)?.clone();
+        Some(Self { dossier, attempt, approved, guard })
+    }
+
     fn touches(&self, files: &[String]) -> bool {
         let mut changed = self.attempt.evidence.iter().flat_map(|evidence| &evidence.files);
         changed.any(|file| files.contains(&file.path))

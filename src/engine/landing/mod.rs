@@ -4,6 +4,7 @@ mod batch;
 mod gate;
 mod message;
 mod proof;
+mod propose;
 mod since;
 mod undo;
 
@@ -19,7 +20,7 @@ use super::board::Board;
 use super::lock::TaskGuard;
 use super::{Caller, Engine};
 use crate::api::{Approval, Consent, Error, Hint, Result};
-use crate::config::Gate;
+use crate::config::{Gate, Land};
 use crate::task::{Action, Dossier, Event, Obstacle, Oid, State, Task, TaskId};
 
 #[derive(Default)]
@@ -38,10 +39,12 @@ struct QueuedApproval {
     gate_adopted: bool,
     caller: Caller,
     message: Option<String>,
+    land: Land,
+    draft: bool,
 }
 
 impl Engine {
-    /// Returns once each task has landed or been refused.
+    /// Returns once each task has landed, been proposed or been refused.
     pub async fn approve(
         &self,
         caller: &Caller,
@@ -86,7 +89,7 @@ impl Engine {
             let outcome = |id: &TaskId| {
                 let task = board.task(*id)?;
                 let refused = refusals.get(id).cloned().or_else(|| match task.state() {
-                    State::Landed { .. } => None,
+                    State::Landed { .. } | State::Proposed { .. } => None,
                     state => Some(Error::refused(format!(
                         "Task {id} did not land. {}",
                         state.reason().unwrap_or(state.name().to_owned())
@@ -141,16 +144,25 @@ impl Engine {
             )));
         }
         let parent = self.board().unlanded_parent(&dossier.task)?;
-        if let Some(parent) = parent.filter(|parent| *parent.state() != State::Landing) {
-            let message =
-                format!("Task {id} is built on {}, and lands only with or after it.", parent.id);
-            return Err(Error::refused(message).or_advice(&parent));
-        }
-        let target = self.landing_branch(caller, id, consent.branch.as_deref()).await?;
+        let land = way_out(&dossier.task, parent.as_ref(), caller, consent)?;
+        let (target, destination) = match land {
+            Land::Branch => {
+                let target = self.landing_branch(caller, id, consent.branch.as_deref()).await?;
+                self.board().require_merges_on(caller, &dossier.task, &target)?;
+                (target, None)
+            }
+            Land::PullRequest => {
+                let target = self.follow_target(id)?.target;
+                let dossier = self.board().dossier(id)?;
+                let found = propose::destination(self, caller, &dossier, parent.as_ref(), consent);
+                (target, Some(Box::pin(found).await?))
+            }
+        };
         let gate = consent.gate.clone().unwrap_or_else(|| dossier.gate.clone());
         let mut board = self.board();
-        let has_won =
-            |rival: &&Task| matches!(rival.state(), State::Landing | State::Landed { .. });
+        let has_won = |rival: &&Task| {
+            matches!(rival.state(), State::Landing | State::Proposed { .. } | State::Landed { .. })
+        };
         if let Some(rival) = board.runners(&dossier.task).iter().find(has_won) {
             return Err(Error::refused(format!(
                 "Task {id} races with {}, which is {}.",
@@ -168,6 +180,8 @@ impl Engine {
                 change.note(format!("Its target is now {target}"));
                 change.task.target = target.clone();
             }
+            change.task.destination = destination;
+            change.task.pull.take_if(|pull| pull.has_ended);
             change.gate_adopted = consent.gate.is_some();
             if change.gate_adopted {
                 change.note(format!("Gate adopted: {gate}. It was {}.", dossier.gate));
@@ -183,7 +197,44 @@ impl Engine {
             gate_adopted: consent.gate.is_some(),
             caller: caller.clone(),
             message: consent.message.clone(),
+            land,
+            draft: consent.draft,
         }))
+    }
+}
+
+/// Where the approval sends the work, if the work can go that way now.
+fn way_out(task: &Task, parent: Option<&Task>, caller: &Caller, consent: &Consent) -> Result<Land> {
+    let id = task.id;
+    let land = match consent {
+        Consent { land: Some(land), .. } => *land,
+        Consent { draft: true, .. } => Land::PullRequest,
+        Consent { branch: Some(_), .. } => Land::Branch,
+        // A workflow gathers its tasks on a branch of its own, whoever approves them.
+        _ if task.workflow.is_some() => Land::Branch,
+        _ => task.way_out(parent, caller.settings.land),
+    };
+    match (task.open_pull(), land) {
+        (Some(_), Land::PullRequest) => return Ok(land),
+        (Some(pull), Land::Branch) => {
+            return Err(Error::refused(format!(
+                "Task {id} has pull request {} open, so it lands by that being merged.",
+                pull.number
+            )));
+        }
+        (None, _) => {}
+    }
+    let goes_the_same_way = |parent: &&Task| {
+        matches!(parent.state(), State::Landing | State::Proposed { .. })
+            && parent.destination.is_some() == (land == Land::PullRequest)
+    };
+    match parent.filter(|parent| !goes_the_same_way(parent)) {
+        Some(parent) => {
+            let message =
+                format!("Task {id} is built on {}, and lands only with or after it.", parent.id);
+            Err(Error::refused(message).or_advice(parent))
+        }
+        None => Ok(land),
     }
 }
 
@@ -198,24 +249,37 @@ impl LandingQueue {
         }
     }
 
-    /// The approvals that share the oldest one's target, up to the first with another gate.
+    /// The approvals that share the oldest one's target, up to the first with another gate. One
+    /// for a pull request is alone.
     fn next_batch(&self) -> Option<Vec<QueuedApproval>> {
         let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
         let first = waiting.first()?;
+        if first.land == Land::PullRequest {
+            return Some(vec![waiting.remove(0)]);
+        }
         let target = first.target.clone();
         let end = waiting.iter().position(|other| {
             other.target == target
                 && (&other.gate, other.gate_adopted) != (&first.gate, first.gate_adopted)
         });
         let end = end.unwrap_or(waiting.len());
-        Some(waiting.extract_if(..end, |approval| approval.target == target).collect())
+        Some(
+            waiting
+                .extract_if(..end, |approval| {
+                    approval.target == target && approval.land == Land::Branch
+                })
+                .collect(),
+        )
     }
 }
 
 async fn land_waiting(engine: Engine) -> Result<()> {
     let _moving = engine.landing.moving.lock().await;
-    while let Some(approvals) = engine.landing.next_batch() {
-        batch::land(&engine, approvals).await;
+    while let Some(mut approvals) = engine.landing.next_batch() {
+        match approvals.pop_if(|approval| approval.land == Land::PullRequest) {
+            Some(approval) => propose::propose(&engine, approval).await,
+            None => batch::land(&engine, approvals).await,
+        }
     }
     Ok(())
 }
@@ -242,6 +306,13 @@ fn mark_landed(engine: &Engine, id: TaskId, commit: Oid) {
     let bound = board.caller(id).map(|caller| caller.settings.max_worktrees);
     board.record(id, Event::Land(commit));
     engine.work(id).retire(bound);
+    drop(board);
+    cancel_rivals(engine, id);
+}
+
+/// Ends the race that this task has won.
+fn cancel_rivals(engine: &Engine, id: TaskId) {
+    let board = engine.board();
     let rivals = board.task(id).map(|task| board.runners(&task)).unwrap_or_default();
     for loser in rivals.into_iter().filter(|rival| !rival.state().is_finished()) {
         let canceller = engine.clone();

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use super::{GithubClient, Result};
 use crate::forge::Error;
 
-/// How much of the end of a job's log is kept.
-const LOG_TAIL: usize = 12 * 1024;
+/// How much of the end of a job's log is read.
+const LOG_TAIL: usize = 1 << 20;
 
 #[derive(Debug, PartialEq)]
 pub enum Ci {
@@ -23,7 +23,7 @@ pub struct CiFailure {
     pub name: String,
     pub summary: String,
     /// The job on GitHub Actions, which has a log.
-    job: Option<u64>,
+    pub job: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -86,17 +86,20 @@ impl GithubClient {
     /// The end of a failed job's log. Logs expire, and other kinds of CI keep theirs elsewhere.
     pub async fn log(&self, failure: &CiFailure) -> Option<String> {
         let path = self.path(format_args!("actions/jobs/{}/logs", failure.job?));
-        self.http.tail(&path, LOG_TAIL).await
+        self.http.tail(&path, LOG_TAIL).await.map(|log| steps_output(&log))
     }
 }
 
-/// A token that may not read CI is no better for the next pull request.
+/// A log without the time that starts each line, and without the cleaning up after its last error.
+fn steps_output(log: &str) -> String {
+    let after_error = |at| log[at..].find('\n').map_or(log.len(), |length| at + length);
+    let steps = &log[..log.rfind("##[error]").map_or(log.len(), after_error)];
+    regex::regex!(r"(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ").replace_all(steps, "").into_owned()
+}
+
 fn denied(error: Error) -> Error {
     match error {
-        Error::Refused { status: 403, message, .. } => Error::Unavailable(format!(
-            "The GitHub token cannot read CI ({message}). Use one that may read checks and commit \
-             statuses."
-        )),
+        Error::Refused { status: 403, message, .. } => Error::CiHidden(message),
         other => other,
     }
 }
@@ -175,6 +178,15 @@ mod tests {
     fn of(runs: &[(&str, Option<&str>)]) -> Ci {
         let outcomes = runs.iter().map(|(status, ending)| run(1, 1, status, *ending).outcome());
         outcomes.fold(Ci::Silent, Ci::and)
+    }
+
+    #[test]
+    fn a_log_ends_with_its_error() {
+        let lines =
+            ["not ok 3", "##[error]Process completed with exit code 1.", "Post job cleanup."];
+        let log: String =
+            lines.map(|line| format!("2026-03-01T10:00:00.1234567Z {line}\n")).concat();
+        assert_eq!(steps_output(&log), lines[..2].join("\n"));
     }
 
     #[test]

@@ -52,6 +52,9 @@ impl IssueLabel {
 #[derive(Clone, Debug, Deserialize)]
 pub struct IssueComment {
     #[serde(default)]
+    pub id: u64,
+    pub(super) author_association: Option<String>,
+    #[serde(default)]
     pub body: String,
     pub user: Option<User>,
     pub created_at: Timestamp,
@@ -101,16 +104,38 @@ pub struct Pull {
     pub draft: bool,
     /// None until GitHub has worked it out, and always in a list.
     pub mergeable: Option<bool>,
+    /// Once it is merged: the merge commit, the squashed one, or the last of those rebased.
+    pub merge_commit_sha: Option<String>,
+    state: Option<String>,
+    #[serde(default)]
+    merged: bool,
+    merged_at: Option<Timestamp>,
 }
 
 impl Pull {
+    pub fn is_merged(&self) -> bool {
+        self.merged || self.merged_at.is_some()
+    }
+
+    /// A merged one is closed too.
+    pub fn is_closed(&self) -> bool {
+        self.is_merged() || self.state.as_deref() == Some("closed")
+    }
+
+    /// Whose fork it comes from, if from one.
+    pub(super) fn fork_owner(&self) -> Option<&str> {
+        let name = self.head.repo.as_ref().map_or("", |repo| &repo.full_name);
+        name.split('/').next().filter(|_| self.is_from_fork())
+    }
+
     /// The issues that merging it closes.
     pub fn closes(&self) -> Vec<u64> {
         super::text::closed_by(self.body.as_deref().unwrap_or_default())
     }
 
     pub fn is_from_fork(&self) -> bool {
-        self.head.repo != self.base.repo
+        let name = |branch: &PullBranch| branch.repo.as_ref().map(|repo| repo.full_name.clone());
+        name(&self.head) != name(&self.base)
     }
 }
 
@@ -118,12 +143,28 @@ impl Pull {
 pub struct PullBranch {
     #[serde(rename = "ref")]
     pub name: String,
-
+    pub sha: Option<String>,
     repo: Option<Repository>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-pub(super) struct Repository {
-    full_name: String,
+#[derive(Clone, Debug, Deserialize)]
+pub struct Repository {
+    /// The name that it has now, whichever it was asked for by.
+    pub full_name: String,
     pub default_branch: String,
+    #[serde(default)]
+    fork: bool,
+    owner: Option<RepositoryOwner>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct RepositoryOwner {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+}
+
+impl Repository {
+    pub fn is_personal_fork(&self) -> bool {
+        self.fork && self.owner.as_ref().is_some_and(|owner| owner.kind.as_deref() == Some("User"))
+    }
 }

@@ -8,6 +8,7 @@ mod http;
 mod items;
 mod pulls;
 mod reviews;
+mod template;
 mod text;
 
 use std::collections::HashMap;
@@ -19,9 +20,11 @@ use tokio::sync::Mutex;
 
 pub use ci::{Ci, CiFailure};
 pub use http::OnWait;
-pub use items::{Issue, IssueChange, IssueComment, IssueEvent, Pull, User};
+pub use items::{Issue, IssueChange, IssueComment, IssueEvent, Pull, Repository, User};
 pub use pulls::{MergeOutcome, NewPull};
-pub use text::defused;
+pub use reviews::{PullReviews, ReviewRemark};
+pub use template::template_among;
+pub use text::{closed_by, defused, repository_at};
 
 use self::http::Http;
 use self::text::encoded;
@@ -40,32 +43,44 @@ pub struct GithubClient {
     secrets: Secrets,
     /// Whether each login that was asked about has write permission.
     writers: Mutex<HashMap<String, bool>>,
+    /// The account contributes from a fork, so GitHub will not tell it who has write permission.
+    pub is_outsider: bool,
+}
+
+/// The host that `gh` talks to.
+pub fn host(env: &Env) -> &str {
+    env.get("GH_HOST").filter(|host| !host.is_empty()).unwrap_or("github.com")
 }
 
 impl GithubClient {
-    /// The repository that the settings name, or else the one at `remote`. No request is made.
+    /// `repository` has passed [`config::is_repository`]. No request is made.
     pub fn new(
+        repository: &str,
         settings: &config::Github,
-        remote: Option<&str>,
         env: &Env,
         secrets: Secrets,
         notice: OnWait,
-    ) -> Result<Self> {
-        let host = env.get("GH_HOST").filter(|host| !host.is_empty()).unwrap_or("github.com");
-        let named = settings.repo.as_deref().or_else(|| text::repository_at(remote?, host));
-        let repository = named.filter(|name| config::is_repository(name)).ok_or_else(|| {
-            Error::Unavailable(format!(
-                "Cannot tell which repository on {host} this is. Set `repo = \"owner/name\"` \
-                 under [github] in {}, and GH_HOST for GitHub Enterprise.",
-                config::PATH
-            ))
-        })?;
-        let http = Http::new(env, settings.write_pause, notice);
-        Ok(Self { repository: repository.to_owned(), http, secrets, writers: Mutex::default() })
+    ) -> Self {
+        Self {
+            repository: repository.to_owned(),
+            http: Http::new(env, settings.write_pause, notice),
+            secrets,
+            writers: Mutex::default(),
+            is_outsider: false,
+        }
+    }
+
+    pub async fn record(&self) -> Result<Repository> {
+        self.about().await
     }
 
     pub async fn default_branch(&self) -> Result<String> {
-        Ok(self.about::<items::Repository>().await?.default_branch)
+        Ok(self.record().await?.default_branch)
+    }
+
+    /// The account that requests are made as.
+    pub async fn login(&self) -> Result<String> {
+        Ok(self.http.get::<User>("user").await?.login)
     }
 
     /// The part of the repository's own record that `T` reads.
@@ -92,6 +107,14 @@ impl GithubClient {
         Ok(writes)
     }
 
+    /// Whether a comment's author is listened to: a writer or, for an outsider, one of the project's own.
+    async fn is_heeded(&self, user: Option<&User>, association: Option<&str>) -> Result<bool> {
+        if self.is_outsider {
+            return Ok(matches!(association, Some("OWNER" | "MEMBER" | "COLLABORATOR")));
+        }
+        self.is_writer(user).await
+    }
+
     /// The open issues and pull requests, oldest first, with `label` if one is given.
     pub async fn open_items(&self, label: Option<&str>) -> Result<Vec<Issue>> {
         let filter = label.map(|name| format!("&labels={}", encoded(name))).unwrap_or_default();
@@ -101,7 +124,7 @@ impl GithubClient {
 
     /// Everything that this account has opened, closed or not.
     pub async fn own_items(&self) -> Result<Vec<Issue>> {
-        let login = encoded(&self.http.get::<User>("user").await?.login);
+        let login = encoded(&self.login().await?);
         self.http.list(&self.path(format!("issues?state=all&creator={login}"))).await
     }
 
@@ -115,7 +138,7 @@ impl GithubClient {
         let mut comments = Vec::new();
         for comment in self.http.list::<IssueComment>(&self.issue_path(number, "/comments")).await?
         {
-            if self.is_writer(comment.user.as_ref()).await? {
+            if self.is_heeded(comment.user.as_ref(), comment.author_association.as_deref()).await? {
                 comments.push(comment);
             }
         }

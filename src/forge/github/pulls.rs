@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{GithubClient, Pull, Result, defused};
+use super::{GithubClient, Pull, Result, defused, template};
 use crate::forge::Error;
 
 /// How often to ask about something that GitHub works out in the background, a second apart.
@@ -16,9 +16,11 @@ pub struct NewPull<'a> {
     pub title: &'a str,
     pub head: &'a str,
     pub base: &'a str,
-    /// The only issues that it closes, whatever `title` and `body` say.
+    /// The only issues that it closes, whatever its texts say.
     pub closes: &'a [u64],
-    pub body: &'a str,
+    pub summary: &'a str,
+    pub evidence: &'a str,
+    pub draft: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -60,17 +62,40 @@ impl GithubClient {
         self.poll(&path, |pull: &Pull| pull.mergeable.is_some()).await
     }
 
-    /// Opens a pull request, unless its branch has one already.
-    pub async fn open_pull(&self, new: NewPull<'_>) -> Result<Pull> {
-        let is_ours = |pull: &Pull| pull.head.name == new.head && !pull.is_from_fork();
-        if let Some(pull) = self.open_pulls().await?.into_iter().find(is_ours) {
+    /// The pull request, without waiting to hear whether it is mergeable.
+    pub async fn pull_as_it_is(&self, number: u64) -> Result<Pull> {
+        let path = self.path(format_args!("pulls/{number}"));
+        self.http.get(&path).await
+    }
+
+    /// Opens a pull request within `template`, unless its branch has one already.
+    pub async fn open_pull(
+        &self,
+        new: NewPull<'_>,
+        fork_owner: Option<&str>,
+        template: &str,
+    ) -> Result<Pull> {
+        let is_ours = |pull: &Pull| pull.head.name == new.head && pull.fork_owner() == fork_owner;
+        let query = format!("pulls?state=open&base={}", super::encoded(new.base));
+        if let Some(pull) = self.http.list(&self.path(query)).await?.into_iter().find(is_ours) {
             return Ok(pull);
         }
         let closes: String = new.closes.iter().map(|issue| format!("Closes #{issue}\n")).collect();
-        let body = self.publishable(format!("{closes}\n{}", defused(new.body)).trim_start());
-        let title = self.title(&defused(new.title));
-        let pull = json!({ "title": title, "head": new.head, "base": new.base, "body": body });
+        let body = defused(&template::filled(template, new.summary, new.evidence));
+        let head = fork_owner.map_or(new.head.to_owned(), |owner| format!("{owner}:{}", new.head));
+        let pull = json!({
+            "title": self.title(&defused(new.title)),
+            "head": head,
+            "base": new.base,
+            "body": self.publishable(format!("{closes}\n{body}").trim_start()),
+            "draft": new.draft,
+        });
         self.http.write("POST", &self.path("pulls"), Some(pull)).await?.json()
+    }
+
+    pub async fn retarget(&self, number: u64, base: &str) -> Result<()> {
+        let path = self.path(format_args!("pulls/{number}"));
+        self.http.write("PATCH", &path, Some(json!({ "base": base }))).await.map(drop)
     }
 
     /// Merges in a way that the repository allows, if the pull request's head is still `head`.

@@ -22,7 +22,7 @@ pub fn defused(text: &str) -> String {
 }
 
 /// The issues of this repository that a pull request's body closes.
-pub(super) fn closed_by(body: &str) -> Vec<u64> {
+pub fn closed_by(body: &str) -> Vec<u64> {
     let found = closing().captures_iter(body);
     found.filter_map(|parts| parts[3].strip_prefix('#')?.parse().ok()).sorted().dedup().collect()
 }
@@ -41,7 +41,7 @@ pub(super) fn encoded(part: &str) -> String {
 }
 
 /// `owner/name` from a remote's address, if that is on `host`.
-pub(super) fn repository_at<'a>(url: &'a str, host: &str) -> Option<&'a str> {
+pub fn repository_at<'a>(url: &'a str, host: &str) -> Option<&'a str> {
     let (authority, path) = match url.split_once("://") {
         Some((_, rest)) => rest.split_once('/')?,
         None => url.split_once(':')?,

@@ -1,6 +1,7 @@
 //! Discovery, refs, diffs, and trees made without a worktree.
 
 use super::*;
+use crate::git::PushRule;
 
 #[tokio::test]
 async fn discovery_finds_the_users_checkout_or_says_what_is_wrong() {
@@ -25,22 +26,25 @@ async fn branches_are_validated_fetched_and_never_forced() {
         );
     }
     assert!(matches!(repo.create_branch("main", &start).await, Err(Error::BranchExists(_))));
-    assert!(matches!(repo.push("main").await, Err(Error::NoRemote)));
+    assert!(matches!(repo.fetch("main").await, Err(Error::NoRemote)));
     assert_eq!(repo.remote_url().unwrap(), None);
 
     w.sh("git init -q --bare ~/remote; git remote add origin ../remote");
     let (one, other) = (w.commit_of("touch one"), w.commit_of("touch other"));
     repo.create_branch("기능/x", &one).await.unwrap();
-    repo.push("기능/x").await.unwrap();
+    let push = async |commit, rule| repo.push("origin", commit, "기능/x", rule).await;
+    push(&one, PushRule::Create).await.unwrap();
     w.sh(&format!("git branch -f 기능/x {other}"));
-    assert!(repo.push("기능/x").await.unwrap_err().to_string().contains("rejected"));
+    for rule in [PushRule::Extend, PushRule::Create, PushRule::Replace(&start)] {
+        assert!(push(&other, rule).await.unwrap_err().to_string().contains("rejected"));
+    }
     assert_eq!(repo.fetch("기능/x").await.unwrap(), one);
     assert_eq!(repo.tip("기능/x").unwrap(), Some(other.clone()));
-    assert_eq!(repo.merge_base(&one, &other).unwrap(), Some(start));
+    assert_eq!(repo.merge_base(&one, &other).unwrap(), Some(start.clone()));
     assert_eq!(repo.remote_url().unwrap().unwrap(), "../remote");
 
-    repo.push_as("main", "renamed").await.unwrap();
-    assert_eq!(repo.fetch("renamed").await.unwrap(), w.head());
+    push(&other, PushRule::Replace(&one)).await.unwrap();
+    assert_eq!(repo.remote_branches("origin", "기능").await.unwrap()["기능/x"], other);
     repo.delete_branch("기능/x").await.unwrap();
     let refused = repo.delete_branch("main").await;
     assert!(matches!(refused, Err(Error::Failed { command, .. }) if command == "branch"));

@@ -55,7 +55,7 @@ impl BatchRun<'_> {
             }
         }
         let Some(branch) = landed.first().map(|item| branch_for(item)) else { return Ok(()) };
-        self.flow.caller.repo.push_as(&scratch, &branch).await?;
+        self.push(&scratch, &branch).await?;
         self.propose(&branch, &trunk, &base, &items).await
     }
 
@@ -173,9 +173,17 @@ impl BatchRun<'_> {
             parts.push(dossier.map_or_else(|| block(&message), |dossier| dossier.markdown()));
         }
         closes.sort_unstable();
-        let (title, body) = (&subjects.join("; "), &parts.join("\n\n"));
-        let new = NewPull { title, head: branch, base: trunk, closes: &closes, body };
-        let pull = self.github.open_pull(new).await?;
+        let new = NewPull {
+            title: &subjects.join("; "),
+            head: branch,
+            base: trunk,
+            closes: &closes,
+            summary: "",
+            evidence: &parts.join("\n\n"),
+            // The `review` batch leaves a draft alone.
+            draft: false,
+        };
+        let pull = self.outlet.open(new, base).await?;
         self.say(pull.number, format!("is open: {}", pull.html_url));
         let closed: Vec<_> = items.iter().filter(|item| closes.contains(&item.number())).collect();
         self.announce(&pull, &closed).await

@@ -19,12 +19,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tokio::sync::Mutex;
 
 use self::item::Labelled;
-use super::flow::{self, EarlyEnd, Flow, FlowResult};
+use super::flow::{EarlyEnd, Flow, FlowResult};
 use super::talk::Talk;
 use crate::api::{self, Batch, BatchName, Error};
 use crate::config::{self, Label};
-use crate::engine::Caller;
+use crate::engine::{Caller, Outlet};
 use crate::forge::github::{GithubClient, Issue};
+use crate::git::PushRule;
 use crate::task::{Oid, count};
 
 /// The labels that batches put on and take off, in the pipeline's order.
@@ -55,7 +56,7 @@ pub(super) fn admit(caller: &Caller, batch: &Batch) -> api::Result<()> {
         _ if usable.len() <= STAGES.len() => {
             "Each label under [github.labels] needs a name of its own, with no comma.".to_owned()
         }
-        _ => return flow::github(caller, drop).map(drop),
+        _ => return Outlet::of_origin(caller, Box::new(drop)).map(drop),
     };
     Err(Error::input(problem))
 }
@@ -63,7 +64,8 @@ pub(super) fn admit(caller: &Caller, batch: &Batch) -> api::Result<()> {
 /// One run of one batch.
 struct BatchRun<'a> {
     flow: &'a Flow,
-    github: GithubClient,
+    outlet: &'a Outlet,
+    github: &'a GithubClient,
     dry_run: bool,
     /// How many items an error has left where they were.
     failures: AtomicUsize,
@@ -72,8 +74,14 @@ struct BatchRun<'a> {
 /// Runs one batch to its end. `turn` keeps two from running at once.
 pub(super) async fn run(flow: &Flow, batch: &Batch, turn: &Mutex<()>) -> FlowResult<String> {
     let name = batch.name;
-    let github = flow.github()?;
-    let run = BatchRun { flow, github, dry_run: batch.dry_run, failures: AtomicUsize::new(0) };
+    let outlet = &flow.outlet()?;
+    let run = BatchRun {
+        flow,
+        outlet,
+        github: &outlet.github,
+        dry_run: batch.dry_run,
+        failures: AtomicUsize::new(0),
+    };
     flow.stage("waiting for its turn");
     let _turn =
         if batch.dry_run || name == BatchName::Status { None } else { Some(turn.lock().await) };
@@ -179,6 +187,12 @@ impl BatchRun<'_> {
             repo.create_branch(&name, at).await?;
         }
         Ok(name)
+    }
+
+    /// Pushes a scratch branch to the remote's `branch`, never by force.
+    async fn push(&self, scratch: &str, branch: &str) -> FlowResult<()> {
+        let tip = self.flow.caller.repo.resolve(&format!("refs/heads/{scratch}"))?;
+        Ok(self.outlet.push(&tip, branch, PushRule::Extend).await?)
     }
 
     /// A conversation with a role that plans or reviews, on the agent that the settings give those.

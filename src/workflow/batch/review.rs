@@ -153,7 +153,7 @@ impl BatchRun<'_> {
             self.say(item.number(), "has moved on meanwhile, so it is not merged.");
             return Ok(());
         }
-        let objectors = self.github.objectors(item.number()).await?.join(", ");
+        let objectors = self.github.reviews(item.number()).await?.objectors().join(", ");
         if !objectors.is_empty() {
             let news = format!("passed review, and waits: changes are requested by {objectors}.");
             self.say(item.number(), news);

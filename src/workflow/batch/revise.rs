@@ -6,7 +6,8 @@ use super::BatchRun;
 use super::item::Labelled;
 use super::stamp::BatchStamp;
 use crate::config::{Label, Marker};
-use crate::forge::github::{Ci, Pull};
+use crate::engine::failed_job;
+use crate::forge::github::{Ci, Pull, ReviewRemark};
 use crate::role::Contract;
 use crate::task::Oid;
 use crate::workflow::fix_round::FIX_TITLE;
@@ -46,7 +47,7 @@ impl BatchRun<'_> {
         let ids = flow.delegate(&key, vec![brief], &scratch, self.settings().implementer()).await?;
         let jobs: Vec<_> = ids.iter().map(|id| (*id, Some(message.clone()))).collect();
         self.land(&jobs).await?.into_iter().collect::<FlowResult<()>>()?;
-        flow.caller.repo.push_as(&scratch, &pull.head.name).await?;
+        self.push(&scratch, &pull.head.name).await?;
         let evidence = flow.dossiers(&ids)?.into_iter().map(|dossier| dossier.markdown());
         Ok(evidence.chain(flow.findings(&ids)?).collect::<Vec<_>>().join("\n\n"))
     }
@@ -64,13 +65,15 @@ impl BatchRun<'_> {
         let remarks = recent.iter().copied().filter(|body| BatchStamp::of(body).is_none());
         let mut parts: Vec<_> = review.into_iter().chain(remarks).map(str::to_owned).collect();
         let revised = item.stamps().rfind(|(stamp, _)| stamp.next == Some(Label::NeedsReview));
-        parts.extend(self.github.review_remarks(item.number(), revised.map(|(_, at)| at)).await?);
+        let reviews = self.github.reviews(item.number()).await?;
+        let is_new = |remark: &ReviewRemark| Some(remark.at) > revised.as_ref().map(|(_, at)| *at);
+        parts.extend(reviews.remarks().into_iter().filter(is_new).map(|remark| remark.to_string()));
 
         if let Ci::Red(failures) = self.github.ci(head.as_str()).await? {
             let mut outputs = Vec::new();
             for failure in &failures {
-                let log = self.github.log(failure).await.unwrap_or_default();
-                outputs.push(format!("{}\n{}\n{log}", failure.name, failure.summary));
+                let job = failed_job(self.github, failure).await;
+                outputs.push(format!("{}\n{}", job.name, job.output));
             }
             let body = render("analyse", json!({ "failures": outputs }))?;
             let analyst =

@@ -6,23 +6,21 @@ mod request;
 use itertools::Itertools;
 
 use self::request::{Requested, ShipRequest};
-use super::flow::{self, EarlyEnd, Flow, FlowResult, ask};
+use super::flow::{EarlyEnd, Flow, FlowResult, ask};
 use super::prompt;
 use super::sections::{listed, section};
 use super::talk::{ADVISOR, REVIEWER, Talk, Wanted};
 use super::work::has_question;
 use crate::api::{self, Error, Ship};
 use crate::brief::{Brief, code_span};
-use crate::engine::Caller;
+use crate::engine::{Caller, Outlet, branch_stem, first_free};
 use crate::forge::github::NewPull;
 use crate::forge::jira::JiraClient;
-use crate::git;
+use crate::git::{self, PushRule};
 use crate::role::Contract;
-use crate::task::{Dossier, Oid, State, Task, TaskId, Verdict, count};
+use crate::task::{Dossier, Oid, Remotes, State, Task, TaskId, Verdict, count};
 
 const FIX_ROUNDS: usize = 2;
-/// The most characters of a title that go into a branch's name.
-const SLUG_LENGTH: usize = 40;
 
 /// Refuses what would otherwise fail only once the work is done.
 pub(super) fn admit(caller: &Caller, ship: &Ship) -> api::Result<()> {
@@ -39,7 +37,7 @@ pub(super) fn admit(caller: &Caller, ship: &Ship) -> api::Result<()> {
         JiraClient::new(&caller.settings.jira, &caller.env).map_err(Error::input)?;
     }
     if ship.pull_request || matches!(source, Requested::Github(_)) {
-        flow::github(caller, drop)?;
+        Outlet::of_origin(caller, Box::new(drop))?;
     }
     Ok(())
 }
@@ -59,16 +57,30 @@ pub(super) async fn run(flow: &Flow, ship: &Ship) -> FlowResult<String> {
     let repo = &flow.caller.repo;
     let origin = async { Ok((repo.current_branch()?, repo.resolve("HEAD")?)) };
     let (onto, base): (String, Oid) = flow.once("origin", origin).await?;
-    if ship.pull_request {
-        flow.once("base", require_on_github(flow, &onto)).await?;
-    }
-    let mut request = flow.once("request", Requested::of(&ship.request).read(flow)).await?;
+    let outlet = match ship.pull_request {
+        true => {
+            let remotes = flow.once("remotes", find_outlet(flow, &onto)).await?;
+            Some(Outlet::at(&flow.caller, remotes, flow.notices()))
+        }
+        false => None,
+    };
+    let requested = Requested::of(&ship.request);
+    let mut request = flow.once("request", requested.read(flow, outlet.as_ref())).await?;
     let plan = plan(flow, &mut request, &base).await?;
 
     flow.stage("working");
     let title = request.title.clone().unwrap_or_else(|| plan[0].title.clone());
-    let name =
-        async { Ok(ship.branch.clone().map_or_else(|| free_name(&flow.caller, &title), Ok)?) };
+    let name = async {
+        let task = format!("ship-{}", flow.id);
+        Ok(match (&ship.branch, &outlet) {
+            (Some(name), _) => name.clone(),
+            (None, Some(outlet)) => outlet.free_branch(&title, &task, &[]).await?,
+            (None, None) => {
+                let stem = branch_stem(&flow.caller.settings.github, &title, &task);
+                first_free(&stem, |name| Ok(is_taken(&flow.caller, name)?))?
+            }
+        })
+    };
     let branch: String = flow.once("name", name).await?;
     let create = async {
         if repo.tip(&branch)?.as_ref() != Some(&base) {
@@ -81,18 +93,16 @@ pub(super) async fn run(flow: &Flow, ship: &Ship) -> FlowResult<String> {
     let mut shipment = Shipment { flow, request, onto, base, branch, tasks: Vec::new() };
     shipment.carry_out("work", plan.into_iter().map(|brief| brief.text).collect()).await?;
     let notes = shipment.prove().await?;
-    shipment.publish(ship.pull_request.then_some(&title), notes).await
+    shipment.publish(outlet.as_ref(), &title, notes).await
 }
 
-/// A pull request needs its base on GitHub, which is worth knowing before any work is paid for.
-async fn require_on_github(flow: &Flow, branch: &str) -> FlowResult<()> {
-    if flow.github()?.has_branch(branch).await? {
-        return Ok(());
-    }
-    Err(EarlyEnd::Stop(format!(
-        "GitHub has no branch `{branch}` for a pull request to go onto. Push it, or start from \
-         another branch."
-    )))
+/// Where a pull request will go. It needs its base on GitHub, which is worth knowing before any work
+/// is paid for.
+async fn find_outlet(flow: &Flow, onto: &str) -> FlowResult<Remotes> {
+    let outlet = Outlet::find(&flow.caller, onto, flow.notices()).await?;
+    let base = flow.caller.repo.remote_name_of(onto);
+    outlet.fetch_base(&base).await.map_err(|error| EarlyEnd::Stop(error.message))?;
+    Ok(outlet.remotes)
 }
 
 /// Clarifies and plans, to at least one brief. The person's answers become part of the request.
@@ -248,20 +258,36 @@ impl Shipment<'_> {
         Ok(result)
     }
 
-    async fn publish(&self, pull_title: Option<&str>, notes: Vec<String>) -> FlowResult<String> {
+    /// Pushes the branch and, given the way there, opens a pull request.
+    async fn publish(
+        &self,
+        outlet: Option<&Outlet>,
+        title: &str,
+        notes: Vec<String>,
+    ) -> FlowResult<String> {
         let Self { flow, branch, .. } = self;
+        let repo = &flow.caller.repo;
         flow.stage("pushing");
-        flow.caller.repo.push(branch).await?;
-        let commits = flow.caller.repo.commits_between(&self.base, &self.tip()?)?;
+        let tip = self.tip()?;
+        let remote =
+            outlet.map_or_else(|| repo.remote(), |outlet| Ok(outlet.remotes.push.clone()))?;
+        repo.push(&remote, &tip, branch, PushRule::Extend).await?;
+        let commits = repo.commits_between(&self.base, &tip)?;
         let pushed = format!("Pushed `{branch}` with {}.", count(commits.len(), "commit"));
-        let Some(title) = pull_title else { return Ok(pushed) };
+        let Some(outlet) = outlet else { return Ok(pushed) };
 
         let evidence = flow.dossiers(&self.tasks)?.into_iter().map(|dossier| dossier.markdown());
-        let body =
-            &notes.into_iter().chain(flow.findings(&self.tasks)?).chain(evidence).join("\n\n");
-        let closes = self.request.closes.as_slice();
-        let pull = NewPull { title, head: branch, base: &self.onto, closes, body };
-        let pull = flow.github()?.open_pull(pull).await?;
+        let mut parts = notes.into_iter().chain(flow.findings(&self.tasks)?).chain(evidence);
+        let new = NewPull {
+            title,
+            head: branch,
+            base: &repo.remote_name_of(&self.onto),
+            closes: self.request.closes.as_slice(),
+            summary: "",
+            evidence: &parts.join("\n\n"),
+            draft: flow.caller.settings.github.draft,
+        };
+        let pull = outlet.open(new, &self.base).await?;
         Ok(format!("{pushed} Its pull request is {}", pull.html_url))
     }
 
@@ -286,19 +312,4 @@ fn paragraphs(texts: &[String]) -> String {
 fn is_taken(caller: &Caller, name: &str) -> git::Result<bool> {
     let repo = &caller.repo;
     Ok(repo.tip(name)?.is_some() || repo.resolve(&format!("refs/remotes/origin/{name}")).is_ok())
-}
-
-/// A branch's name from a title, with a number after it if that is taken.
-fn free_name(caller: &Caller, title: &str) -> git::Result<String> {
-    let title: String = title.to_lowercase().chars().take(SLUG_LENGTH).collect();
-    let slug =
-        title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).join("-");
-    let stem = format!("briefdeck/{}", if slug.is_empty() { "work" } else { &slug });
-    let mut name = stem.clone();
-    let mut number = 1;
-    while is_taken(caller, &name)? {
-        number += 1;
-        name = format!("{stem}-{number}");
-    }
-    Ok(name)
 }

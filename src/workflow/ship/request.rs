@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::Outlet;
 use crate::forge::jira::{self, JiraClient};
 use crate::workflow::flow::{EarlyEnd, Flow, FlowResult};
 
@@ -31,7 +32,8 @@ impl<'a> Requested<'a> {
         }
     }
 
-    pub async fn read(self, flow: &Flow) -> FlowResult<ShipRequest> {
+    /// An issue is one of the repository that the pull request goes to, if there is to be one.
+    pub async fn read(self, flow: &Flow, outlet: Option<&Outlet>) -> FlowResult<ShipRequest> {
         let (title, parts, closes): (_, Vec<_>, _) = match self {
             Self::Words(text) => {
                 return Ok(ShipRequest { title: None, text: text.to_owned(), closes: None });
@@ -44,7 +46,8 @@ impl<'a> Requested<'a> {
                 (format!("{key} {}", fields.summary), parts, None)
             }
             Self::Github(number) => {
-                let github = flow.github()?;
+                let origin = flow.outlet()?;
+                let github = &outlet.unwrap_or(&origin).github;
                 let issue = github.issue(number).await?.filter(|issue| !issue.is_pull());
                 let missing = || EarlyEnd::Stop(format!("The repository has no issue #{number}."));
                 let issue = issue.ok_or_else(missing)?;
