@@ -67,9 +67,10 @@ fn branch_pattern<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error
 }
 
 /// Where approved work goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub enum Land {
+    #[default]
     #[serde(rename = "branch")]
     Branch,
     #[serde(rename = "pr")]

@@ -121,6 +121,8 @@ impl Task {
     /// Where an approval that does not say sends the work: the way that it, or the unlanded task
     /// that it is built on, has gone before, and otherwise by the `land` setting.
     pub fn way_out(&self, parent: Option<&Self>, setting: Land) -> Land {
+        // A workflow gathers its tasks on a branch of its own, whoever approves them.
+        let setting = if self.workflow.is_some() { Land::Branch } else { setting };
         let has_set_out = [self].into_iter().chain(parent).any(|task| task.destination.is_some());
         if has_set_out { Land::PullRequest } else { setting }
     }

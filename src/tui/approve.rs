@@ -3,10 +3,12 @@
 use itertools::Itertools;
 
 use super::badge;
+use super::command::Command;
 use super::deck::Deck;
 use super::message::{Approving, Call, Use};
 use super::overlay::{Confirm, Overlay, Purpose};
 use super::text::count;
+use crate::config::Land;
 use crate::task::{Action, Dossier, Task};
 
 /// An approval of the task's work as the interface now shows it.
@@ -15,19 +17,25 @@ pub fn of(task: &Task) -> Option<Approving> {
 }
 
 /// Asks for a yes or, where a single task needs one, for a reason.
-pub fn ask(chosen: &[Task], deck: &mut Deck) {
+pub fn ask(chosen: &[Task], land: Option<Land>, deck: &mut Deck) {
     if let [task] = chosen
         && task.allows(Action::Approve).is_err()
     {
-        return of(task).into_iter().for_each(|approving| deck.ask(Purpose::Reason(approving), ""));
+        let land = land.or(Some(way_out(task, deck)));
+        let approving = of(task).map(|approving| Approving { land, ..approving });
+        return approving
+            .into_iter()
+            .for_each(|approving| deck.ask(Purpose::Reason(approving), ""));
     }
     let tasks = with_those_beneath(chosen, deck);
     let Some(mut approving) = tasks.first().and_then(of) else { return };
     approving.along =
         tasks[1..].iter().filter_map(|task| Some((task.id, task.snapshot.clone()?))).collect();
 
-    let targets = tasks.iter().map(|task| &task.target).unique().join(" and ");
-    let title = format!("Land {} on {targets}?", tasks.iter().map(|task| task.id).join(", "));
+    approving.updates_pulls = tasks.iter().all(|task| task.open_pull().is_some());
+    approving.land = land.or(tasks.iter().map(|task| way_out(task, deck)).all_equal_value().ok());
+
+    let title = question(&approving, deck);
     let text = match tasks.as_slice() {
         [task] => format!("{}\n{}", task.title, standing(task)),
         _ => tasks
@@ -36,7 +44,7 @@ pub fn ask(chosen: &[Task], deck: &mut Deck) {
             .join("\n"),
     };
     let unchosen = tasks.iter().filter(|task| chosen.iter().all(|one| one.id != task.id));
-    let cautions = unchosen.map(|task| format!("{} lands too, since it lies beneath", task.id));
+    let cautions = unchosen.map(|task| format!("{} goes too, since it lies beneath", task.id));
     let clashes = tasks
         .iter()
         .tuple_combinations()
@@ -50,6 +58,53 @@ pub fn ask(chosen: &[Task], deck: &mut Deck) {
     deck.overlays.push(Overlay::Confirm(confirm));
     for task in &tasks {
         deck.call(Call::Show(task.id, Use::Approving));
+    }
+}
+
+/// The commands that would send the approval another way.
+pub fn other_ways(approving: &Approving) -> &'static [Command] {
+    match (approving.land, approving.draft) {
+        _ if approving.updates_pulls => &[],
+        (Some(Land::PullRequest), false) => &[Command::AsDraft, Command::AsLanding],
+        (Some(Land::PullRequest), true) => &[Command::AsPull, Command::AsLanding],
+        _ => &[Command::AsPull],
+    }
+}
+
+/// Asks the same question for the way that `command` chooses.
+pub fn redirect(mut confirm: Confirm, command: Command, deck: &mut Deck) {
+    if let Call::Approve(approving) = &mut confirm.call {
+        let is_landing = command == Command::AsLanding;
+        approving.land = Some(if is_landing { Land::Branch } else { Land::PullRequest });
+        approving.draft = command == Command::AsDraft;
+        confirm.title = question(approving, deck);
+    }
+    deck.overlays.push(Overlay::Confirm(confirm));
+}
+
+fn way_out(task: &Task, deck: &Deck) -> Land {
+    task.way_out(task.on.and_then(|parent| deck.tasks.get(&parent)), deck.survey.land)
+}
+
+fn question(approving: &Approving, deck: &Deck) -> String {
+    let ids = approving.tasks();
+    let tasks: Vec<_> = ids.iter().filter_map(|id| deck.tasks.get(id)).collect();
+    let which = ids.iter().join(", ");
+    let draft = if approving.draft { "draft " } else { "" };
+    match (approving.land, tasks.as_slice()) {
+        (None, _) => format!("Approve {which}, some as pull requests?"),
+        (Some(Land::Branch), _) => {
+            format!(
+                "Land {which} on {}?",
+                tasks.iter().map(|task| &task.target).unique().join(" and ")
+            )
+        }
+        (_, [task]) if let Some(pull) = task.open_pull() => {
+            format!("Push {which} to pull request {}?", pull.number)
+        }
+        (_, [_]) => format!("Open a {draft}pull request for {which}?"),
+        _ if approving.updates_pulls => format!("Push {which} to their pull requests?"),
+        _ => format!("Open {draft}pull requests for {which}?"),
     }
 }
 

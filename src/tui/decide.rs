@@ -9,6 +9,7 @@ use super::text::{self, Row};
 use super::theme::Theme;
 use super::{approve, badge};
 use crate::api::{Decision, Hint, Shown, Start, Steer};
+use crate::config::Land;
 use crate::task::{Action, HistoryEntry, LogFile, State, Task, TaskId};
 
 /// The commands that take each action of [`Task::allows`]. A search from either side takes the first.
@@ -35,6 +36,7 @@ const ACTIONS: &[(Action, Command)] = &[
     // One key does both, and asks for a reason where that is needed.
     (Action::Override, Command::Approve),
     (Action::Approve, Command::Approve),
+    (Action::Override, Command::Propose),
     (Action::AdoptGate, Command::AdoptGate),
     (Action::Cancel, Command::Cancel),
     (Action::Undo, Command::Revert),
@@ -109,7 +111,10 @@ pub fn run(command: Command, task: &Task, deck: &mut Deck) {
         (Command::RunApp, _) => {
             deck.ask(Purpose::RunApp(id), &deck.app_command.clone().unwrap_or_default())
         }
-        (Command::Approve, _) => approve::ask(std::slice::from_ref(task), deck),
+        (Command::Approve, _) => approve::ask(std::slice::from_ref(task), None, deck),
+        (Command::Propose, _) => {
+            approve::ask(std::slice::from_ref(task), Some(Land::PullRequest), deck)
+        }
         (Command::AdoptGate, _) => {
             deck.effects.extend(approve::of(task).map(Call::ReadGate).map(Effect::Call))
         }
@@ -135,6 +140,9 @@ pub fn run(command: Command, task: &Task, deck: &mut Deck) {
         (Command::Revise, _) => deck.ask_seeded(Purpose::Revise(id)),
         (Command::Cancel, _) => {
             let text = format!("{}\nIts work is kept, and shows in the Backlog.", task.title);
+            let left =
+                task.open_pull().map(|pull| format!(" Pull request {} stays open.", pull.number));
+            let text = text + &left.unwrap_or_default();
             deck.confirm(format!("Cancel {id}?"), text, Call::Decide(id, Decision::Cancel));
         }
         (Command::TakeOver, _) => {

@@ -12,7 +12,7 @@ use crate::api::{
     Options, Reading, Result, Shown, Span, Start, Steer, Tally, WatchEvent,
 };
 use crate::brief::Template;
-use crate::config::{Gate, Proposal};
+use crate::config::{Gate, Land, Proposal};
 use crate::task::{Finding, Oid, PassRate, Place, Task, TaskId, Workflow, WorkflowId};
 
 /// Everything but input that can change the interface.
@@ -106,6 +106,7 @@ pub struct Survey {
     pub configured: bool,
     /// The interface was started in a subfolder, where the known checks would mean something else.
     pub is_below_top: bool,
+    pub land: Land,
 }
 
 #[derive(Debug)]
@@ -181,6 +182,11 @@ pub struct Approving {
     pub gate: Option<Gate>,
     /// The tasks that land after it in the same batch, each with its snapshot.
     pub along: Vec<(TaskId, Oid)>,
+    /// With none, each task goes its own usual way.
+    pub land: Option<Land>,
+    pub draft: bool,
+    /// Each task has a pull request already, so there is no other way.
+    pub updates_pulls: bool,
 }
 
 impl Approving {

@@ -210,8 +210,6 @@ fn way_out(task: &Task, parent: Option<&Task>, caller: &Caller, consent: &Consen
         Consent { land: Some(land), .. } => *land,
         Consent { draft: true, .. } => Land::PullRequest,
         Consent { branch: Some(_), .. } => Land::Branch,
-        // A workflow gathers its tasks on a branch of its own, whoever approves them.
-        _ if task.workflow.is_some() => Land::Branch,
         _ => task.way_out(parent, caller.settings.land),
     };
     match (task.open_pull(), land) {

@@ -202,7 +202,8 @@ async fn note_new_base(
         let fork_point = destination.agreed.as_ref().map_or(&tip, |agreed| &agreed.fork_point);
         let must_move = !caller.repo.is_ancestor(fork_point, &tip)?;
         change.note(format!("Its pull request now goes onto {base}"));
-        if must_move && matches!(change.task.state(), State::Proposed { .. } | State::Review { .. }) {
+        if must_move && matches!(change.task.state(), State::Proposed { .. } | State::Review { .. })
+        {
             change.next = Phase::Update;
             change.apply(Event::Continue)?;
         }

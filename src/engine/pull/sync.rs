@@ -63,7 +63,10 @@ impl TaskWork {
         self.engine.repo.keep_snapshot(self.id.0, &head).await?;
         let last_pushed = task.pull.as_ref().map_or(&head, |pull| &pull.head);
         let theirs = repo.changes(last_pushed, &head)?;
-        let theirs = repo.changes(&fork_point, &head)?.into_iter().filter(|own| theirs.iter().any(|change| change.path == own.path));
+        let theirs = repo
+            .changes(&fork_point, &head)?
+            .into_iter()
+            .filter(|own| theirs.iter().any(|change| change.path == own.path));
         let theirs: Vec<_> = theirs.map(|change| change.path).collect();
         let transplant = Transplant { snapshot, from: &agreed.work, onto: &head, base: new_base };
         self.transplant(caller, workspace, transplant, |change| {

@@ -96,7 +96,7 @@ impl App {
             Command::Approve
                 if let marked @ [_, ..] = self.view().marked(&self.deck).as_slice() =>
             {
-                approve::ask(marked, &mut self.deck)
+                approve::ask(marked, None, &mut self.deck)
             }
             _ if acts_on_task(command) => self.run_on_task(command),
             _ => self.with_view(|view, deck| view.run(command, deck)),

@@ -275,7 +275,10 @@ impl App {
                     let name = badge::name(&task);
                     news.push(format!("Landed {name} on {} as {}", task.target, commit.short()));
                 }
-                (None, _) => {}
+                (None, _) => news.extend(
+                    task.open_pull()
+                        .map(|pull| format!("Proposed {} in {}", badge::name(&task), pull.url)),
+                ),
             }
         }
         match refusal {

@@ -17,6 +17,14 @@ pub fn check(overlay: &Overlay, command: Command) -> Availability {
         (Overlay::Confirm(confirm), Command::Reword) => {
             require(confirm.keys().contains(&command), "This has no one commit message to edit.")
         }
+        (Overlay::Confirm(confirm), Command::AsDraft)
+            if confirm.keys().contains(&Command::AsPull) =>
+        {
+            Ok(())
+        }
+        (Overlay::Confirm(confirm), Command::AsPull | Command::AsDraft | Command::AsLanding) => {
+            require(confirm.keys().contains(&command), "That is no other way for this to go.")
+        }
         // The drafted fix brief can go unread; the supervisor has it.
         (Overlay::Text(text_box), Command::Submit) if text_box.is_waiting() => require(
             matches!(text_box.purpose, Purpose::FixBrief(_)),
@@ -52,6 +60,10 @@ impl App {
                 log.next_failure(&mut self.deck.logs);
                 self.deck.overlays.push(Overlay::Log(log));
             }
+            (
+                Overlay::Confirm(confirm),
+                Command::AsPull | Command::AsDraft | Command::AsLanding,
+            ) => crate::tui::approve::redirect(confirm, command, &mut self.deck),
             (Overlay::Confirm(Confirm { call, .. }), Command::Yes) => self.deck.call(call),
             (Overlay::Confirm(Confirm { call: Call::Approve(approving), .. }), Command::Reword) => {
                 self.deck.ask_seeded(Purpose::CommitMessage(approving));

@@ -57,7 +57,7 @@ impl Overlay {
             Self::Text(text) if text.purpose.is_one_line() => vec![C::Submit, C::Leave],
             Self::Text(_) => vec![C::Submit, C::Leave, C::External, C::Undo],
             Self::Picker(_) => vec![C::Choose, C::Previous, C::Next, C::Close],
-            Self::Confirm(confirm) => confirm.keys().to_vec(),
+            Self::Confirm(confirm) => confirm.keys(),
             Self::Pager(_) => vec![C::Back, C::PageUp, C::PageDown, C::Top, C::Bottom, C::Search],
             Self::Log(_) => {
                 vec![C::Back, C::NextFailure, C::PageUp, C::PageDown, C::Top, C::Bottom, C::Search]
@@ -107,12 +107,13 @@ impl Overlay {
 
 impl Confirm {
     /// The answers to it. Only the landing of one task has a commit message to edit.
-    pub fn keys(&self) -> &'static [Command] {
-        use Command::{No, Reword, Yes};
-        match &self.call {
-            Call::Approve(approving) if approving.along.is_empty() => &[Yes, No, Reword],
-            _ => &[Yes, No],
+    pub fn keys(&self) -> Vec<Command> {
+        let mut keys = vec![Command::Yes, Command::No];
+        if let Call::Approve(approving) = &self.call {
+            keys.extend(super::approve::other_ways(approving));
+            keys.extend(approving.along.is_empty().then_some(Command::Reword));
         }
+        keys
     }
 
     fn draw(&self, canvas: &mut Canvas, screen: Rect) {
@@ -124,7 +125,7 @@ impl Confirm {
             rows.extend(text::bullet(text::span("! ", warning), caution, warning, room));
         }
 
-        rows.extend([text::Row::default(), canvas.hints(self.keys())]);
+        rows.extend([text::Row::default(), canvas.hints(&self.keys())]);
         let area = centred(canvas, screen, width, rows.len() as u16 + 2);
         let inside = window(canvas, area, Panel::new(&self.title, true));
         canvas.rows(inside, &rows);

@@ -6,6 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{centred, window};
 use crate::api::RulingKind;
+use crate::config::Land;
 use crate::task::{Comment, TaskId, WorkflowId};
 use crate::tui::briefs::SheetKey;
 use crate::tui::canvas::{Canvas, Panel};
@@ -80,6 +81,12 @@ impl Purpose {
             Self::Answer(task) => (format!("Answer {task}"), "The Worker goes on from your answer"),
             Self::Reason(Approving { task, gate: Some(gate), .. }) => {
                 (format!("Why land {task} unverified, under the gate {gate}?"), "Both are recorded")
+            }
+            Self::Reason(Approving { task, land: Some(Land::PullRequest), .. }) => {
+                (format!("Why propose {task} unverified?"), "The pull request shows your reason")
+            }
+            Self::CommitMessage(Approving { task, land: Some(Land::PullRequest), .. }) => {
+                (format!("Propose {task} with this message"), "")
             }
             Self::Reason(approving) => {
                 (format!("Why land {} unverified?", approving.task), "Your reason is recorded")

@@ -125,9 +125,9 @@ async fn make(client: &Client, call: Call) -> Result<Option<Message>> {
         }
         Call::Approve(approving) => {
             let tasks = approving.tasks();
-            let Approving { task, seen, reason, message, gate, along } = approving;
+            let Approving { task, seen, reason, message, gate, along, land, draft, .. } = approving;
             let seen = along.into_iter().chain([(task, seen)]).collect();
-            let consent = Consent { reason, message, seen, gate, ..Consent::default() };
+            let consent = Consent { reason, message, seen, gate, land, draft, branch: None };
             Message::Approved(client.approve(tasks, consent).await?)
         }
         Call::Seed(purpose) => Message::Seed(purpose.clone(), seed(client, purpose).await),

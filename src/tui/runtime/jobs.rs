@@ -152,7 +152,8 @@ async fn watch(client: Client, mut events: Events, sender: mpsc::Sender<Message>
 }
 
 pub fn survey(repo: &Repo) -> Survey {
-    Survey { proposal: proposal(repo), ..outline(repo) }
+    let land = crate::api::load_settings(repo.checkout(), repo.env()).map(|settings| settings.land);
+    Survey { proposal: proposal(repo), land: land.unwrap_or_default(), ..outline(repo) }
 }
 
 fn proposal(repo: &Repo) -> config::Proposal {
@@ -167,6 +168,7 @@ pub fn outline(repo: &Repo) -> Survey {
         branch: repo.current_branch().ok(),
         templates: crate::brief::templates(checkout),
         proposal: config::Proposal::default(),
+        land: config::Land::default(),
         is_below_top: !crate::api::current_folder(repo).is_empty(),
         configured: checkout.join(config::PATH).exists(),
     }
