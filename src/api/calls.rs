@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Annotation, Approval, BriefText, Cleaning, Client, Configured, Consent, Decision, Delegated,
-    Draft, Handover, HeldFolder, Options, Reading, Restored, Result, Shown, Span, Start, Steer,
+    Draft, Handover, HeldFolder, LaterBrief, Options, Reading, Restored, Result, Shown, Span,
+    Start, Steer,
 };
 use crate::task::{Finding, PassRate, Task, TaskId, Workflow, WorkflowId};
 
@@ -34,6 +35,8 @@ macro_rules! calls {
 calls! {
     /// Reads briefs and changes nothing. With `run`, it also tries their checks on the base.
     Check check(sources: Vec<BriefText>, options: Options, run: bool) -> Vec<Reading>;
+    /// Like `check`, for a task's later brief. A fix brief's checks are tried on the work.
+    CheckLater check_later(task: TaskId, kind: LaterBrief, text: String, run: bool) -> Vec<Reading>;
     /// Queues every brief, or none.
     Delegate delegate(sources: Vec<BriefText>, options: Options) -> Delegated;
     /// The unfinished tasks and the latest `finished` others, by number.
@@ -111,5 +114,10 @@ impl Client {
             tasks.iter().filter(|task| !task.state().is_finished() && task.open_pull().is_some());
         let ids: Vec<_> = followed.map(|task| task.id).collect();
         !ids.is_empty() && self.look_up_pulls(ids).await.is_ok()
+    }
+
+    /// The tasks that an update of them all is for.
+    pub async fn behind(&self) -> Result<Vec<TaskId>> {
+        Ok(self.status(0).await?.into_iter().filter(Task::is_behind).map(|task| task.id).collect())
     }
 }

@@ -25,7 +25,9 @@ pub use reply::{
     Approval, CommandRun, Delegated, Draft, Handover, HeldFolder, Overview, Reading, Restored,
     ScopeEntry, Shown, Span, WatchEvent,
 };
-pub use request::{Annotation, BriefText, Cleaning, Consent, Decision, Options, RulingKind, Steer};
+pub use request::{
+    Annotation, BriefText, Cleaning, Consent, Decision, LaterBrief, Options, RulingKind, Steer,
+};
 pub use settings::{load_settings, unknown_names};
 pub use workflow::{Batch, BatchName, Ship, Start};
 

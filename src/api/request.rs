@@ -110,6 +110,16 @@ pub enum Decision {
     },
     Cancel,
     Undo,
+    /// Takes up a cancelled or undone task where it stood.
+    Reopen,
+}
+
+/// A brief that is written for a task that exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LaterBrief {
+    Revision,
+    Fix,
 }
 
 /// Something said to a running agent. A message also reaches a task whose Worker is not running.

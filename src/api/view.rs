@@ -49,6 +49,7 @@ view!(TaskView of task: Task {
     verdict: Option<Verdict> = task.life.verdict,
     flags: &'a [Flag] = &task.flags,
     target: &'a str = &task.target,
+    target_moved: bool = task.is_behind(),
     base: Option<&'a Oid> = task.base.as_ref(),
     snapshot: Option<&'a Oid> = task.snapshot.as_ref(),
     commit: Option<&'a Oid> = landed_commit(task.state()),

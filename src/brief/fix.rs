@@ -2,6 +2,7 @@
 
 use minijinja::value::Serde;
 use serde::Serialize;
+use similar::{ChangeTag, TextDiff};
 
 use super::markup;
 
@@ -60,4 +61,11 @@ pub struct FixComment {
 /// Renders a fix brief as Markdown.
 pub fn fix(fix: &Fix) -> Result<String, minijinja::Error> {
     markup::environment()?.render_str(if fix.korean { KOREAN } else { ENGLISH }, Serde(fix))
+}
+
+/// The lines that a person has added to a drafted text, or changed in it.
+pub fn added_lines(drafted: &str, edited: &str) -> String {
+    let diff = TextDiff::from_lines(drafted, edited);
+    let added = diff.iter_all_changes().filter(|change| change.tag() == ChangeTag::Insert);
+    added.map(|change| change.value().to_owned()).collect()
 }

@@ -35,7 +35,7 @@ use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use blocks::NumberedLine;
-pub use fix::{Failure, Fix, FixComment, RedTest, fix};
+pub use fix::{Failure, Fix, FixComment, RedTest, added_lines, fix};
 pub use folder::quick_in;
 pub use foreign::request_for_briefs;
 pub use markup::{block, code_span, environment, quote};
@@ -80,6 +80,10 @@ pub struct Brief {
 }
 
 impl Brief {
+    pub fn has_checks(&self) -> bool {
+        !self.checks.is_empty() || !self.held_out.is_empty()
+    }
+
     /// Whether the brief is written in Korean, so that its fix brief should be.
     pub fn is_korean(&self) -> bool {
         let prose = regex!(r"(?s)```.*?```|`[^`]*`").replace_all(&self.worker_text, "");

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use clap_complete::Shell;
 
-use super::{briefs, decide, flows, house, init, log, look, schedule, show, wait};
+use super::{briefs, decide, diff, flows, house, init, log, look, schedule, show, wait};
 use crate::api::SUPERVISE;
 use crate::task::TaskId;
 
@@ -43,7 +43,7 @@ pub enum Verb {
     /// Show a task's evidence, its history and what to do next
     Show(show::ShowArgs),
     /// Print a task's work so far as a patch
-    Diff(One),
+    Diff(diff::DiffArgs),
     /// Print what a task's agents said and did
     Log(log::LogArgs),
     /// List what Workers noticed outside their scope, or dismiss some of it

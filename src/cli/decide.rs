@@ -83,7 +83,14 @@ pub enum Decide {
         note: Option<String>,
     },
     /// Merge the target's tip into a task, and have its Worker resolve the conflicts
-    Update(Several),
+    Update {
+        /// The tasks' numbers
+        #[arg(value_name = "ID", value_parser = task_id, required_unless_present = "all")]
+        ids: Vec<TaskId>,
+        /// Every task that waits for you and whose target has moved, paused and escalated ones too
+        #[arg(long, conflicts_with = "ids")]
+        all: bool,
+    },
     /// Say something to a task's Worker. After its turn, that is a follow-up and spends no attempt
     Message {
         #[command(flatten)]
@@ -131,6 +138,8 @@ pub enum Decide {
     Cancel(Several),
     /// Add a commit that reverts a landed task
     Undo(Several),
+    /// Take up a cancelled or undone task where it stood
+    Reopen(Several),
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -154,7 +163,15 @@ pub async fn run(command: Decide, client: &Client, out: &mut Out) -> Result<()> 
             return Err(become_program(client.exec(task.id, argv).await?));
         }
         Decide::Escalate(tasks) => (tasks.ids, Decision::Escalate),
-        Decide::Update(tasks) => (tasks.ids, Decision::Update),
+        Decide::Update { ids, all: false } => (ids, Decision::Update),
+        Decide::Update { all: true, .. } => {
+            let ids = client.behind().await?;
+            if ids.is_empty() {
+                out.aside("No task's target has moved.");
+            }
+            (ids, Decision::Update)
+        }
+        Decide::Reopen(tasks) => (tasks.ids, Decision::Reopen),
         Decide::Cancel(tasks) => (tasks.ids, Decision::Cancel),
         Decide::Undo(tasks) => (tasks.ids, Decision::Undo),
         Decide::Exam { task, test, ruling } => {

@@ -47,6 +47,7 @@ fn arguments(hint: &Hint) -> String {
         Action::AdoptGate => format!("approve {id} --adopt-gate"),
         Action::Retarget => format!("approve {id} --branch NAME"),
         Action::Cancel => format!("cancel {id}"),
+        Action::Reopen => format!("reopen {id}"),
         Action::Undo => format!("undo {id}"),
     }
 }

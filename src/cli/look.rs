@@ -1,25 +1,20 @@
-//! `status`, `diff` and `findings`.
-
-use std::io::{self, IsTerminal};
-use std::os::unix::process::ExitStatusExt;
+//! `status` and `findings`.
 
 use clap::Args;
 use itertools::Itertools;
-use serde::Serialize;
 
 use super::args::task_id;
 use super::out::Out;
 use super::tasks;
 use super::text::{self, Text, Tone};
 use crate::api::view::{self, TaskView};
-use crate::api::{Client, Error, Result, Span, Tally};
-use crate::git::{self, Change, FileDiff, Status};
+use crate::api::{Client, Result, Tally};
 use crate::task::{State, Task, TaskId, Workflow, WorkflowKind, WorkflowStatus};
 
 const RECENT: u32 = 20;
 
 const NEEDS_YOU: &str = "needs-you";
-const STATES: [&str; 11] = [
+const STATES: [&str; 12] = [
     NEEDS_YOU,
     "queued",
     "working",
@@ -30,6 +25,7 @@ const STATES: [&str; 11] = [
     "landing",
     "proposed",
     "landed",
+    "undone",
     "cancelled",
 ];
 
@@ -99,67 +95,6 @@ fn workflow_row(workflow: &Workflow, tasks: &[Task]) -> Option<Vec<Text>> {
     };
     let name = Tone::Strong.of(format!("{} {}", workflow.kind.name(), workflow.id));
     Some(vec![name, state, text::first_line(&workflow.title).into(), Tone::Quiet.of(detail)])
-}
-
-#[derive(Serialize)]
-struct ChangedFile {
-    path: String,
-    old_path: Option<String>,
-    status: Status,
-    binary: bool,
-    added: usize,
-    removed: usize,
-}
-
-pub async fn diff(client: &Client, id: TaskId, out: &mut Out) -> Result<()> {
-    let Span { base, new } = client.span(id).await?;
-    let reader = client.repo().reader()?;
-    if out.json {
-        let describe = |change| {
-            let FileDiff { binary, added, removed, .. } =
-                reader.hunks(&change, 0, Default::default())?;
-            let Change { path, old_path, status, .. } = change;
-            Ok(ChangedFile { path, old_path, status, binary, added, removed })
-        };
-        let files = reader.changes(&base, &new)?.into_iter().map(describe);
-        out.result(&files.collect::<Result<Vec<_>>>()?, Vec::new);
-        return Ok(());
-    }
-    if reader.tree_of(&base)? == reader.tree_of(&new)? {
-        out.aside(format!("{id} has changed nothing."));
-    } else if io::stdout().is_terminal() {
-        print_coloured(&reader.patch(&base, &new)?, out);
-    } else {
-        let status = client.repo().exact_patch(&base, &new).status().await;
-        let status = status.map_err(git::Error::Spawn)?;
-        if !status.success() && status.signal() != Some(libc::SIGPIPE) {
-            return Err(Error::refused(format!("git could not print the patch ({status}).")));
-        }
-    }
-    Ok(())
-}
-
-fn print_coloured(patch: &str, out: &mut Out) {
-    let mut in_header = false;
-    for line in patch.lines() {
-        in_header = line.starts_with("diff ") || (in_header && !line.starts_with('@'));
-        let tone = match line.bytes().next() {
-            _ if in_header => Tone::Strong,
-            Some(b'@') => Tone::Busy,
-            Some(b'+') => Tone::Good,
-            Some(b'-') => Tone::Bad,
-            _ => Tone::Plain,
-        };
-        // Controls, and marks that reverse the text's direction, are spelled out. Stripping or
-        // obeying them would hide part of the change from the person who approves it.
-        let spell = |c: char| match c {
-            '\t' => c.to_string(),
-            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => c.escape_default().to_string(),
-            _ if c.is_control() => c.escape_default().to_string(),
-            _ => c.to_string(),
-        };
-        out.line(tone.of(line.chars().map(spell).collect::<String>()));
-    }
 }
 
 #[derive(Args)]

@@ -4,6 +4,7 @@ mod args;
 mod briefs;
 mod decide;
 mod demo;
+mod diff;
 mod doctor;
 mod exam;
 mod flows;
@@ -78,7 +79,7 @@ async fn dispatch(command: Option<Verb>, out: &mut Out) -> Result<()> {
         Verb::Delegate(delegate) => delegate.run(&client()?, out).await,
         Verb::Status(status) => status.run(&client()?, out).await,
         Verb::Show(show) => show.run(&client()?, out).await,
-        Verb::Diff(task) => look::diff(&client()?, task.id, out).await,
+        Verb::Diff(diff) => diff.run(&client()?, out).await,
         Verb::Log(log) => log.run(&client()?, out).await,
         Verb::Findings(findings) => findings.run(&client()?, out).await,
         Verb::Wait(wait) => wait.run(&client()?, out).await,

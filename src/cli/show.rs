@@ -9,7 +9,7 @@ use super::tasks;
 use super::text::{self, Text, Tone};
 use crate::api::view::ShownView;
 use crate::api::{Client, Result, Shown};
-use crate::task::{Claim, Dossier, Evidence, FileStat, HistoryEntry, Task, dotted};
+use crate::task::{Claim, Dossier, Evidence, FileStat, Flag, HistoryEntry, Run, Task, dotted};
 
 #[derive(Args)]
 pub struct ShowArgs {
@@ -54,8 +54,8 @@ fn describe(shown: &Shown) -> Vec<Text> {
         let ticked = attempt.is_some_and(|attempt| attempt.ticked.contains(criterion));
         Text::from(if ticked { "[x] " } else { "[ ] " }) + criterion
     });
-    let flags = evidence.iter().flat_map(|evidence| &evidence.flags);
-    let notes = evidence.iter().flat_map(|evidence| &evidence.notes);
+    let flags = evidence.iter().flat_map(|evidence| Flag::grouped(&evidence.flags));
+    let notes = evidence.iter().flat_map(|evidence| Flag::grouped(&evidence.notes));
     let comments = attempt.iter().flat_map(|attempt| &attempt.comments);
     let sections = [
         (
@@ -144,7 +144,7 @@ fn claim(claim: &Claim) -> Vec<Text> {
     let mut lines = Vec::new();
     lines.extend(claim.timed_out.then(|| Tone::Doubt.of("It ran out of time.")));
     lines.extend(claim.incomplete.then(|| Tone::Doubt.of("The work is incomplete.")));
-    lines.extend(Some(claim.ending()).filter(|said| !said.is_empty()).map(Text::from));
+    lines.extend(Some(claim.abridged()).filter(|said| !said.is_empty()).map(Text::from));
     lines
 }
 
@@ -157,8 +157,9 @@ fn measured(evidence: &Evidence) -> Vec<Text> {
         let name = Text::from(text::first_line(&check.command))
             + Tone::Quiet.of(if check.held_out { " (held out)" } else { "" })
             + Tone::Doubt.of(if check.flaky { " (flaky)" } else { "" });
-        let runs =
-            columns.iter().map(|(_, runs)| runs[index].map(tasks::outcome).unwrap_or_default());
+        let runs = columns
+            .iter()
+            .map(|(name, runs)| runs[index].map(|run| cell(name, run)).unwrap_or_default());
         std::iter::once(name).chain(runs).collect()
     });
     let mut lines = match evidence.checks.is_empty() {
@@ -178,6 +179,11 @@ fn measured(evidence: &Evidence) -> Vec<Text> {
         }
     }
     lines
+}
+
+/// On the base, red is what one hopes for, so it has no colour of alarm.
+fn cell(column: &str, run: &Run) -> Text {
+    if column.ends_with("base") { Tone::Quiet.of(run.summary()) } else { tasks::outcome(run) }
 }
 
 /// The reviewers' remarks, under the numbers that `rule` takes.

@@ -98,7 +98,7 @@ fn details(task: &Task) -> Vec<String> {
     }
     match task.state() {
         State::Working { .. } => details.push(worked(task)),
-        State::Landed { commit, .. } => details.push(commit.short().to_owned()),
+        State::Landed { commit, undone_by: None } => details.push(commit.short().to_owned()),
         _ => {}
     }
     details.push(task.usage.to_string());
@@ -138,7 +138,9 @@ fn duration(seconds: u64) -> String {
 pub fn state(task: &Task) -> Text {
     let tone = match task.state() {
         State::Working { question: Some(_) } => return Tone::Doubt.of("◐ asks you"),
-        State::Queued { .. } | State::Cancelled => Tone::Quiet,
+        State::Queued { .. } | State::Cancelled | State::Landed { undone_by: Some(_), .. } => {
+            Tone::Quiet
+        }
         State::Working { .. } | State::Verifying | State::Landing => Tone::Busy,
         State::Paused { .. } => Tone::Doubt,
         State::Proposed { .. } if task.state().needs_person() => Tone::Doubt,

@@ -3,11 +3,14 @@
 use super::attempt::TaskRun;
 use super::board::TaskEdit;
 use super::lock::TaskGuard;
-use super::{Caller, Engine, fix};
-use crate::api::{Decision, Error, Handover, Result};
-use crate::brief;
+use super::{Caller, Engine, fix, reading};
+use crate::api::{Decision, Error, Handover, Reading, Result};
+use crate::brief::{self, Scope};
 use crate::git::{Change, Edit, PickedLines};
-use crate::task::{Action, Event, Oid, Phase, Refusal, State, Task, TaskId, count};
+use crate::syntax::pattern::Pattern;
+use crate::task::{
+    Action, Dossier, Event, FlagKind, Oid, Phase, Refusal, State, Task, TaskId, count,
+};
 
 /// Gives the Worker of a task that is not running something more to do.
 pub async fn follow_up(engine: &Engine, caller: &Caller, id: TaskId, text: String) -> Result<Task> {
@@ -35,15 +38,68 @@ pub async fn follow_up(engine: &Engine, caller: &Caller, id: TaskId, text: Strin
 }
 
 /// The paths that a person asks for join the scope, unless it allows everything already.
-pub fn widen_scope(change: &mut TaskEdit, text: &str) {
-    if change.brief.scope.is_empty() {
+pub fn widen_scope(dossier: &mut Dossier, text: &str) {
+    if dossier.brief.scope.is_empty() || text.trim().is_empty() {
         return;
     }
     for path in brief::read(&brief::quick(text, &[])).into_iter().flat_map(|asked| asked.scope) {
-        if !change.brief.scope.contains(&path) {
-            change.brief.scope.push(path);
+        if !dossier.brief.scope.contains(&path) && !is_taken_back(dossier, text, &path) {
+            dossier.brief.scope.push(path);
         }
     }
+}
+
+/// Whether the text names a flagged path to have its change undone, as in "Revert `billing.py`".
+/// The flag must then stand until that is done.
+fn is_taken_back(dossier: &Dossier, text: &str, path: &str) -> bool {
+    static AGAINST: Pattern = Pattern::new(
+        r"(?i)\b(?:revert|undo|restore|remove|delete|drop|back|alone|outside|out of|not|never|why)\b|n't|되돌|삭제|제거",
+    );
+    let named = Scope::new(&[path.to_owned()]);
+    let flags = dossier.evidence().into_iter().flat_map(|evidence| &evidence.flags);
+    let mut strays = flags.filter(|flag| flag.kind == FlagKind::Scope).flat_map(|flag| &flag.place);
+    let mut sentences = text.lines().flat_map(|line| line.split(". "));
+    strays.any(|place| named.names(&place.path))
+        && sentences.any(|sentence| sentence.contains(path) && AGAINST.is_in(sentence))
+}
+
+/// Takes up what a person has put in a fix brief: the paths in their own words and comments join
+/// the scope, and the commands under their "Done when" the checks. `edited` is the brief as they left it.
+pub fn take_up_fix(dossier: &mut Dossier, edited: Option<&str>, note: Option<&str>) -> Result<()> {
+    let own = match edited {
+        Some(edited) => brief::added_lines(&fix::from_evidence(dossier, None)?, edited),
+        None => String::new(),
+    };
+    let comments = dossier.attempt().into_iter().flat_map(|attempt| &attempt.comments);
+    let comments = Vec::from_iter(comments.map(|comment| comment.text.clone()));
+    for text in comments.iter().map(String::as_str).chain(note).chain([own.as_str()]) {
+        widen_scope(dossier, text);
+    }
+    let done_when = regex::regex!(r"(?im)^#+ *done when\b").find(&own);
+    let section = done_when.map(|heading| format!("# Fix\n\n{}", &own[heading.start()..]));
+    for check in section.iter().flat_map(|text| brief::read(text)).flat_map(|fix| fix.checks) {
+        if !dossier.brief.checks.contains(&check) {
+            dossier.brief.checks.push(check);
+        }
+    }
+    Ok(())
+}
+
+/// The scope and the checks that would hold after this fix brief, with the checks tried on the work.
+pub async fn read_fix_brief(
+    engine: &Engine,
+    caller: &Caller,
+    mut dossier: Dossier,
+    text: String,
+    run: bool,
+) -> Result<Reading> {
+    take_up_fix(&mut dossier, Some(&text), None)?;
+    let Dossier { task, mut brief, .. } = dossier;
+    let work = task.snapshot.ok_or_else(|| Error::not_allowed(task.id, &Refusal::NotStarted))?;
+    brief.problems.clear();
+    let entries = reading::scope_entries(engine, caller, &brief, &task.target, &work)?;
+    let trials = engine.run_at(caller, &work, if run { &brief.checks } else { &[] }).await?;
+    Ok(Reading { brief, path: None, entries, prompt: text, trials })
 }
 
 /// Verifies the work again, with `check` added to the brief's if one is given.

@@ -222,8 +222,7 @@ impl TaskRun {
         let baseline = baseline.finish();
         let brief = &dossier.brief;
         caller.repo.fetch_missing(&attempt.base, &attempt.snapshot).await?;
-        let has_checks = !brief.checks.is_empty() || !brief.held_out.is_empty();
-        let priority = if has_checks { Priority::Rerun } else { Priority::NoChecks };
+        let priority = if brief.has_checks() { Priority::Rerun } else { Priority::NoChecks };
         let tenant = engine.tenant(caller, Some(Subject::Task(guard.id)));
         let workspace = engine.pool.lend_for_checks(tenant, priority).await?;
         let worktree = engine.work(guard.id).files();
@@ -259,7 +258,14 @@ impl TaskRun {
         let mut recorded = Attempt::default();
         self.engine.board().change(id, |change| {
             let is_current = change.attempt().is_some();
-            let earlier = change.attempts.pop_if(|_| is_current).unwrap_or_default();
+            let mut earlier = change.attempts.pop_if(|_| is_current).unwrap_or_default();
+            // A file stays read for as long as it stays the same.
+            earlier.reviewed.retain(|path| {
+                let reader = self.caller.repo.reader();
+                reader
+                    .and_then(|reader| reader.is_same_at(&earlier.snapshot, &snapshot, path))
+                    .unwrap_or(false)
+            });
             recorded = match earlier.snapshot == snapshot {
                 true => earlier,
                 false => Attempt {
@@ -270,6 +276,7 @@ impl TaskRun {
                     claim: Claim { summary: earlier.claim.summary, ..Claim::default() },
                     strayed: earlier.strayed,
                     comments: earlier.comments,
+                    reviewed: earlier.reviewed,
                     ..Attempt::default()
                 },
             };

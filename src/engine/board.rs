@@ -133,6 +133,8 @@ impl Board {
             {
                 self.notifier.tell(caller, &task);
             }
+        } else {
+            self.open.insert(id, OpenTask::new(change.dossier, None));
         }
         self.announce(api::WatchEvent::Task(Box::new(task.clone())));
         self.wake();
@@ -228,9 +230,12 @@ impl TaskEdit {
         if task.state().name() != before {
             let detail = match task.state() {
                 State::Working { .. } => Some(format!("attempt {}", task.life.attempt)),
-                State::Landed { commit, .. } => {
+                State::Landed { commit, undone_by: None } => {
                     let branch = task.pull.as_ref().map_or(&task.target, |pull| &pull.base);
                     Some(format!("{} on {branch}", commit.short()))
+                }
+                State::Landed { undone_by: Some(revert), .. } => {
+                    Some(format!("reverted by {}", revert.short()))
                 }
                 State::Review { obstacle: None } | State::Escalated => {
                     task.life.verdict.map(|verdict| verdict.to_string())

@@ -2,7 +2,7 @@
 
 use super::board::TaskEdit;
 use super::lock::TaskGuard;
-use super::{Caller, Engine, amend, fix, landing, revise};
+use super::{Caller, Engine, amend, fix, landing, reopen, revise};
 use crate::api::{Decision, Error, Result};
 use crate::task::{Action, Event, Obstacle, PauseKind, Phase, Refusal, State, Task, TaskId};
 
@@ -34,6 +34,7 @@ impl Engine {
                 self.rule_on_test(caller, id, test, ruling).await
             }
             Decision::Cancel => self.cancel(id).await,
+            Decision::Reopen => Box::pin(reopen::reopen(self, caller, id)).await,
             Decision::Undo => landing::undo(self, caller, id).await,
         }
     }
@@ -110,6 +111,7 @@ impl Engine {
         };
         if matches!(dossier.task.state().obstacle(), Some(Obstacle::Conflict { .. })) {
             let edit = |change: &mut TaskEdit| {
+                amend::take_up_fix(change, brief.as_deref(), note.as_deref())?;
                 update(change, has_more.then(|| draft(change)).transpose()?)
             };
             return self.requeue(caller, id, (Action::Update, Event::Continue), edit).await;
@@ -118,7 +120,7 @@ impl Engine {
             let fix_brief = draft(change)?;
             change.task.hand_on_comments_in(&fix_brief);
             change.follow_ups = vec![fix_brief];
-            amend::widen_scope(change, note.as_deref().unwrap_or_default());
+            amend::take_up_fix(change, brief.as_deref(), note.as_deref())?;
             // A Worker can only mend what fails after merging once it has the merged code.
             change.next = if fails_merged(change) { Phase::Update } else { Phase::Work };
             change.note(match &note {

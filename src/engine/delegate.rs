@@ -5,8 +5,8 @@ use jiff::Timestamp;
 
 use super::after::Predecessor;
 use super::reading::{self, Candidate};
-use super::{Caller, Engine, schedule, unseen};
-use crate::api::{BriefText, CommandRun, Delegated, Error, Options, Reading, Result};
+use super::{Caller, Engine, amend, revise, schedule, unseen};
+use crate::api::{BriefText, CommandRun, Delegated, Error, LaterBrief, Options, Reading, Result};
 use crate::brief::{Brief, Severity};
 use crate::config::Gate;
 use crate::task::{Dossier, Life, Oid, Task, TaskId, WorkflowId};
@@ -91,7 +91,41 @@ impl Engine {
         run: bool,
     ) -> Result<Vec<Reading>> {
         let candidates = reading::read(self, caller, &sources, &options)?;
-        let target = reading::target(caller, &options);
+        self.readings(caller, candidates, reading::target(caller, &options), run).await
+    }
+
+    /// Like [`Self::check`], for a brief that would go to a task that exists.
+    pub async fn check_later(
+        &self,
+        caller: &Caller,
+        id: TaskId,
+        kind: LaterBrief,
+        text: String,
+        run: bool,
+    ) -> Result<Vec<Reading>> {
+        let dossier = self.board().dossier(id)?;
+        let mut readings = match kind {
+            LaterBrief::Fix => vec![amend::read_fix_brief(self, caller, dossier, text, run).await?],
+            LaterBrief::Revision => {
+                let candidates = revise::read(self, caller, &dossier, text, false)?;
+                let options = Options { branch: Some(dossier.task.target), ..Options::default() };
+                self.readings(caller, candidates, reading::target(caller, &options), run).await?
+            }
+        };
+        for entry in readings.iter_mut().flat_map(|reading| &mut reading.entries) {
+            // A task waits only for older ones, and only before its work has begun.
+            entry.waits_for.take_if(|other| *other >= id || kind == LaterBrief::Fix);
+        }
+        Ok(readings)
+    }
+
+    async fn readings(
+        &self,
+        caller: &Caller,
+        candidates: Vec<Candidate>,
+        target: Result<(String, Oid)>,
+        run: bool,
+    ) -> Result<Vec<Reading>> {
         let mut unseen = match &target {
             Ok((branch, tip)) => unseen::warnings(caller, branch, tip, &candidates).await,
             Err(_) => Vec::new(),

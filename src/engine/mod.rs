@@ -31,6 +31,7 @@ mod pull;
 mod query;
 mod reading;
 mod recovery;
+mod reopen;
 mod revise;
 mod running;
 mod schedule;
@@ -92,6 +93,8 @@ pub struct Engine {
     changed: watch::Sender<()>,
     pulse: Pulse,
     background: TaskTracker,
+    /// Finished tasks whose workspaces and snapshots are being put away.
+    retiring: TaskTracker,
 }
 
 impl Engine {
@@ -130,6 +133,7 @@ impl Engine {
             changed,
             pulse,
             background: TaskTracker::new(),
+            retiring: TaskTracker::new(),
         };
         recovery::take_stock(&engine)?;
         tokio::spawn(snapshots::record_late_edits(engine.clone(), found_late));

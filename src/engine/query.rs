@@ -1,5 +1,7 @@
 //! Looking at tasks, and waiting for them.
 
+use std::sync::MutexGuard;
+
 use jiff::ZonedDateTime;
 
 use super::board::{Board, OpenTask};
@@ -28,7 +30,7 @@ impl Engine {
 
     /// The unfinished tasks and the latest `finished` others, by number.
     pub fn status(&self, finished: u32) -> Result<Vec<Task>> {
-        let board = self.board();
+        let board = self.fresh_board();
         let mut tasks = board.store.finished(finished)?;
         tasks.extend(board.tasks().cloned());
         tasks.sort_unstable_by_key(|task| task.id);
@@ -36,7 +38,7 @@ impl Engine {
     }
 
     pub fn show(&self, id: TaskId) -> Result<Shown> {
-        let board = self.board();
+        let board = self.fresh_board();
         let dossier = board.dossier(id)?;
         let diagnosis = if *dossier.task.state() == State::Escalated {
             evidence::diagnose(&dossier)
@@ -44,6 +46,13 @@ impl Engine {
             Vec::new()
         };
         Ok(Shown { dossier, history: board.store.history(id)?, diagnosis })
+    }
+
+    /// The board, with what the user has done to the branches since it last changed.
+    fn fresh_board(&self) -> MutexGuard<'_, Board> {
+        let mut board = self.board();
+        board.notice_moved_targets(&self.repo);
+        board
     }
 
     pub fn fix_brief(&self, id: TaskId) -> Result<String> {

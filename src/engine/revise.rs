@@ -16,8 +16,7 @@ pub async fn revise(
 ) -> Result<Task> {
     let _guard = TaskGuard::for_action(engine, id, Action::Revise).await?;
     let old = engine.board().dossier(id)?;
-    let candidates =
-        reading::read_with(engine, caller, &[text.into()], |new| inherit(new, &old, tier_up))?;
+    let candidates = read(engine, caller, &old, text, tier_up)?;
     let [candidate] = candidates.as_slice() else {
         return Err(Error::input(
             "A task is revised with one brief. To split it, delegate the parts and cancel it.",
@@ -45,6 +44,17 @@ pub async fn revise(
         change.note("Revised");
         change.apply(Event::Revise)
     })
+}
+
+/// The briefs in a text, as the task would get them.
+pub fn read(
+    engine: &Engine,
+    caller: &Caller,
+    old: &Dossier,
+    text: String,
+    tier_up: bool,
+) -> Result<Vec<reading::Candidate>> {
+    reading::read_with(engine, caller, &[text.into()], |new| inherit(new, old, tier_up))
 }
 
 /// What the new brief does not choose stays as it was.

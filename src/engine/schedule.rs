@@ -48,6 +48,7 @@ pub(super) fn advance(engine: &Engine, board: &mut Board) -> Option<Timestamp> {
     }
     board.follow_parents();
     board.free_followers();
+    board.notice_moved_targets(&engine.repo);
     let mut load = board.lift_limits(Timestamp::now());
     let is_queued = |task: &&Task| matches!(task.state(), State::Queued { .. });
     for id in board.tasks().filter(is_queued).map(|task| task.id).collect::<Vec<_>>() {

@@ -30,9 +30,7 @@ impl Engine {
         };
         let missing = || Error::refused(format!("Task {id} has no such snapshot."));
         let snapshot = snapshot.ok_or_else(missing)?;
-        bring_back(self, &task, &snapshot).await?;
-        let fallback = caller.tip(&task.target).or_else(|_| caller.repo.resolve("HEAD"))?;
-        let commit = archive(self).restorable(&snapshot, &fallback).await?;
+        let commit = with_history(self, caller, &task, &snapshot).await?;
         caller.repo.create_branch(branch, &commit).await?;
         Ok(Restored { task: id, branch: branch.to_owned(), moved: commit != snapshot, commit })
     }
@@ -59,6 +57,10 @@ impl Engine {
 
 /// Takes a finished task's snapshots out of the user's refs.
 pub async fn put_away(engine: &Engine, id: TaskId) -> Result<()> {
+    // It may have been reopened since.
+    if engine.board().open.contains_key(&id) {
+        return Ok(());
+    }
     Ok(archive(engine).store(id.0).await?)
 }
 
@@ -80,6 +82,18 @@ pub async fn bring_back(engine: &Engine, task: &Task, snapshot: &Oid) -> Result<
         return Ok(());
     }
     Err(Error::refused(format!("The snapshots of task {} have been freed.", task.id)))
+}
+
+/// The snapshot or, if the history beneath it has been collected, its files on the target's tip.
+pub async fn with_history(
+    engine: &Engine,
+    caller: &Caller,
+    task: &Task,
+    snapshot: &Oid,
+) -> Result<Oid> {
+    bring_back(engine, task, snapshot).await?;
+    let fallback = caller.tip(&task.target).or_else(|_| caller.repo.resolve("HEAD"))?;
+    Ok(archive(engine).restorable(snapshot, &fallback).await?)
 }
 
 /// Records the edits that the pool finds in finished tasks' workspaces, and tells the person in the backlog.

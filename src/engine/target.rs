@@ -1,7 +1,11 @@
-//! A task's target, when the user has renamed or deleted it, or names another.
+//! A task's target, when the user has moved, renamed or deleted it, or names another.
 
+use itertools::Itertools;
+
+use super::board::Board;
 use super::{Caller, Engine};
 use crate::api::{Error, Hint, Result};
+use crate::git::Repo;
 use crate::task::{Action, Task, TaskId};
 
 impl Engine {
@@ -51,6 +55,28 @@ impl Engine {
                 let message = format!("The target of task {id}, `{}`, is gone.", task.target);
                 Err(Error::refused(message).hint(Hint::act(id, Action::Retarget, "land it there")))
             }
+        }
+    }
+}
+
+impl Board {
+    /// Finds out whose target has moved. Nothing watches the branches, so this is done whenever a
+    /// task changes or somebody looks.
+    pub(super) fn notice_moved_targets(&mut self, repo: &Repo) {
+        let waiting = self.tasks().filter(|task| task.follows_target());
+        let groups = waiting.into_group_map_by(|task| (&task.target, &task.base));
+        let Some(Ok(reader)) = (!groups.is_empty()).then(|| repo.reader()) else { return };
+        let mut news = Vec::new();
+        for ((target, base), tasks) in groups {
+            let tip = reader.tip(target).ok().flatten();
+            // By their files, since a landing that was undone leaves nothing to merge.
+            let trees = [&tip, base].map(|commit| reader.tree_of(commit.as_ref()?).ok());
+            let has_moved = matches!(trees, [Some(tip), Some(base)] if tip != base);
+            let outdated = tasks.into_iter().filter(|task| task.target_moved != has_moved);
+            news.extend(outdated.map(|task| (task.id, has_moved)));
+        }
+        for (id, has_moved) in news {
+            self.touch(id, |task| task.target_moved = has_moved);
         }
     }
 }

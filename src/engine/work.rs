@@ -69,7 +69,7 @@ impl TaskWork {
                 ));
             } else {
                 change.task.base = Some(base.clone());
-                change.outset = Some(Outset { base, history });
+                change.outset.get_or_insert(Outset { base, history });
             }
             change.task.worktree = Some(workspace.location());
             change.task.progress = None;
@@ -174,7 +174,9 @@ impl TaskWork {
     /// In the background, saves a finished task's work one last time, and only then returns its
     /// workspace to a pool of at most `max_idle`.
     pub fn retire(self, max_idle: Option<u32>) {
+        let retiring = self.engine.retiring.token();
         self.engine.clone().spawn_for(self.id, async move {
+            let _retiring = retiring;
             self.save().await?;
             if let Some(worktree) = self.files()
                 && !worktree.dirty_submodules().await?.is_empty()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use git2::{ErrorCode, Repository, RepositoryOpenFlags};
 
 use super::command::{Git, NETWORK_LIMIT};
-use super::diff::Change;
+use super::diff::{Change, Whitespace};
 use super::disk;
 use super::error::{At, Error, Result};
 use super::reader::Reader;
@@ -161,9 +161,21 @@ impl Repo {
 
     /// The command that prints a patch for `git apply`: exact in any encoding, with binary files,
     /// and of any size. [`Reader::patch`] is the one to show.
-    pub fn exact_patch(&self, base: &Oid, new: &Oid) -> tokio::process::Command {
+    pub fn exact_patch(
+        &self,
+        base: &Oid,
+        new: &Oid,
+        whitespace: Whitespace,
+        paths: &[String],
+    ) -> tokio::process::Command {
         let diff = ["diff-tree", "--binary", "--find-renames", base.as_str(), new.as_str()];
-        self.git().settings(["core.quotePath=false"]).args(diff).into_command()
+        self.git()
+            .settings(["core.quotePath=false"])
+            .args(diff)
+            .args((whitespace == Whitespace::Ignored).then_some("--ignore-all-space"))
+            .arg("--")
+            .args(paths.iter().map(|path| format!(":(top,literal){path}")))
+            .into_command()
     }
 
     pub(crate) fn remote(&self) -> Result<String> {

@@ -128,6 +128,33 @@ struct ReviseParams {
     tier_up: bool,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct MessageParams {
+    /// The task's number.
+    id: u32,
+    /// What to say.
+    text: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct DropParams {
+    /// The task's number.
+    id: u32,
+    /// Files or folders, from the top of the repository.
+    paths: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RerunParams {
+    /// The task's number.
+    id: u32,
+    /// A command to add to its checks.
+    check: Option<String>,
+}
+
 #[tool_router]
 impl Advisor {
     /// Shows how briefs would be read (scope, checks, overlap with other tasks, problems) and
@@ -225,6 +252,51 @@ impl Advisor {
     async fn cancel(&self, Parameters(TaskParams { id }): Parameters<TaskParams>) -> ToolResult {
         let task = self.client()?.decide(TaskId(id), Decision::Cancel).await?;
         Ok(words::list(&[task], "Its work is kept."))
+    }
+
+    /// Merges the target's tip into a task whose target has moved, and verifies it again. Its
+    /// Worker gets any conflicts, and no attempt is spent.
+    #[tool(annotations(destructive_hint = false))]
+    async fn update(&self, Parameters(TaskParams { id }): Parameters<TaskParams>) -> ToolResult {
+        self.decide(id, Decision::Update).await
+    }
+
+    /// Takes up a cancelled or undone task where it stood, with its brief and its work.
+    #[tool(annotations(destructive_hint = false))]
+    async fn reopen(&self, Parameters(TaskParams { id }): Parameters<TaskParams>) -> ToolResult {
+        self.decide(id, Decision::Reopen).await
+    }
+
+    /// Says something to a task's Worker. After its turn that is a follow-up, which spends no
+    /// attempt, and the paths that it asks for join the scope.
+    #[tool(annotations(destructive_hint = false))]
+    async fn message(
+        &self,
+        Parameters(MessageParams { id, text }): Parameters<MessageParams>,
+    ) -> ToolResult {
+        let client = self.client()?;
+        client.steer(TaskId(id), api::Steer::Message { text }).await?;
+        Ok(words::list(&[client.show(TaskId(id)).await?.dossier.task], words::WAIT_NEXT))
+    }
+
+    /// Takes files or folders out of a task's work and verifies the rest, with no turn of the Worker.
+    #[tool(name = "drop", annotations(destructive_hint = true))]
+    async fn drop_paths(
+        &self,
+        Parameters(DropParams { id, paths }): Parameters<DropParams>,
+    ) -> ToolResult {
+        self.decide(id, Decision::Drop { paths }).await
+    }
+
+    /// Runs a task's checks afresh, with one more if it is given, and no turn of the Worker.
+    #[tool(annotations(destructive_hint = false))]
+    async fn rerun(
+        &self,
+        Parameters(RerunParams { id, check }): Parameters<RerunParams>,
+    ) -> ToolResult {
+        let check = check.filter(|command| !command.trim().is_empty());
+        self.decide(id, check.map_or(Decision::Rerun, |command| Decision::AddCheck { command }))
+            .await
     }
 
     /// Lists what Workers noticed outside their scope and left alone: candidates for new briefs.

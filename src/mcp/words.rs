@@ -150,6 +150,10 @@ fn tool(hint: &Hint) -> Option<&'static str> {
         Action::Redelegate | Action::HandOn => Some("redelegate"),
         Action::Revise => Some("revise"),
         Action::Cancel => Some("cancel"),
+        Action::Message => Some("message"),
+        Action::Rerun => Some("rerun"),
+        Action::Update => Some("update"),
+        Action::Reopen => Some("reopen"),
         _ => None,
     }
 }

@@ -35,6 +35,9 @@ impl Store {
             };
             bare.life.state = match row.get::<_, String>(2)?.as_str() {
                 "landed" => State::Landed { commit: Oid::default(), undone_by: None },
+                "undone" => {
+                    State::Landed { commit: Oid::default(), undone_by: Some(Oid::default()) }
+                }
                 "cancelled" => State::Cancelled,
                 _ => State::default(),
             };

@@ -91,7 +91,7 @@ impl Store {
 
     /// The latest landed task with this title, or whose brief came from a file of this name.
     pub fn landed_named(&self, name: &str) -> Result<Option<TaskId>> {
-        let sql = "SELECT id FROM tasks WHERE state = 'landed' AND json_valid(dossier)
+        let sql = "SELECT id FROM tasks WHERE state IN ('landed', 'undone') AND json_valid(dossier)
                    AND EXISTS (SELECT 1 FROM json_each(dossier, '$.names') WHERE value = ?) ORDER BY id DESC LIMIT 1";
         Ok(self.rows(sql, [name], |row| Ok(TaskId(row.get(0)?)))?.pop())
     }

@@ -19,6 +19,9 @@ impl Supervisor {
             Request::Check { sources, options, run } => {
                 reply(engine.check(&caller()?, sources, options, run).await)
             }
+            Request::CheckLater { task, kind, text, run } => {
+                reply(engine.check_later(&caller()?, task, kind, text, run).await)
+            }
             Request::Delegate { sources, options } => {
                 reply(engine.delegate(&caller()?, sources, options, None).await)
             }

@@ -88,6 +88,7 @@ impl Supervisor {
             Request::Wait { .. }
             | Request::WaitWorkflow { .. }
             | Request::Check { .. }
+            | Request::CheckLater { .. }
             | Request::Configure => {
                 tokio::select! {
                     reply = self.dispatch(envelope) => answer(connection, reply).await,

@@ -35,7 +35,12 @@ impl Flag {
             if places.len() >= MANY {
                 members.iter().for_each(|at| is_taken[*at] = true);
                 let detail = of_many(&said, places.len(), folder);
-                lines.insert(members[0], Self { detail, ..flags[members[0]].clone() });
+                let first = &flags[members[0]];
+                let flag = Self { detail, ..first.clone() };
+                lines.insert(
+                    members[0],
+                    if folder.is_empty() { flag } else { flag.at(folder, None) },
+                );
             }
         }
         let lone = flags.iter().enumerate().filter(|(at, _)| !is_taken[*at]);

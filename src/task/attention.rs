@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Oid, State, Task, TaskId, Verdict, Workflow, WorkflowStatus, count, dotted};
+use super::{Flag, Oid, State, Task, TaskId, Verdict, Workflow, WorkflowStatus, count, dotted};
 
 /// Where a task or a workflow stands in the inbox, most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,13 +40,16 @@ impl Task {
         }
     }
 
-    /// How it stands to other tasks: `conflicts with #1, #4 · on #3`.
+    /// How it stands to other work: `conflicts with #1, #4 · on #3`, or `main has moved`.
     pub fn relations(&self) -> String {
         let clashes = &self.clashes.with;
         let conflicts =
             (!clashes.is_empty()).then(|| format!("conflicts with {}", clashes.iter().join(", ")));
         let parent = self.on.filter(|_| !self.state().is_finished());
-        dotted(conflicts.into_iter().chain(parent.map(|parent| format!("on {parent}"))))
+        let moved = self.is_behind().then(|| format!("{} has moved", self.target));
+        dotted(
+            [conflicts, parent.map(|parent| format!("on {parent}")), moved].into_iter().flatten(),
+        )
     }
 
     /// Why the work failed, if it did, such as `` `make test` fails ``.
@@ -71,7 +74,7 @@ impl Task {
 
     /// What is wrong with judged work or, if nothing is, its size.
     fn finding(&self) -> String {
-        let flag = self.flags.first().map(|flag| flag.detail.clone());
+        let flag = Flag::grouped(&self.flags).into_iter().next().map(|flag| flag.detail);
         self.failure().or(flag).unwrap_or_else(|| {
             format!("{}, {}", count(self.files_changed, "file"), count(self.lines_changed, "line"))
         })

@@ -15,6 +15,9 @@ pub struct Life {
     pub max_attempts: u32,
     /// Set only while it describes the work as it stands.
     pub verdict: Option<Verdict>,
+    /// Work in review is being verified again with no turn of the Worker, so a failure escalates nothing.
+    #[serde(default)]
+    pub is_rerun: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +49,7 @@ pub enum Event {
     Merge(Oid),
     Undo(Oid),
     Cancel,
+    Reopen,
 }
 
 /// Why an event cannot happen now. Each reads on from the task's number.
@@ -110,7 +114,14 @@ impl Default for Life {
 
 impl Life {
     pub fn new(max_attempts: u32) -> Self {
-        Self { state: State::default(), attempt: 1, failures: 0, max_attempts, verdict: None }
+        Self {
+            state: State::default(),
+            attempt: 1,
+            failures: 0,
+            max_attempts,
+            verdict: None,
+            is_rerun: false,
+        }
     }
 
     /// The number of the attempt whose failure would escalate the task.
@@ -125,7 +136,7 @@ impl Life {
             Working,
         };
         let to = |state| Self { state, ..self.clone() };
-        let unjudged = |state| Self { state, verdict: None, ..self.clone() };
+        let unjudged = |state| Self { state, verdict: None, is_rerun: false, ..self.clone() };
         let action = event.action();
         Ok(match (&self.state, event) {
             (Queued { .. }, Event::Wait(wait)) => to(Queued { waiting: Some(wait) }),
@@ -142,15 +153,15 @@ impl Life {
                 Event::Pause(pause),
             ) => unjudged(Paused { pause }),
             (Queued { .. } | Paused { .. }, Event::Resume) => to(State::default()),
-            (
-                Working { .. } | Paused { .. } | Review { .. } | Proposed { .. } | Escalated,
-                Event::Verify,
-            ) => unjudged(Verifying),
+            (Working { .. } | Paused { .. } | Escalated, Event::Verify) => unjudged(Verifying),
+            (Review { .. } | Proposed { .. }, Event::Verify) => {
+                Self { is_rerun: true, ..unjudged(Verifying) }
+            }
             (Verifying, Event::Judge(verdict)) => {
-                let spent = verdict.is_failure() && self.is_last();
+                let spent = verdict.is_failure() && self.is_last() && !self.is_rerun;
                 Self {
                     verdict: Some(verdict),
-                    ..to(if spent { Escalated } else { Review { obstacle: None } })
+                    ..unjudged(if spent { Escalated } else { Review { obstacle: None } })
                 }
             }
             (Review { .. } | Escalated, Event::Rejudge(verdict)) if self.verdict.is_some() => {
@@ -199,6 +210,9 @@ impl Life {
                 to(Landed { commit: commit.clone(), undone_by: Some(revert) })
             }
             (state, Event::Cancel) if !state.is_finished() => to(Cancelled),
+            (Cancelled | Landed { undone_by: Some(_), .. }, Event::Reopen) => {
+                unjudged(State::default())
+            }
             (state, _) => return Err(Refusal::wrong_state(state, action)),
         })
     }
@@ -230,6 +244,7 @@ impl Event {
             Self::Merge(_) => "merged",
             Self::Undo(_) => "undone",
             Self::Cancel => "cancelled",
+            Self::Reopen => "reopened",
         }
     }
 }

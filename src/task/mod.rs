@@ -68,6 +68,9 @@ pub struct Task {
     /// The pull request that its approval opened.
     #[serde(default)]
     pub pull: Option<PullRequest>,
+    /// As last noticed. See [`Task::is_behind`].
+    #[serde(default)]
+    pub target_moved: bool,
     pub snapshot: Option<Oid>,
     pub worktree: Option<PathBuf>,
     /// Tasks that must land first.

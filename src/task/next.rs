@@ -44,6 +44,7 @@ pub enum Action {
     Retarget,
     Cancel,
     Undo,
+    Reopen,
 }
 
 /// One row of a task's advice.
@@ -88,6 +89,7 @@ impl Task {
             Action::Diff => started,
             Action::Revise => follows(Event::Revise),
             Action::Cancel => follows(Event::Cancel),
+            Action::Reopen => follows(Event::Reopen),
             _ if is_damaged => Err(Refusal::Damaged),
             Action::Allow | Action::Deny => require(state.question().is_some(), Refusal::NotAsking),
             Action::Message => require(
@@ -148,10 +150,28 @@ impl Task {
                 Action::TakeOver.offered("finish it by hand"),
                 Action::Cancel.offered("end it and keep the work"),
             ],
-            State::Landed { .. } | State::Cancelled => Vec::new(),
+            State::Landed { .. } | State::Cancelled => {
+                vec![Action::Reopen.offered("take it up again where it stood")]
+            }
         };
+        if self.is_behind() && advice.iter().all(|row| row.action != Action::Update) {
+            advice.push(Action::Update.offered("bring it onto its target, which has moved"));
+        }
         advice.retain(|row| self.allows(row.action).is_ok());
         advice
+    }
+
+    /// Whether it waits for a person with work that an update would bring onto its target's tip.
+    pub fn follows_target(&self) -> bool {
+        let is_taken_over =
+            self.state().pause().is_some_and(|pause| pause.kind == PauseKind::TakenOver);
+        let has_other_base = self.on.is_some() || self.destination.is_some();
+        self.allows(Action::Update).is_ok() && !is_taken_over && !has_other_base
+    }
+
+    /// Whether its target has changed since the work began, or was last updated.
+    pub fn is_behind(&self) -> bool {
+        self.target_moved && self.follows_target()
     }
 
     /// The best action that needs exactly this.

@@ -2,7 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::{Check, Claim, Dossier, Evidence, PauseKind, Remark, Ruling, Run, State, Task, Usage};
+use super::{
+    Check, Claim, Dossier, Evidence, Flag, PauseKind, Remark, Ruling, Run, State, Task, Usage,
+};
 use crate::brief::code_span;
 
 /// `1 file`, `2 files`.
@@ -26,7 +28,8 @@ impl State {
             Self::Escalated => "↑",
             Self::Landing => "↓",
             Self::Proposed { .. } => "↗",
-            Self::Landed { .. } => "✓",
+            Self::Landed { undone_by: None, .. } => "✓",
+            Self::Landed { .. } => "↺",
             Self::Cancelled => "–",
         }
     }
@@ -127,15 +130,23 @@ impl Evidence {
 }
 
 impl Claim {
-    /// The end of what the Worker said. A `command` agent's report is mixed with all its output.
-    pub fn ending(&self) -> String {
+    /// What the Worker said or, if that is long, its first line and its end: a `command` agent's
+    /// report is mixed with all its output.
+    pub fn abridged(&self) -> String {
         const MOST_LINES: usize = 20;
         const MOST_BYTES: usize = 3000;
+        /// More lines than this are a log, whose first says nothing of the work.
+        const LONGEST_REPORT: usize = 200;
         let said = self.summary.trim();
         let by_lines = said.rmatch_indices('\n').nth(MOST_LINES - 1).map_or(0, |(at, _)| at + 1);
         match by_lines.max(said.ceil_char_boundary(said.len().saturating_sub(MOST_BYTES))) {
             0 => said.to_owned(),
-            start => format!("…\n{}", &said[start..]),
+            start if said.lines().count() > LONGEST_REPORT => format!("…\n{}", &said[start..]),
+            start => {
+                let first = said[..start].lines().next().unwrap_or_default();
+                let first = &first[..first.floor_char_boundary(MOST_BYTES / 10)];
+                format!("{first}\n…\n{}", &said[start..])
+            }
         }
     }
 }
@@ -181,7 +192,7 @@ impl Dossier {
         parts.extend(evidence.files.is_empty().then(|| "Nothing changed.".to_owned()));
         parts.extend((!evidence.checks.is_empty()).then(|| table(evidence)));
 
-        let claim = attempt.claim.ending();
+        let claim = attempt.claim.abridged();
         let claim = claim.lines().map(|line| format!("> {}", inline(line)));
         let criteria = self.brief.criteria.iter().map(|criterion| {
             let mark = if attempt.ticked.contains(criterion) { 'x' } else { ' ' };
@@ -199,8 +210,8 @@ impl Dossier {
         });
         let sections: [(_, Vec<_>); 8] = [
             ("The examiner's tests", exam.collect()),
-            ("Flags", evidence.flags.iter().map(bullet).collect()),
-            ("Notes", evidence.notes.iter().map(bullet).collect()),
+            ("Flags", Flag::grouped(&evidence.flags).iter().map(bullet).collect()),
+            ("Notes", Flag::grouped(&evidence.notes).iter().map(bullet).collect()),
             ("Review", attempt.remarks.iter().map(Remark::summary).map(bullet).collect()),
             ("Approved all the same, because", self.override_reason.iter().map(bullet).collect()),
             ("For a person to check", criteria.collect()),

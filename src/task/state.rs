@@ -56,7 +56,8 @@ impl State {
             Self::Escalated => "escalated",
             Self::Landing => "landing",
             Self::Proposed { .. } => "proposed",
-            Self::Landed { .. } => "landed",
+            Self::Landed { undone_by: None, .. } => "landed",
+            Self::Landed { .. } => "undone",
             Self::Cancelled => "cancelled",
         }
     }

@@ -42,7 +42,7 @@ pub fn parts(task: &Task, theme: &Theme) -> (&'static str, String, Style) {
         (State::Review { .. }, Some(verdict)) => {
             (verdict.symbol(), verdict.to_string(), theme.verdict(verdict))
         }
-        (State::Landed { undone_by: Some(_), .. }, _) => ("↺", "undone".into(), theme.muted),
+        (State::Landed { undone_by: Some(_), .. }, _) => plain(theme.muted),
         (State::Queued { .. } | State::Cancelled, _) => plain(theme.muted),
         (State::Working { .. } | State::Verifying | State::Landing, _) => plain(theme.accent),
         (State::Paused { .. } | State::Review { .. }, _) => plain(theme.warning),

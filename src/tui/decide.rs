@@ -1,7 +1,9 @@
 //! The commands that act on a task, whichever screen it is on.
 
+use itertools::Itertools;
+
 use super::command::{Availability, Command, Keymap, require};
-use super::deck::Deck;
+use super::deck::{Deck, News};
 use super::log::LogSource;
 use super::message::{Approving, Call, Effect, Use, Visit};
 use super::overlay::{Overlay, Pager, Pick, Picker, PickerRow, Purpose};
@@ -40,6 +42,7 @@ const ACTIONS: &[(Action, Command)] = &[
     (Action::AdoptGate, Command::AdoptGate),
     (Action::Cancel, Command::Cancel),
     (Action::Undo, Command::Revert),
+    (Action::Reopen, Command::Reopen),
 ];
 
 pub fn action_of(command: Command) -> Option<Action> {
@@ -130,6 +133,12 @@ pub fn run(command: Command, task: &Task, deck: &mut Deck) {
             );
             deck.confirm(format!("Update {id}?"), text, Call::Decide(id, Decision::Update));
         }
+        (Command::UpdateAll, _) => deck.call(Call::FindBehind),
+        (Command::Reopen, _) => {
+            let text = "Work that was handed in is verified again, and a Worker that was cut short goes on.";
+            let text = format!("{}\n{text}", task.title);
+            deck.confirm(format!("Reopen {id}?"), text, Call::Decide(id, Decision::Reopen));
+        }
         (Command::Revert, _) => {
             let text = format!("{}\nA revert commit is added to its branch.", badge::name(task));
             deck.confirm(format!("Undo {id}?"), text, Call::Decide(id, Decision::Undo));
@@ -154,6 +163,18 @@ pub fn run(command: Command, task: &Task, deck: &mut Deck) {
         (Command::Logs, _) => deck.call(Call::Show(id, Use::Logs)),
         _ => {}
     }
+}
+
+/// Asks before updating the tasks whose targets have moved.
+pub fn update_all(ids: Vec<TaskId>, deck: &mut Deck) {
+    if ids.is_empty() {
+        return deck.say(News::Plain, "No task's target has moved.");
+    }
+    let text = format!(
+        "{}\nEach gets its target's tip. Its Worker gets any conflicts, and goes on if it was paused. No attempt is spent.",
+        ids.iter().join(", ")
+    );
+    deck.confirm(format!("Update {}?", text::count(ids.len(), "task")), text, Call::Update(ids));
 }
 
 /// Opens the fix brief, on the Advisor's draft if there is one.

@@ -51,6 +51,8 @@ pub struct Deck {
     pub survey: Survey,
     /// What starts the app: as last typed, or else from the settings.
     pub app_command: Option<String>,
+    /// The repository's files, to complete paths from, while a brief is being written.
+    pub files: Vec<String>,
     pub logs: Logs,
     pub search: Option<Query>,
     /// The last is on top, and takes the keys.
@@ -129,12 +131,19 @@ impl Deck {
     pub fn ask(&mut self, purpose: Purpose, seed: &str) {
         let mut text_box = TextBox::waiting(purpose);
         text_box.seed(seed, &self.unsent);
-        self.overlays.push(Overlay::Text(Box::new(text_box)));
+        self.open_box(text_box);
     }
 
     /// Opens a text box whose seed the supervisor has.
     pub fn ask_seeded(&mut self, purpose: Purpose) {
-        self.overlays.push(Overlay::Text(Box::new(TextBox::waiting(purpose.clone()))));
+        self.open_box(TextBox::waiting(purpose.clone()));
         self.call(Call::Seed(purpose));
+    }
+
+    fn open_box(&mut self, text_box: TextBox) {
+        if text_box.purpose.later_brief().is_some() {
+            self.read(Read::Files);
+        }
+        self.overlays.push(Overlay::Text(Box::new(text_box)));
     }
 }

@@ -9,7 +9,7 @@ use super::theme::Theme;
 use super::{diff, log};
 use crate::api::{
     Annotation, Approval, BriefText, Configured, Decision, Delegated, Draft, Error, Handover,
-    Options, Reading, Result, Shown, Span, Start, Steer, Tally, WatchEvent,
+    LaterBrief, Options, Reading, Result, Shown, Span, Start, Steer, Tally, WatchEvent,
 };
 use crate::brief::Template;
 use crate::config::{Gate, Land, Proposal};
@@ -45,6 +45,12 @@ pub enum Message {
         tried: bool,
         readings: Result<Vec<Reading>>,
     },
+    /// The same, for the brief in a text box.
+    ReadLater {
+        text: String,
+        tried: bool,
+        readings: Result<Vec<Reading>>,
+    },
     Delegated(Vec<SheetKey>, Result<Delegated>),
     Shown(Use, Box<Shown>),
     Span(TaskId, Result<Span>),
@@ -58,6 +64,8 @@ pub enum Message {
     Handover(TaskId, Handover),
     /// The workspace is ready for a visit.
     Visiting(TaskId, Visit, Handover),
+    /// These tasks' targets have moved.
+    Behind(Vec<TaskId>),
     Started(Box<Workflow>),
     Backlog {
         findings: Vec<Finding>,
@@ -144,6 +152,12 @@ pub enum Call {
         run: bool,
     },
     Delegate(Vec<(Option<SheetKey>, BriefText)>, Options),
+    CheckLater {
+        task: TaskId,
+        kind: LaterBrief,
+        text: String,
+        run: bool,
+    },
     /// A one-line job and its checks.
     Quick(String, Vec<String>, Options),
     Configure,
@@ -159,6 +173,9 @@ pub enum Call {
     Steer(TaskId, Steer),
     Annotate(TaskId, Annotation),
     Review(TaskId),
+    /// Asks which tasks' targets have moved.
+    FindBehind,
+    Update(Vec<TaskId>),
     TakeOver(TaskId),
     Visit(TaskId, Visit),
     Backlog {

@@ -184,6 +184,6 @@ fn attempt_evidence(attempt: &Attempt) -> Option<Value> {
         "verdict": attempt.verdict(),
         "files": evidence.files.iter().map(|file| &file.path).collect::<Vec<_>>(),
         "facts": facts,
-        "claim": attempt.claim.ending(),
+        "claim": attempt.claim.abridged(),
     }))
 }

@@ -29,6 +29,7 @@ mod plan;
 mod pull;
 mod replies;
 mod repositories;
+mod review;
 mod roles;
 mod schedule;
 mod scheduling;

@@ -60,7 +60,7 @@ fn an_advisor_has_every_tool_but_approval() {
     let names: Vec<_> = tools.iter().map(|tool| tool["name"].as_str().unwrap()).collect();
     assert_eq!(
         names.join(" "),
-        "cancel check delegate diff findings redelegate revise show status wait"
+        "cancel check delegate diff drop findings message redelegate reopen rerun revise show status update wait"
     );
     let refused =
         advisor.reply("tools/call", &json!({ "name": "approve", "arguments": { "id": 1 } }));
@@ -155,4 +155,22 @@ fn outside_a_repository_each_tool_says_so() {
     let world = World::empty();
     let said = Advisor::connect(&world).call("status", json!({})).unwrap_err();
     assert_has(&said, &["not in a git repository"]);
+}
+
+#[test]
+fn an_advisor_amends_updates_and_reopens_work() {
+    let world = World::new();
+    let mut advisor = Advisor::connect(&world);
+    world.attempt(&world.brief("fix", &format!("{RIGHT}; touch extra.sh"), &[SOURCE], &["true"]));
+    let mut after = |tool, arguments| {
+        advisor.call(tool, arguments).unwrap();
+        advisor.call("wait", json!({ "id": 1 })).unwrap()
+    };
+    assert_has(&after("drop", json!({ "id": 1, "paths": ["extra.sh"] })), &["unproven"]);
+    assert_has(&after("rerun", json!({ "id": 1, "check": CHECK })), &["verified"]);
+    assert_has(&after("message", json!({ "id": 1, "text": "Add `extra.sh`." })), &["verified"]);
+    assert_has(&after("cancel", json!({ "id": 1 })), &["cancelled"]);
+    world.sh("touch rates; git add rates; git commit -qm Rates");
+    assert_has(&after("reopen", json!({ "id": 1 })), &["verified", "main has moved"]);
+    assert!(!after("update", json!({ "id": 1 })).contains("has moved"));
 }

@@ -114,14 +114,11 @@ impl LandingBatch<'_> {
         let Some(first) = self.members.first() else { return Ok(None) };
         let gate = LandingGate::of(&self.caller, &first.dossier, &tip).await?;
         let subject = Some(Subject::Task(first.guard.id));
-        let workspace = self
-            .engine
-            .pool
-            .lend_for_checks(
-                self.engine.tenant(&gate.imposed_on(&self.caller), subject),
-                Priority::Immediate,
-            )
-            .await?;
+        let tenant = self.engine.tenant(&gate.imposed_on(&self.caller), subject);
+        let has_checks = !tenant.settings.gate.is_empty()
+            || self.members.iter().any(|member| member.dossier.brief.has_checks());
+        let priority = if has_checks { Priority::Immediate } else { Priority::NoChecks };
+        let workspace = self.engine.pool.lend_for_checks(tenant, priority).await?;
         let stack = self.stack(&workspace, tip).await?;
         if self.members.is_empty() {
             return Ok(None);

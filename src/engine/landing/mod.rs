@@ -161,7 +161,10 @@ impl Engine {
         let gate = consent.gate.clone().unwrap_or_else(|| dossier.gate.clone());
         let mut board = self.board();
         let has_won = |rival: &&Task| {
-            matches!(rival.state(), State::Landing | State::Proposed { .. } | State::Landed { .. })
+            matches!(
+                rival.state(),
+                State::Landing | State::Proposed { .. } | State::Landed { undone_by: None, .. }
+            )
         };
         if let Some(rival) = board.runners(&dossier.task).iter().find(has_won) {
             return Err(Error::refused(format!(

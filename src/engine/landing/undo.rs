@@ -55,10 +55,7 @@ pub async fn undo(engine: &Engine, caller: &Caller, id: TaskId) -> Result<Task> 
         Some(revert) => revert,
         None => revert(engine, caller, &dossier.task, &commit, &stop).await?,
     };
-    engine.board().change(id, |change| {
-        change.note(format!("Undone by {}", revert.short()));
-        change.apply(Event::Undo(revert))
-    })
+    engine.board().apply(id, Event::Undo(revert))
 }
 
 async fn revert(

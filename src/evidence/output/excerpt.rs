@@ -59,12 +59,20 @@ pub fn most_telling_first(excerpt: &str) -> Vec<(usize, &str)> {
     let first = first.unwrap_or(last);
     let ends_it = |(at, line): &&(usize, &str)| *at > first + 1 && HEADLINE.is_in(line);
     let second = lines.iter().find(ends_it).map_or(last, |(at, _)| *at);
+    // A long value stands on the line below its label.
+    let labels =
+        lines.iter().filter(|(_, line)| COMPARED.is_in(line) && line.ends_with([':', '-']));
+    let values = Vec::from_iter(labels.map(|(at, _)| at + 1));
     lines.sort_by_cached_key(|&(at, line)| {
         let is_of_first = (first..second).contains(&at);
         let weight = match line {
             _ if at == first => 0,
             _ if !line.contains(char::is_alphanumeric) && line != GAP => 6,
-            _ if is_of_first && (is_failure(line) || COMPARED.is_in(line)) => 1,
+            _ if is_of_first
+                && (is_failure(line) || COMPARED.is_in(line) || values.contains(&at)) =>
+            {
+                1
+            }
             _ if at == last => 2,
             _ if is_of_first && at <= first + CLOSE => 3,
             _ if at > first && HEADLINE.is_in(line) => 4,
@@ -93,10 +101,9 @@ struct TapGroup {
 impl TapGroup {
     /// Takes the next line up. Returns whether it names a group in which all passed.
     fn ends_all_green(&mut self, line: &str) -> bool {
-        self.has_passed |= line.starts_with("ok ");
+        self.has_passed = line.starts_with("ok ") || self.has_passed && line.starts_with("# ");
         self.has_failed |= line.starts_with("not ok ");
-        let group = line.starts_with("# ").then(|| std::mem::take(self));
-        group.is_some_and(|group| group.has_passed && !group.has_failed)
+        line.starts_with("# ") && !std::mem::take(&mut self.has_failed) && self.has_passed
     }
 }
 

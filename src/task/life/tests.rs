@@ -91,7 +91,7 @@ proptest! {
             let Ok(next) = life.after(event.clone()) else { continue };
             prop_assert!(next.failures < max_attempts && next.failures < next.attempt);
             if life.state.is_finished() {
-                prop_assert_eq!(next.state.name(), life.state.name());
+                prop_assert_eq!(std::mem::discriminant(&next.state), std::mem::discriminant(&life.state));
             }
             if next.state == State::Landing {
                 let Event::Approve { overridden } = event else { panic!("{event:?} began a landing") };

@@ -97,6 +97,12 @@ impl App {
             (Some(Overlay::Text(text)), _) if submits && text.purpose.is_one_line() => {
                 self.attempt(Command::Submit);
             }
+            (Some(Overlay::Text(_)), _) => {
+                if let Some(Overlay::Text(mut text_box)) = self.deck.overlays.pop() {
+                    text_box.key(key, &self.deck);
+                    self.deck.overlays.push(Overlay::Text(text_box));
+                }
+            }
             (Some(overlay), _) => overlay.edit(|editor| editor.key(key)),
             (None, Screen::Workers) => self.screens.workers.type_key(key, &mut self.deck),
             (None, _) => self.screens.briefs.type_key(key, &mut self.deck),

@@ -55,7 +55,7 @@ impl App {
             Message::Configured(configured) => self.configured(&configured),
             Message::Elsewhere(tallies) => deck.elsewhere = tallies,
             Message::Repositories(tallies) => self.offer_repositories(tallies),
-            Message::Files(files) => screens.briefs.files = files,
+            Message::Files(files) => deck.files = files,
             Message::Themes(themes) => {
                 let entry = |(name, theme)| PickerRow::new(name, "", Pick::Theme(Box::new(theme)));
                 deck.overlays.push(Picker::open("Theme", themes.into_iter().map(entry).collect()));
@@ -69,6 +69,11 @@ impl App {
             Message::Saved(key, result) => screens.briefs.sheets.saved(key, result, deck),
             Message::Read { key, text, tried, readings } => {
                 screens.briefs.sheets.read(key, &text, tried, readings)
+            }
+            Message::ReadLater { text, tried, readings } => {
+                if let Some(Overlay::Text(text_box)) = deck.overlays.first_mut() {
+                    text_box.read(&text, tried, readings);
+                }
             }
             Message::Delegated(keys, result) => self.delegated(&keys, result),
             Message::Shown(purpose, shown) => self.shown(purpose, &shown),
@@ -92,6 +97,7 @@ impl App {
             Message::Visiting(task, visit, handover) => {
                 deck.effects.push(Effect::Visit(task, visit, handover))
             }
+            Message::Behind(tasks) => decide::update_all(tasks, deck),
             Message::Started(workflow) => self.started(*workflow),
             Message::Backlog { findings, history, rates } => {
                 screens.backlog.receive(findings, history, rates)
@@ -165,7 +171,6 @@ impl App {
 
     fn task(&mut self, task: Task) {
         let before = if task.state().is_finished() {
-            self.screens.backlog.outdate();
             self.deck.ended.insert(task.id, task.clone());
             self.deck.tasks.remove(&task.id)
         } else {
@@ -173,6 +178,8 @@ impl App {
             self.deck.tasks.insert(task.id, task.clone())
         };
         if before.is_none() || task.state().is_finished() {
+            // A task that is reopened leaves the history.
+            self.screens.backlog.outdate();
             self.screens.briefs.sheets.outdate();
         }
         let moved = before.is_none_or(|before| before.state() != task.state());
@@ -320,6 +327,7 @@ fn decided(decision: &Decision, task: &Task) -> String {
         Decision::Update => format!("is being updated from {}", task.target),
         Decision::Revise { .. } => "starts again with the revised brief".into(),
         Decision::Resume { .. } => "goes on".into(),
+        Decision::Reopen => "is open again".into(),
         Decision::Undo => "is undone".into(),
         Decision::Escalate | Decision::Cancel => format!("is {}", task.state().name()),
     };

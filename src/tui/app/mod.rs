@@ -15,6 +15,7 @@ use super::command::Keymap;
 use super::deck::{Deck, Screen};
 use super::inbox::{self, Inbox};
 use super::message::{Call, Effect, Message, Read, Survey};
+use super::overlay::Overlay;
 use super::theme::Theme;
 use super::verify::Verify;
 use super::view::View;
@@ -131,6 +132,11 @@ impl App {
 
     fn sync(&mut self) {
         self.with_view(|view, deck| view.sync(deck));
+        if let Some(Overlay::Text(text_box)) = self.deck.overlays.last_mut()
+            && let Some(call) = text_box.refresh()
+        {
+            self.deck.call(call);
+        }
     }
 
     fn go(&mut self, screen: Screen) {

@@ -25,16 +25,7 @@ pub fn check(overlay: &Overlay, command: Command) -> Availability {
         (Overlay::Confirm(confirm), Command::AsPull | Command::AsDraft | Command::AsLanding) => {
             require(confirm.keys().contains(&command), "That is no other way for this to go.")
         }
-        // The drafted fix brief can go unread; the supervisor has it.
-        (Overlay::Text(text_box), Command::Submit) if text_box.is_waiting() => require(
-            matches!(text_box.purpose, Purpose::FixBrief(_)),
-            "The text is still on its way.",
-        ),
-        (Overlay::Text(text_box), Command::Submit) => require(
-            text_box.purpose.may_be_empty() || !text_box.editor.text().trim().is_empty(),
-            "Write something first.",
-        ),
-        (Overlay::Text(text_box), _) => text_box.editor.check(command),
+        (Overlay::Text(text_box), _) => text_box.check(command),
         (Overlay::Log(log), Command::NextFailure) => {
             require(log.has_failures(), "This is not the output of a run that failed.")
         }
@@ -50,7 +41,13 @@ impl App {
         let Some(overlay) = self.deck.overlays.pop() else { return };
         match (overlay, command) {
             (Overlay::Text(text_box), Command::Submit) => self.submit(*text_box),
-            (overlay @ Overlay::Text(_), Command::Leave) => self.deck.put_aside(overlay),
+            (overlay @ Overlay::Text(_), Command::Leave | Command::Done) => {
+                self.deck.put_aside(overlay)
+            }
+            (Overlay::Text(mut text_box), _) => {
+                let over_it = text_box.run(command, &mut self.deck);
+                self.deck.overlays.extend([Overlay::Text(text_box)].into_iter().chain(over_it));
+            }
             (Overlay::Picker(picker), Command::Choose) => {
                 let Some(chosen) = picker.chosen() else { return };
                 self.choose(&chosen.label, chosen.choice.clone());
@@ -121,7 +118,7 @@ impl App {
     }
 
     fn submit(&mut self, text_box: TextBox) {
-        let whole = text_box.editor.text();
+        let whole = text_box.editing.editor.text();
         let unseeded = text_box.is_waiting();
         let text = whole.trim().to_owned();
         let purpose = text_box.purpose.clone();

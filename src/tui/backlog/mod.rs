@@ -105,6 +105,7 @@ impl View for Backlog {
             C::Dossier,
             C::Logs,
             C::Revert,
+            C::Reopen,
             C::Ship,
             if self.list.get().is_some() { C::Search } else { C::New },
         ]

@@ -22,11 +22,12 @@ pub struct Completion {
 
 impl Completion {
     /// The completions for what follows an open backtick, which are offered unasked.
-    pub fn in_backticks(editor: &Editor, files: &[String], deck: &Deck) -> Option<Self> {
+    pub fn in_backticks(editor: &Editor, deck: &Deck) -> Option<Self> {
         let (before, _) = editor.around_cursor();
         let open = before.matches('`').count() % 2 == 1 && !before.contains("``");
         let typed = before.rsplit('`').next().filter(|_| open)?;
         let checks = deck.survey.proposal.checks.as_slice();
+        let files = deck.files.as_slice();
         let (checks, files, typed) = match typed.rsplit_once(' ') {
             Some(_) if checks.iter().any(|check| check.starts_with(typed)) => {
                 (checks, &[][..], typed)
@@ -41,12 +42,12 @@ impl Completion {
     }
 
     /// The completions for the word before the cursor, when the person asks for them.
-    pub fn anywhere(editor: &Editor, files: &[String], deck: &Deck) -> Option<Self> {
+    pub fn anywhere(editor: &Editor, deck: &Deck) -> Option<Self> {
         let (before, _) = editor.around_cursor();
         let word = before.rsplit([' ', '`']).next()?;
         let bare = before.matches('`').count() % 2 == 0;
         let checks = if in_checks(editor) { deck.survey.proposal.checks.as_slice() } else { &[] };
-        Self::new(word, checks, files, bare)
+        Self::new(word, checks, &deck.files, bare)
     }
 
     fn new(typed: &str, checks: &[String], files: &[String], bare: bool) -> Option<Self> {

@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use super::{Briefs, BriefsItem, LIST, PAGE, READING, SheetKey, proposes, reading};
+use super::{Briefs, BriefsItem, LIST, PAGE, READING, Sheet, SheetKey, proposes};
 use crate::api::Reading;
 use crate::tui::area::{Divide, share};
 use crate::tui::canvas::{Canvas, Hotspot, Listed, Panel};
@@ -53,13 +53,10 @@ impl Briefs {
         if let Some(sheet) = self.sheets.get(key) {
             canvas.target(reading, Hotspot::Panel(READING));
             let inside = canvas.panel(reading, Panel::new("As the Worker will get it", false));
-            let rows = reading::rows(sheet, canvas, inside.width.into());
+            let rows = reading_with_ways(sheet, canvas, inside.width.into());
             canvas.scrolled(inside, &rows, &mut self.list.scrolled.reading);
         }
-        let completion = self.editing.as_ref().and_then(|editing| editing.completion.as_ref());
-        if let Some((completion, cursor)) = completion.zip(canvas.traces.cursor) {
-            completion.draw(canvas, cursor, area);
-        }
+        self.editing.iter().for_each(|editing| editing.draw_completion(canvas, area));
     }
 
     fn draw_list(&mut self, canvas: &mut Canvas, area: Rect, deck: &Deck) {
@@ -117,6 +114,17 @@ impl Briefs {
         editing.editor.draw(canvas, inside);
         editing.editor.tint_markdown(canvas);
     }
+}
+
+/// A draft's reading, with the keys that mend what it finds.
+fn reading_with_ways(sheet: &Sheet, canvas: &Canvas, width: usize) -> Vec<Row> {
+    let accept = (!sheet.suggestions().is_empty())
+        .then(|| canvas.way(Command::AcceptSuggestion, "make a check of a suggestion", width));
+    let convert = sheet
+        .is_foreign()
+        .then(|| canvas.way(Command::Convert, "have the Advisor turn it into briefs", width));
+    let sections = accept.into_iter().chain([sheet.live.rows(canvas, width)]).chain(convert);
+    Vec::from_iter(sections.filter(|section| !section.is_empty())).join(&Row::default())
 }
 
 /// Draws the proposed `setup` and `gate` at the foot of `area`, and returns the rest of it.

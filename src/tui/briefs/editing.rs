@@ -1,9 +1,11 @@
-//! Editing a draft: sections, pasting and completion.
+//! Editing a brief: sections, pasting and completion.
 
 use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::layout::Rect;
 
 use super::complete::Completion;
 use super::{Briefs, SheetKey};
+use crate::tui::canvas::Canvas;
 use crate::tui::command::Command;
 use crate::tui::deck::Deck;
 use crate::tui::editor::{Editor, typed};
@@ -17,6 +19,37 @@ pub struct Editing {
 }
 
 impl Editing {
+    pub fn new(editor: Editor) -> Self {
+        Self { editor, completion: None }
+    }
+
+    pub fn key(&mut self, key: KeyEvent, deck: &Deck) {
+        self.editor.key(key);
+        let typing = matches!(key.code, KeyCode::Char(_) | KeyCode::Backspace);
+        self.completion = typing.then(|| Completion::in_backticks(&self.editor, deck)).flatten();
+    }
+
+    pub fn run(&mut self, command: Command, deck: &mut Deck) {
+        match (command, self.completion.take()) {
+            (Command::Next | Command::Previous, Some(mut completion)) => {
+                completion.step(command == Command::Next);
+                self.completion = Some(completion);
+            }
+            (Command::Choose, Some(completion)) => completion.apply(&mut self.editor),
+            (Command::Complete, _) => self.completion = Completion::anywhere(&self.editor, deck),
+            (Command::NextSection, _) => self.jump_section(true),
+            (Command::PreviousSection, _) => self.jump_section(false),
+            _ => self.editor.run(command, &mut deck.effects),
+        }
+    }
+
+    /// Draws the choices, if there are any, over all else that is `within` this area.
+    pub fn draw_completion(&self, canvas: &mut Canvas, within: Rect) {
+        if let Some((completion, cursor)) = self.completion.as_ref().zip(canvas.traces.cursor) {
+            completion.draw(canvas, cursor, within);
+        }
+    }
+
     /// Goes to where one would type in the next or the previous section.
     fn jump_section(&mut self, forward: bool) {
         let lines = self.editor.lines();
@@ -43,7 +76,7 @@ impl Briefs {
         let Some(sheet) = self.sheet().filter(|sheet| !sheet.delegating) else { return };
         let mut editor = Editor::new(&sheet.text);
         editor.jump(sheet.text.lines().position(is_heading).unwrap_or(0), usize::MAX);
-        self.editing = Some(Editing { editor, completion: None });
+        self.editing = Some(Editing::new(editor));
         deck.read(Read::Files);
     }
 
@@ -52,7 +85,7 @@ impl Briefs {
         if self.editing.take().is_some() {
             let untouched = self.sheet().filter(|sheet| sheet.untouched).map(|sheet| sheet.key);
             self.sheets.remove(untouched.as_slice());
-            self.files = Vec::new();
+            deck.files = Vec::new();
         }
         self.sheets.save(deck);
     }
@@ -79,12 +112,7 @@ impl Briefs {
     }
 
     pub fn type_key(&mut self, key: KeyEvent, deck: &mut Deck) {
-        self.change(deck, |editing, _| editing.editor.key(key));
-        if let Some(editing) = &mut self.editing {
-            let typing = matches!(key.code, KeyCode::Char(_) | KeyCode::Backspace);
-            let completion = || Completion::in_backticks(&editing.editor, &self.files, deck);
-            editing.completion = typing.then(completion).flatten();
-        }
+        self.change(deck, |editing, deck| editing.key(key, deck));
     }
 
     /// Outside the editor only a whole brief is taken, as a new draft. Returns whether it was.
@@ -112,24 +140,10 @@ impl Briefs {
     }
 
     pub(super) fn run_in_editor(&mut self, command: Command, deck: &mut Deck) {
-        let Some(editing) = &mut self.editing else { return };
-        let completion = editing.completion.take();
-        match (command, completion) {
-            (Command::Next | Command::Previous, Some(mut completion)) => {
-                completion.step(command == Command::Next);
-                editing.completion = Some(completion);
-            }
-            (Command::Choose, Some(completion)) => {
-                self.change(deck, |editing, _| completion.apply(&mut editing.editor));
-            }
-            (Command::Complete, _) => {
-                editing.completion = Completion::anywhere(&editing.editor, &self.files, deck);
-            }
-            (Command::NextSection, _) => editing.jump_section(true),
-            (Command::PreviousSection, _) => editing.jump_section(false),
-            (Command::Save, _) => self.sheets.save(deck),
-            (Command::Done | Command::Leave, _) => self.finish(deck),
-            _ => self.change(deck, |editing, deck| editing.editor.run(command, &mut deck.effects)),
+        match command {
+            Command::Save => self.sheets.save(deck),
+            Command::Done | Command::Leave => self.finish(deck),
+            _ => self.change(deck, |editing, deck| editing.run(command, deck)),
         }
     }
 }

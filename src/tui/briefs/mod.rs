@@ -8,7 +8,8 @@ mod sheets;
 
 use ratatui::layout::Rect;
 
-use editing::Editing;
+pub use editing::Editing;
+pub use reading::LiveReading;
 pub use sheets::SheetKey;
 use sheets::{Sheet, Sheets};
 
@@ -16,7 +17,7 @@ use super::canvas::{Canvas, Hotspot};
 use super::command::{Availability, Command, KeyScope, require};
 use super::deck::{Deck, News};
 use super::message::Call;
-use super::overlay::{Pager, Pick, Picker, PickerRow, Purpose};
+use super::overlay::{Pick, Picker, PickerRow, Purpose};
 use super::selection::Selection;
 use super::text::Query;
 use super::view::View;
@@ -46,8 +47,6 @@ struct Scrolled {
 #[derive(Default)]
 pub struct Briefs {
     pub sheets: Sheets,
-    /// The repository's files, to complete paths from.
-    pub files: Vec<String>,
     list: Selection<BriefsItem, Scrolled>,
     editing: Option<Editing>,
     height: u16,
@@ -114,12 +113,6 @@ impl Briefs {
         .unwrap_or_default()
     }
 
-    fn show_prompt(&self, deck: &mut Deck) {
-        let readings = self.sheet().into_iter().flat_map(Sheet::readings);
-        let prompts: Vec<_> = readings.map(|reading| reading.prompt.as_str()).collect();
-        deck.overlays.push(Pager::markdown("The exact prompt", prompts.join("\n---\n\n")));
-    }
-
     /// Accepts the only suggestion, or lets the person choose among several.
     fn offer_suggestions(&mut self, key: SheetKey, deck: &mut Deck) {
         let suggestions = self.sheet().map(Sheet::suggestions).unwrap_or_default();
@@ -164,7 +157,7 @@ impl Briefs {
                 deck.call(Call::Start(Start::Plan { text }));
             }
             Command::TryChecks => self.sheets.try_checks(key, deck),
-            Command::Prompt => self.show_prompt(deck),
+            Command::Prompt => deck.overlays.extend(self.sheet().map(|sheet| sheet.live.prompt())),
             Command::Discard => {
                 let title = self.title(BriefsItem::Sheet(key), deck);
                 let text = format!("{title}\nIts text is put aside, not deleted.");
@@ -258,11 +251,7 @@ impl View for Briefs {
                 require(!sheet?.suggestions().is_empty(), "No command is suggested.")?
             }
             C::Convert => require(!sheet?.untouched, "The draft is still empty.")?,
-            C::TryChecks => require(!sheet?.trying, "Its checks are running.")?,
-            C::Prompt => require(
-                sheet?.readings().iter().any(|reading| !reading.prompt.is_empty()),
-                "There is no prompt until the brief can be read.",
-            )?,
+            C::TryChecks | C::Prompt => sheet?.live.check(command)?,
             C::Configure => require(proposes(deck), "There is no set-up to propose.")?,
             _ => {}
         }

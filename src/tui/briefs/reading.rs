@@ -1,24 +1,83 @@
-//! A draft as the Worker will get it.
+//! A brief as the Worker will get it.
 
 use ratatui::style::Style;
 
-use super::Sheet;
-use crate::api::Reading;
+use crate::api::{CommandRun, Reading, Result};
 use crate::brief::{Severity, Suggestion};
 use crate::evidence;
 use crate::task::Outcome;
 use crate::tui::canvas::Canvas;
-use crate::tui::command::Command;
+use crate::tui::command::{Availability, Command, require};
 use crate::tui::decide;
+use crate::tui::overlay::{Overlay, Pager};
 use crate::tui::text::{self, Row, row, span};
 use crate::tui::theme::Theme;
 
 /// How many lines of its output a failed trial shows.
 const FAILURE_LINES: usize = 3;
 
-pub fn rows(sheet: &Sheet, canvas: &Canvas, width: usize) -> Vec<Row> {
+/// How a brief reads while it is written, and how its checks went when they were tried.
+#[derive(Default)]
+pub struct LiveReading {
+    /// The text that `reading` is of.
+    pub text: String,
+    reading: Option<Result<Vec<Reading>>>,
+    trials: Vec<CommandRun>,
+    pub trying: bool,
+    /// Its checks are tried on a task's work, and not on the base.
+    pub is_of_fix: bool,
+}
+
+impl LiveReading {
+    pub fn readings(&self) -> &[Reading] {
+        self.reading.as_ref().and_then(|reading| reading.as_deref().ok()).unwrap_or_default()
+    }
+
+    pub fn show(&mut self, text: &str, readings: Result<Vec<Reading>>) {
+        self.text = text.into();
+        self.reading = Some(readings);
+    }
+
+    pub fn start_trial(&mut self) {
+        self.trying = true;
+        self.trials.clear();
+    }
+
+    pub fn end_trial(&mut self, readings: &Result<Vec<Reading>>) {
+        self.trying = false;
+        self.trials =
+            readings.iter().flatten().flat_map(|reading| reading.trials.clone()).collect();
+    }
+
+    pub fn check(&self, command: Command) -> Availability {
+        let has_prompt = || self.readings().iter().any(|reading| !reading.prompt.is_empty());
+        match command {
+            Command::TryChecks => require(!self.trying, "Its checks are running."),
+            Command::Prompt => {
+                require(has_prompt(), "There is no prompt until the brief can be read.")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn prompt(&self) -> Overlay {
+        let prompts: Vec<_> =
+            self.readings().iter().map(|reading| reading.prompt.as_str()).collect();
+        Pager::markdown("The exact prompt", prompts.join("\n---\n\n"))
+    }
+
+    pub fn rows(&self, canvas: &Canvas, width: usize) -> Vec<Row> {
+        rows(self, canvas, width)
+    }
+
+    fn tried_on(&self) -> &'static str {
+        if self.is_of_fix { "on the work" } else { "on the base" }
+    }
+}
+
+fn rows(live: &LiveReading, canvas: &Canvas, width: usize) -> Vec<Row> {
     let theme = &canvas.theme;
-    let readings = match &sheet.reading {
+    let readings = match &live.reading {
         None => {
             let waiting = "Its scope, checks and problems show here as you write.";
             return text::prose(waiting, theme.muted, width);
@@ -47,24 +106,19 @@ pub fn rows(sheet: &Sheet, canvas: &Canvas, width: usize) -> Vec<Row> {
             titled("Scope", scope(reading, theme, width), theme),
             listed("Out of scope", "– ", &brief.out_of_scope),
             listed("After", "↳ ", &brief.after),
-            titled("Checks", checks(sheet, &brief.checks, theme, width), theme),
-            titled("Held out", checks(sheet, &brief.held_out, theme, width), theme),
+            titled("Checks", checks(live, &brief.checks, theme, width), theme),
+            titled("Held out", checks(live, &brief.held_out, theme, width), theme),
             titled("Suggested", suggestions(reading, theme, width), theme),
             listed("For you to judge", "□ ", &brief.criteria),
         ]);
     }
     let has_checks = readings.iter().any(|reading| !reading.brief.checks.is_empty());
-    if has_checks && sheet.trials.is_empty() && !sheet.trying {
-        sections.push(canvas.way(Command::TryChecks, "try the checks on the base", width));
-    }
-    if !sheet.suggestions().is_empty() {
-        sections.insert(
-            0,
-            canvas.way(Command::AcceptSuggestion, "make a check of a suggestion", width),
-        );
-    }
-    if sheet.is_foreign() {
-        sections.push(canvas.way(Command::Convert, "have the Advisor turn it into briefs", width));
+    if has_checks && live.trials.is_empty() && !live.trying {
+        sections.push(canvas.way(
+            Command::TryChecks,
+            &format!("try the checks {}", live.tried_on()),
+            width,
+        ));
     }
     sections.retain(|section| !section.is_empty());
     sections.join(&Row::default())
@@ -120,18 +174,19 @@ fn scope(reading: &Reading, theme: &Theme, width: usize) -> Vec<Row> {
     rows
 }
 
-fn checks(sheet: &Sheet, commands: &[String], theme: &Theme, width: usize) -> Vec<Row> {
+fn checks(live: &LiveReading, commands: &[String], theme: &Theme, width: usize) -> Vec<Row> {
     let mut rows = Vec::new();
     for command in commands {
         let run =
-            sheet.trials.iter().find(|trial| trial.command == *command).map(|trial| &trial.run);
+            live.trials.iter().find(|trial| trial.command == *command).map(|trial| &trial.run);
         let mark = match run {
             Some(run) => span(&format!("{} ", run.outcome.symbol()), theme.outcome(run.outcome)),
-            None => span(if sheet.trying { "… " } else { "$ " }, theme.muted),
+            None => span(if live.trying { "… " } else { "$ " }, theme.muted),
         };
         rows.extend(text::bullet(mark, command, Style::new(), width));
         let Some(run) = run else { continue };
         let meaning = match run.outcome {
+            outcome if live.is_of_fix => format!("{outcome} on the work"),
             Outcome::Passed => "green on the base already".into(),
             Outcome::Failed { .. } => "red on the base, so it can prove the work".into(),
             outcome => format!("{outcome} on the base"),

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::api::{BriefText, CommandRun, Draft, Options, Reading, Result};
+use super::LiveReading;
+use crate::api::{BriefText, Draft, Options, Reading, Result};
 use crate::tui::deck::{Deck, News};
 use crate::tui::editor::typed;
 use crate::tui::markdown::is_heading;
@@ -25,19 +26,15 @@ pub struct Sheet {
     pub untouched: bool,
     /// It names a brief that must land first.
     pub follows: bool,
-    pub reading: Option<Result<Vec<Reading>>>,
-    pub trials: Vec<CommandRun>,
-    pub trying: bool,
+    pub live: LiveReading,
     pub delegating: bool,
     /// What its file held when that was last read or written.
     confirmed: String,
     /// What its file will hold once the saves are through, unless another program writes to it.
     stored: String,
-    /// The text that `reading` is of.
-    read_text: String,
     unsaved: bool,
     saves_out: u32,
-    /// `reading` is up to date, or has been asked for.
+    /// `live` is up to date, or has been asked for.
     read: bool,
 }
 
@@ -56,12 +53,12 @@ impl Sheet {
     }
 
     pub fn readings(&self) -> &[Reading] {
-        self.reading.as_ref().and_then(|reading| reading.as_deref().ok()).unwrap_or_default()
+        self.live.readings()
     }
 
     /// Each suggested command with its line, unless the text has changed since it was read.
     pub fn suggestions(&self) -> Vec<(usize, &str)> {
-        let current = self.readings().iter().filter(|_| self.read_text == self.text);
+        let current = self.readings().iter().filter(|_| self.live.text == self.text);
         current.flat_map(|reading| reading.brief.suggestions()).collect()
     }
 
@@ -204,8 +201,7 @@ impl Sheets {
 
     pub fn try_checks(&mut self, key: SheetKey, deck: &mut Deck) {
         if let Some(sheet) = self.get_mut(key) {
-            sheet.trying = true;
-            sheet.trials.clear();
+            sheet.live.start_trial();
             deck.call(Call::Check { key, source: sheet.source(), run: true });
         }
     }
@@ -213,15 +209,11 @@ impl Sheets {
     pub fn read(&mut self, key: SheetKey, text: &str, tried: bool, readings: Result<Vec<Reading>>) {
         let Some(sheet) = self.get_mut(key) else { return };
         if tried {
-            sheet.trying = false;
-            sheet.trials =
-                readings.iter().flatten().flat_map(|reading| reading.trials.clone()).collect();
+            sheet.live.end_trial(&readings);
         }
         if sheet.text == text {
-            sheet.follows =
-                readings.iter().flatten().any(|reading| !reading.brief.after.is_empty());
-            sheet.reading = Some(readings);
-            sheet.read_text = text.into();
+            sheet.live.show(text, readings);
+            sheet.follows = sheet.readings().iter().any(|reading| !reading.brief.after.is_empty());
         }
     }
 

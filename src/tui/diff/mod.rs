@@ -294,10 +294,7 @@ impl DiffView {
     }
 
     pub fn go_to(&mut self, place: &Place) -> bool {
-        let named = |change: &Change| {
-            change.path == place.path || change.old_path.as_ref() == Some(&place.path)
-        };
-        let file = self.changes().iter().position(named);
+        let file = self.changes().iter().position(|change| change.is_within(&place.path));
         if let Some(file) = file {
             self.anchor = None;
             self.jump(Spot { file, row: 0 }, Some(Goal::Place(place.clone())));

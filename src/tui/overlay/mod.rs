@@ -43,7 +43,7 @@ pub struct Confirm {
 impl Overlay {
     pub fn scopes(&self) -> &'static [KeyScope] {
         match self {
-            Self::Text(_) => &[KeyScope::Text],
+            Self::Text(text) => text.scopes(),
             Self::Picker(_) => &[KeyScope::Choosing],
             Self::Confirm(_) => &[KeyScope::Asking],
             Self::Pager(_) => &[KeyScope::Moving, KeyScope::Everywhere],
@@ -54,8 +54,7 @@ impl Overlay {
     pub fn hints(&self) -> Vec<Command> {
         use Command as C;
         match self {
-            Self::Text(text) if text.purpose.is_one_line() => vec![C::Submit, C::Leave],
-            Self::Text(_) => vec![C::Submit, C::Leave, C::External, C::Undo],
+            Self::Text(text) => text.hints(),
             Self::Picker(_) => vec![C::Choose, C::Previous, C::Next, C::Close],
             Self::Confirm(confirm) => confirm.keys(),
             Self::Pager(_) => vec![C::Back, C::PageUp, C::PageDown, C::Top, C::Bottom, C::Search],
@@ -68,7 +67,10 @@ impl Overlay {
     /// Changes the text that is being typed, which starts a picker's list afresh.
     pub fn edit(&mut self, change: impl FnOnce(&mut Editor)) {
         match self {
-            Self::Text(text) => change(&mut text.editor),
+            Self::Text(text) => {
+                text.editing.completion = None;
+                change(&mut text.editing.editor);
+            }
             Self::Picker(picker) => {
                 picker.selected = 0;
                 change(&mut picker.query);
@@ -79,7 +81,7 @@ impl Overlay {
 
     pub fn scroll(&mut self, by: isize, logs: &mut Logs) {
         match self {
-            Self::Text(text) => text.editor.scroll(by),
+            Self::Text(text) => text.editing.editor.scroll(by),
             Self::Picker(picker) => picker.step(by),
             Self::Pager(pager) => pager.scroll(by),
             Self::Log(log) => logs.scroll(&log.source().path, by),

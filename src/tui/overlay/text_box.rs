@@ -1,19 +1,22 @@
 //! A box that asks for text.
 
+use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
-use similar::{ChangeTag, TextDiff};
 use unicode_width::UnicodeWidthStr;
 
-use super::{centred, window};
-use crate::api::RulingKind;
+use super::{Overlay, centred, window};
+use crate::api::{LaterBrief, Reading, Result, RulingKind};
+use crate::brief;
 use crate::config::Land;
 use crate::task::{Comment, TaskId, WorkflowId};
-use crate::tui::briefs::SheetKey;
+use crate::tui::area::{Divide, share};
+use crate::tui::briefs::{Editing, LiveReading, SheetKey};
 use crate::tui::canvas::{Canvas, Panel};
-use crate::tui::command::Command;
+use crate::tui::command::{Availability, Command, KeyScope, require};
+use crate::tui::deck::Deck;
 use crate::tui::editor::{Editor, typed};
 use crate::tui::footing::Footing;
-use crate::tui::message::Approving;
+use crate::tui::message::{Approving, Call};
 use crate::tui::text::row;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -119,6 +122,15 @@ impl Purpose {
         !self.is_document() && !matches!(self, Self::Plan | Self::Ship { .. } | Self::Comment(..))
     }
 
+    /// The task that this is a brief for, if it is one.
+    pub fn later_brief(&self) -> Option<(TaskId, LaterBrief)> {
+        match self {
+            Self::FixBrief(task) => Some((*task, LaterBrief::Fix)),
+            Self::Revise(task) => Some((*task, LaterBrief::Revision)),
+            _ => None,
+        }
+    }
+
     fn is_document(&self) -> bool {
         matches!(self, Self::FixBrief(_) | Self::Revise(_) | Self::CommitMessage(_))
     }
@@ -142,7 +154,11 @@ impl Purpose {
 
 pub struct TextBox {
     pub purpose: Purpose,
-    pub editor: Editor,
+    pub editing: Editing,
+    /// How it reads, if it is a brief.
+    live: LiveReading,
+    /// The text has been sent to be read. No more is until that comes back.
+    is_being_read: bool,
     /// The text that it starts from, once that has arrived.
     seed: Option<String>,
 }
@@ -188,7 +204,15 @@ impl Unsent {
 
 impl TextBox {
     pub fn waiting(purpose: Purpose) -> Self {
-        Self { purpose, editor: Editor::new(""), seed: None }
+        let mut live = LiveReading::default();
+        live.is_of_fix = matches!(purpose, Purpose::FixBrief(_));
+        Self {
+            purpose,
+            editing: Editing::new(Editor::new("")),
+            live,
+            is_being_read: false,
+            seed: None,
+        }
     }
 
     pub fn is_waiting(&self) -> bool {
@@ -200,8 +224,9 @@ impl TextBox {
         self.seed = Some(seed.into());
         let left = unsent.left.iter().filter(|left| left.purpose == self.purpose);
         let (same, outdated): (Vec<_>, Vec<_>) = left.partition(|left| left.seed == self.seed);
-        let mut editor =
-            Editor::new(&same.last().map_or_else(|| seed.into(), |left| left.editor.text()));
+        let mut editor = Editor::new(
+            &same.last().map_or_else(|| seed.into(), |left| left.editing.editor.text()),
+        );
         let line = match self.purpose {
             // Under the title, where a note belongs.
             Purpose::FixBrief(_) => 1,
@@ -212,17 +237,14 @@ impl TextBox {
         for left in outdated {
             editor.insert(&left.own_lines());
         }
-        editor.insert(&self.editor.text());
-        self.editor = editor;
+        editor.insert(&self.editing.editor.text());
+        self.editing.editor = editor;
     }
 
     /// The lines that the person has added to the seed, or changed.
     fn own_lines(&self) -> String {
         let seed = typed(self.seed.as_deref().unwrap_or_default());
-        let text = self.editor.text();
-        let diff = TextDiff::from_lines(&seed, &text);
-        let added = diff.iter_all_changes().filter(|change| change.tag() == ChangeTag::Insert);
-        added.map(|change| change.value().to_owned()).collect()
+        brief::added_lines(&seed, &self.editing.editor.text())
     }
 
     /// The box's text as a draft, if the person has written any of it.
@@ -230,7 +252,7 @@ impl TextBox {
         if self.own_lines().trim().is_empty() || matches!(self.purpose, Purpose::Race(_)) {
             return None;
         }
-        let text = self.editor.text();
+        let text = self.editing.editor.text();
         let is_brief = self.purpose.is_document() && !self.is_waiting();
         Some(if is_brief {
             text
@@ -239,10 +261,95 @@ impl TextBox {
         })
     }
 
+    /// A brief has the keys of the Briefs screen's editor too, after the box's own.
+    pub fn scopes(&self) -> &'static [KeyScope] {
+        match self.purpose.later_brief() {
+            None => &[KeyScope::Text],
+            Some(_) if self.editing.completion.is_none() => &[KeyScope::Text, KeyScope::Editor],
+            Some(_) => &[KeyScope::Choosing, KeyScope::Text, KeyScope::Editor],
+        }
+    }
+
+    pub fn hints(&self) -> Vec<Command> {
+        use Command as C;
+        match self.purpose.later_brief() {
+            None if self.purpose.is_one_line() => vec![C::Submit, C::Leave],
+            None => vec![C::Submit, C::Leave, C::External, C::Undo],
+            Some(_) if self.editing.completion.is_some() => {
+                vec![C::Choose, C::Previous, C::Next, C::Close]
+            }
+            Some(_) => vec![
+                C::Submit,
+                C::Leave,
+                C::TryChecks,
+                C::NextSection,
+                C::External,
+                C::Prompt,
+                C::Undo,
+            ],
+        }
+    }
+
+    pub fn check(&self, command: Command) -> Availability {
+        match command {
+            // The drafted fix brief can go unread; the supervisor has it.
+            Command::Submit if self.is_waiting() && self.live.is_of_fix => Ok(()),
+            Command::Submit | Command::TryChecks if self.is_waiting() => {
+                Err("The text is still on its way.".into())
+            }
+            Command::Submit => require(
+                self.purpose.may_be_empty() || !self.editing.editor.text().trim().is_empty(),
+                "Write something first.",
+            ),
+            _ => self.live.check(command).and(self.editing.editor.check(command)),
+        }
+    }
+
+    pub fn key(&mut self, key: KeyEvent, deck: &Deck) {
+        match self.purpose.later_brief() {
+            Some(_) => self.editing.key(key, deck),
+            None => self.editing.editor.key(key),
+        }
+    }
+
+    /// Runs a command that leaves the box open. Returns any window that opens over it.
+    pub fn run(&mut self, command: Command, deck: &mut Deck) -> Option<Overlay> {
+        match command {
+            Command::Prompt => return Some(self.live.prompt()),
+            Command::TryChecks => {
+                self.live.start_trial();
+                self.reading_call(true).into_iter().for_each(|call| deck.call(call));
+            }
+            _ => self.editing.run(command, deck),
+        }
+        None
+    }
+
+    fn reading_call(&self, run: bool) -> Option<Call> {
+        let (task, kind) = self.purpose.later_brief().filter(|_| !self.is_waiting())?;
+        Some(Call::CheckLater { task, kind, text: self.editing.editor.text(), run })
+    }
+
+    /// The call that brings a brief's reading up to date, if one is due.
+    pub fn refresh(&mut self) -> Option<Call> {
+        let is_due = !self.is_being_read && self.live.text != self.editing.editor.text();
+        self.reading_call(false).filter(|_| is_due).inspect(|_| self.is_being_read = true)
+    }
+
+    pub fn read(&mut self, text: &str, tried: bool, readings: Result<Vec<Reading>>) {
+        if tried {
+            self.live.end_trial(&readings);
+        } else {
+            self.is_being_read = false;
+        }
+        self.live.show(text, readings);
+    }
+
     /// How many rows it takes beneath the screen that it is about. A document takes the middle instead.
     pub fn docked(&self, screen: Rect) -> Option<u16> {
         let room = usize::from(screen.width).saturating_sub(12).max(1);
-        let needed = self.editor.lines().iter().map(|line| line.width() / room + 1).sum::<usize>();
+        let needed =
+            self.editing.editor.lines().iter().map(|line| line.width() / room + 1).sum::<usize>();
         let least = if self.purpose.is_one_line() { 1 } else { 3 };
         let height = (needed.clamp(least, 10) as u16 + 2).min(screen.height);
         (!self.purpose.is_document()).then_some(height)
@@ -251,8 +358,18 @@ impl TextBox {
     pub fn draw(&mut self, canvas: &mut Canvas, screen: Rect) {
         let area = match self.docked(screen) {
             Some(height) => Rect { y: screen.bottom() - height, height, ..screen },
+            None if self.purpose.later_brief().is_some() => centred(canvas, screen, 150, 38),
             None => centred(canvas, screen, 104, 34),
         };
+        let beside = self.purpose.later_brief().map_or(0, |_| share(area.width, 36, 100));
+        let [page, reading] = area.split_right(beside);
+        if !reading.is_empty() {
+            let title =
+                if self.live.is_of_fix { "What then holds" } else { "As the Worker will get it" };
+            let inside = window(canvas, reading, Panel::new(title, false));
+            let rows = self.live.rows(canvas, inside.width.into());
+            canvas.rows(inside, &rows);
+        }
         let (title, placeholder) = self.purpose.words();
         let key = match self.purpose.is_one_line() {
             true => "enter".into(),
@@ -260,12 +377,13 @@ impl TextBox {
         };
         let submit = format!("{key} submits");
         let panel = Panel::new(&title, true).status(row![submit => canvas.theme.muted]);
-        let inside = window(canvas, area, panel);
+        let inside = window(canvas, page, panel);
         let placeholder = if self.is_waiting() { "Drafting…" } else { placeholder };
-        self.editor.placeholder(placeholder, canvas.theme.muted);
-        self.editor.draw(canvas, inside);
+        self.editing.editor.placeholder(placeholder, canvas.theme.muted);
+        self.editing.editor.draw(canvas, inside);
         if self.purpose.is_document() {
-            self.editor.tint_markdown(canvas);
+            self.editing.editor.tint_markdown(canvas);
         }
+        self.editing.draw_completion(canvas, area);
     }
 }

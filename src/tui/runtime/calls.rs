@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use itertools::Itertools;
 use tokio::sync::mpsc::{Sender, UnboundedReceiver};
 use tokio::task::JoinSet;
@@ -61,19 +62,22 @@ fn fill_in_paths(call: &mut Call, paths: &HashMap<SheetKey, PathBuf>) {
 /// What the top line says during a call that may take a while. Some need no word.
 fn slow(call: &Call) -> Option<Option<String>> {
     Some(match call {
-        Call::Check { run: true, .. } => Some("trying the checks".into()),
+        Call::Check { run: true, .. } | Call::CheckLater { run: true, .. } => {
+            Some("trying the checks".into())
+        }
         Call::Delegate(..) | Call::Quick(..) => Some("delegating".into()),
         Call::Configure => Some("trying the set-up".into()),
         Call::Approve(approving) => {
             Some(format!("landing {}", approving.tasks().iter().join(", ")))
         }
+        Call::Update(_) => Some("updating".into()),
         Call::Review(task) => Some(format!("reviewing {task}")),
         Call::Advise(task) => Some(format!("the Advisor drafts for {task}")),
         Call::TakeOver(task) => Some(format!("stopping {task}")),
         Call::Visit(task, _) => Some(format!("opening {task}")),
         Call::Decide(_, Decision::RerunIfEdited) => None,
         Call::Decide(task, _) => Some(format!("working on {task}")),
-        Call::Check { .. } | Call::Span(_) | Call::Stop(_) => None,
+        Call::Check { .. } | Call::CheckLater { .. } | Call::Span(_) | Call::Stop(_) => None,
         _ => return None,
     })
 }
@@ -152,6 +156,17 @@ async fn make(client: &Client, call: Call) -> Result<Option<Message>> {
             let shown = client.review(task, None).await?;
             let found = shown.dossier.attempt().map_or(0, |attempt| attempt.remarks.len());
             Message::Note(format!("The review of {task} has {}", text::count(found, "finding")))
+        }
+        Call::CheckLater { task, kind, text, run } => {
+            let readings = client.check_later(task, kind, text.clone(), run).await;
+            Message::ReadLater { text, tried: run, readings }
+        }
+        Call::FindBehind => Message::Behind(client.behind().await?),
+        Call::Update(tasks) => {
+            // One that is refused holds up no other.
+            let updates = tasks.iter().map(|task| client.decide(*task, Decision::Update));
+            join_all(updates).await.into_iter().collect::<Result<Vec<_>>>()?;
+            Message::Note(format!("Updating {}", text::count(tasks.len(), "task")))
         }
         Call::TakeOver(task) => Message::Handover(task, client.take_over(task).await?),
         Call::Visit(task, visit) => {

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::Bench;
-use crate::api::{Decision, Shown};
+use super::samples::{BRIEF, reading};
+use crate::api::{Decision, LaterBrief, Shown};
 use crate::task::*;
-use crate::tui::message::{Call, Visit};
+use crate::tui::message::{Call, Message, Visit};
+use crate::tui::overlay::Purpose;
 
 const TASK: TaskId = TaskId(3);
 
@@ -187,4 +189,60 @@ fn unproven_work_says_what_would_prove_it() {
         shown
     });
     bench.snapshot("verify_unproven");
+}
+
+#[test]
+fn a_revision_is_written_with_completion_and_a_live_reading() {
+    let mut bench = showing(Bench::escalated);
+    bench.press("B");
+    bench.send(Message::Seed(Purpose::Revise(TASK), Ok(BRIEF.into())));
+    bench.send(Message::Files(vec!["src/queue.test.ts".into()]));
+    bench.press("\t\t\r- Test it in `que");
+    let asked = |text: &str, run| Call::CheckLater {
+        task: TASK,
+        kind: LaterBrief::Revision,
+        text: text.into(),
+        run,
+    };
+    assert!(bench.calls.ends_with(&[asked(BRIEF, false)]), "one reading is asked for at a time");
+    bench.send(Message::ReadLater {
+        text: BRIEF.into(),
+        tried: false,
+        readings: Ok(vec![reading(BRIEF)]),
+    });
+    bench.snapshot("verify_revising");
+    bench.press("\r\x14");
+    let written = BRIEF.replace("backoff.ts`.", "backoff.ts`.\n- Test it in `src/queue.test.ts`");
+    assert_eq!(bench.calls.last(), Some(&asked(&written, true)));
+    bench.press("\x13");
+    bench.find("Keep the work so far");
+}
+
+#[test]
+fn a_pull_request_shows_its_red_ci_and_its_comments_at_their_lines() {
+    let mut bench = Bench::new();
+    let mut shown = bench.totals(3, Verdict::Verified);
+    let job = FailedJob {
+        name: "lint".into(),
+        output: "shop/price.py:5: error: line too long".into(),
+        ..FailedJob::default()
+    };
+    let place = Some(Place { path: "shop/price.py".into(), line: Some(5), old: false });
+    let comment = PullComment {
+        author: "reviewer".into(),
+        place,
+        text: "Round it.".into(),
+        ..PullComment::default()
+    };
+    let ci = CiStatus::Red { failures: vec![job] };
+    let status = PullStatus { number: 41, ci, comments: vec![comment], ..PullStatus::default() };
+    let task = &mut shown.dossier.task;
+    task.life.state = State::Proposed { status };
+    task.pull = Some(PullRequest {
+        url: "https://github.example/shop/pull/41".into(),
+        ..PullRequest::default()
+    });
+    bench.announce(&shown);
+    bench.press("2\rf");
+    bench.snapshot("verify_proposed");
 }

@@ -24,6 +24,8 @@ impl ShownTask {
         hints.extend((has_red_test && self.chosen_test(deck).is_none()).then_some(C::NextFlag));
         hints.extend((self.focus == Pane::Output).then_some(C::NextFailure));
         hints.extend(decide::advised(&self.task).into_iter().filter(|command| *command != C::Open));
+        let behind = deck.tasks.values().filter(|task| task.is_behind()).count();
+        hints.extend((self.task.is_behind() && behind > 1).then_some(C::UpdateAll));
         // After the advice comes what else a person may want in this state.
         hints.extend_from_slice(match self.task.state() {
             State::Escalated => &[C::Redesign, C::Attempts],
@@ -254,8 +256,10 @@ impl ShownTask {
     fn flagged(&self, deck: &Deck) -> Vec<usize> {
         let items = self.items(deck).into_iter().enumerate();
         let flags = items.filter(|(_, item)| {
-            matches!(item, Exhibit::Flag(_) | Exhibit::Note(_) | Exhibit::Remark(..))
-                || matches!(item, Exhibit::Test(test) if test.is_red)
+            matches!(
+                item,
+                Exhibit::Flag(_) | Exhibit::Note(_) | Exhibit::Remark(..) | Exhibit::PullComment(_)
+            ) || matches!(item, Exhibit::Test(test) if test.is_red)
         });
         flags.map(|(at, _)| at).collect()
     }
@@ -271,11 +275,18 @@ impl ShownTask {
 
     fn follow(&mut self, deck: &mut Deck) {
         let name = badge::name(&self.task);
-        let read = |title, text: Option<String>| {
+        let read = |title: &str, text: Option<String>| {
             Pager::markdown(format!("{name} · {title}"), text.unwrap_or_default())
         };
         match self.selected(deck) {
-            Some(Exhibit::Check(_)) => self.read_output(deck),
+            Some(Exhibit::Check(_) | Exhibit::FailedJob(_)) => self.read_output(deck),
+            Some(Exhibit::Behind) => decide::run(Command::Update, &self.task, deck),
+            Some(Exhibit::Pull) => {
+                self.task.pull.iter().for_each(|pull| deck.copy(pull.url.clone()))
+            }
+            Some(Exhibit::PullComment(comment)) if !self.go_to(comment.place.as_ref()) => {
+                deck.overlays.push(read(&comment.author, Some(comment.text.clone())))
+            }
             Some(Exhibit::Criterion(_)) => self.mark(deck),
             Some(Exhibit::Reason) if self.task.state().obstacle().and_then(refusal).is_some() => {
                 self.read_failures(deck)

@@ -170,7 +170,7 @@ impl ShownTask {
             _ if self.zoomed => usize::from(screen.height),
             true => 2,
             // A failure must not be pushed out of view.
-            false if !self.failures().is_empty() => 4,
+            false if !self.failures().is_empty() => usize::from(screen.height / 6),
             false => usize::from(screen.height / 4),
         };
         let doing = match (&self.task.progress, self.task.state()) {
@@ -212,7 +212,7 @@ impl ShownTask {
             None => "Diff".into(),
         };
         let panel = Panel::new(&title, focused);
-        let mut notes = evidence::notes(self.attempt(), &theme);
+        let mut notes = evidence::notes(&self.task, self.attempt(), &theme);
         notes.retain(|note| !(self.interdiff && note.place.old));
         let Some(diff) = &mut self.diff else {
             let inside = canvas.panel(area, panel);
@@ -244,7 +244,7 @@ pub fn diff_panel(
         let count = format!("{}/{}", file + 1, text::count(diff.changes().len(), "file"));
         let ignoring = diff.ticket.whitespace == Whitespace::Ignored;
         panel.status = row![
-            if ignoring { "whitespace ignored " } else { "" } => canvas.theme.warning,
+            if ignoring { "whitespace ignored · " } else { "" } => canvas.theme.warning,
             text::dotted(percent.into_iter().chain([count])) => canvas.theme.muted,
         ];
         if canvas.traces.targets[before..].iter().all(|(_, target)| *target != header) {

@@ -14,12 +14,13 @@ use crate::tui::deck::Deck;
 use crate::tui::text::{self, row};
 use crate::tui::{badge, decide};
 
-const WAYS_OUT: [(Command, &str); 6] = [
+const WAYS_OUT: [(Command, &str); 7] = [
     (Command::Revise, "revise"),
     (Command::Redesign, "split"),
     (Command::TakeOver, "take over"),
     (Command::Cancel, "cancel"),
     (Command::Rerun, "rerun"),
+    (Command::Update, "update: its target has moved"),
     (Command::Approve, "approve anyway"),
 ];
 /// How many lines of its output a failing check shows.
@@ -35,7 +36,10 @@ impl ShownTask {
             diagnosis.flat_map(|line| text::marked("· ", theme.muted, line, width)).collect();
         rows.truncate(usize::from(area.height / 5));
         let mut ways = vec![text::Row::default()];
-        let is_open = |(command, _): &_| decide::check(*command, Some(&self.task)).is_ok();
+        let is_open = |(command, _): &_| match command {
+            Command::Update => self.task.is_behind(),
+            _ => decide::check(*command, Some(&self.task)).is_ok(),
+        };
         for (command, about) in WAYS_OUT.into_iter().filter(is_open) {
             let way = row![canvas.keys.label(command) => theme.accent, format!(" {about}   ")];
             match ways.last_mut().filter(|last| last.width() + way.width() <= width + 3) {
@@ -74,7 +78,7 @@ impl ShownTask {
                 canvas.panel(area, Panel::new(&title, false).status(status.unwrap_or_default()));
             canvas.list(inside, rows, None, &mut 0);
         }
-        let notes = evidence::notes(self.previous(), &theme);
+        let notes = evidence::notes(&self.task, self.previous(), &theme);
         if let Some(diff) = &mut self.earlier {
             let panel = Panel::new("Diff", false);
             diff_panel(canvas, before[1], panel, diff, &notes, deck);

@@ -6,7 +6,8 @@ use ratatui::style::Style;
 use super::exam::TestRow;
 use super::{output, table};
 use crate::task::{
-    Attempt, Check, Comment, Dossier, Flag, FlagKind, LogKind, Place, Remark, Task, TaskId,
+    Attempt, Check, Comment, Dossier, Flag, FlagKind, LogKind, Place, PullComment, Remark, Task,
+    TaskId,
 };
 use crate::tui::badge;
 use crate::tui::canvas::Listed;
@@ -23,6 +24,12 @@ const REASON_ROWS: usize = 8;
 pub enum Exhibit {
     /// Why the task stands where it does.
     Reason,
+    /// Its target has moved.
+    Behind,
+    /// Its pull request, and how that stands.
+    Pull,
+    FailedJob(usize),
+    PullComment(PullComment),
     Claim,
     Check(usize),
     Test(TestRow),
@@ -40,6 +47,7 @@ impl Exhibit {
             Self::Flag(flag) | Self::Note(flag) => flag.place.as_ref(),
             Self::Remark(_, remark) => remark.place.as_ref(),
             Self::Comment(comment) => Some(&comment.place),
+            Self::PullComment(comment) => comment.place.as_ref(),
             _ => None,
         }
     }
@@ -50,6 +58,9 @@ impl Exhibit {
             Self::Flag(flag) => ("▲", format!("{}: {}", flag.kind, flag.detail), theme.warning),
             Self::Note(note) => ("·", note.detail.clone(), theme.muted),
             Self::Comment(comment) => ("✎", comment.text.clone(), theme.accent),
+            Self::PullComment(PullComment { author, text, .. }) => {
+                ("✎", format!("{author}: {text}"), theme.warning)
+            }
             Self::Remark(_, remark) if remark.flag().is_some() => {
                 ("▲", remark.summary(), theme.warning)
             }
@@ -61,7 +72,8 @@ impl Exhibit {
     /// The heading over a run of such items. Those with none still get a gap.
     fn section(&self) -> &'static str {
         match self {
-            Self::Reason => "",
+            Self::Reason | Self::Behind => "",
+            Self::Pull | Self::FailedJob(_) | Self::PullComment(_) => "Pull request",
             Self::Claim => "The Worker says",
             Self::Check(_) => "Checks",
             Self::Test(_) => "The examiner's tests",
@@ -77,7 +89,15 @@ impl Exhibit {
 
 pub fn items(dossier: &Dossier, attempt: Option<&Attempt>, deck: &Deck) -> Vec<Exhibit> {
     let task = &dossier.task;
-    let mut items = Vec::from_iter(task.state().reason().map(|_| Exhibit::Reason));
+    let status = task.state().pull_status();
+    let reason = task.state().reason().filter(|_| status.is_none());
+    let mut items = Vec::from_iter(reason.map(|_| Exhibit::Reason));
+    items.extend(task.is_behind().then_some(Exhibit::Behind));
+    items.extend(task.pull.as_ref().map(|_| Exhibit::Pull));
+    items.extend(
+        status.iter().flat_map(|status| (0..status.failed_jobs().len()).map(Exhibit::FailedJob)),
+    );
+    items.extend(pull_comments(task));
     if let Some(attempt) = attempt {
         items.extend(measured(attempt));
         // A red test's own row stands for its flag, and goes first.
@@ -112,6 +132,11 @@ pub fn measured(attempt: &Attempt) -> Vec<Exhibit> {
     items
 }
 
+fn pull_comments(task: &Task) -> impl Iterator<Item = Exhibit> {
+    let comments = task.state().pull_status().into_iter().flat_map(|status| &status.comments);
+    comments.cloned().map(Exhibit::PullComment)
+}
+
 fn remarks(attempt: &Attempt) -> impl Iterator<Item = Exhibit> {
     attempt.remarks.iter().cloned().enumerate().map(|(at, remark)| Exhibit::Remark(at, remark))
 }
@@ -126,9 +151,9 @@ pub fn end_of(comment: &Comment) -> Place {
 }
 
 /// What goes under the lines of the diff. There, each flag stands at its own place.
-pub fn notes(attempt: Option<&Attempt>, theme: &Theme) -> Vec<Note> {
+pub fn notes(task: &Task, attempt: Option<&Attempt>, theme: &Theme) -> Vec<Note> {
     let Some(attempt) = attempt else { return Vec::new() };
-    let mut items = Vec::new();
+    let mut items = Vec::from_iter(pull_comments(task));
     if let Some(evidence) = &attempt.evidence {
         items.extend(evidence.flags.iter().cloned().map(Exhibit::Flag));
         items.extend(evidence.notes.iter().cloned().map(Exhibit::Note));
@@ -186,7 +211,7 @@ impl<'a> EvidenceList<'a> {
             Exhibit::Check(_) => {
                 Some(table::heading(checks(self.attempt), self.width, &self.theme))
             }
-            Exhibit::Reason => None,
+            Exhibit::Reason | Exhibit::Behind => None,
             _ => (!self.tight).then(|| row![item.section() => self.theme.heading]),
         }
     }
@@ -203,6 +228,19 @@ impl<'a> EvidenceList<'a> {
                     state.obstacle().map(output::without_output).or_else(|| state.reason());
                 let reason = reason.unwrap_or_default();
                 self.excerpt(text::prose(&reason, style, width), REASON_ROWS)
+            }
+            Exhibit::Behind => {
+                let said = format!("{} has moved since these runs.", self.task.target);
+                text::bullet(span("↑ ", theme.accent), &said, theme.muted, width)
+            }
+            Exhibit::Pull => self.pull(),
+            Exhibit::FailedJob(at) => {
+                let job = self
+                    .task
+                    .state()
+                    .pull_status()
+                    .and_then(|status| status.failed_jobs().get(*at));
+                job.map_or_else(Vec::new, |job| text::marked("✗ ", theme.bad, &job.name, width))
             }
             Exhibit::Claim => self.claim(),
             Exhibit::Test(test) => test.rows(width, theme),
@@ -227,6 +265,9 @@ impl<'a> EvidenceList<'a> {
             _ => {
                 let Some((mark, said, style)) = item.said(theme) else { return Vec::new() };
                 let mut rows = text::marked(&format!("{mark} "), style, &said, width);
+                if matches!(item, Exhibit::PullComment(_)) {
+                    rows = self.excerpt(rows, self.claim_rows);
+                }
                 let place = item.place().filter(|place| !self.tight && !said.contains(&place.path));
                 let place =
                     place.map(|place| text::cut_path(&place.to_string(), width.saturating_sub(2)));
@@ -234,6 +275,19 @@ impl<'a> EvidenceList<'a> {
                 rows
             }
         }
+    }
+
+    fn pull(&self) -> Vec<Row> {
+        let standing = self.task.state().pull_status().map(ToString::to_string);
+        let mut rows = standing
+            .map_or_else(Vec::new, |said| text::marked("↗ ", self.theme.accent, &said, self.width));
+        let url = self
+            .task
+            .pull
+            .as_ref()
+            .map(|pull| text::cut_path(&pull.url, self.width.saturating_sub(2)));
+        rows.extend(url.map(|url| row!["  ", url => self.theme.muted]));
+        rows
     }
 
     fn claim(&self) -> Vec<Row> {

@@ -27,7 +27,7 @@ pub struct FileTree {
 
 /// A row of the tree.
 #[derive(Clone)]
-pub struct Node<'a> {
+pub struct TreeNode<'a> {
     /// A folder's ends with a slash.
     pub path: &'a str,
     /// How much of the path the rows above it have said.
@@ -38,7 +38,7 @@ pub struct Node<'a> {
     in_scope: bool,
 }
 
-impl Node<'_> {
+impl TreeNode<'_> {
     pub fn is_folder(&self) -> bool {
         self.files.len() > 1
     }
@@ -50,13 +50,13 @@ impl Node<'_> {
 
 impl FileTree {
     /// The rows that are not folded away.
-    fn nodes<'a>(&self, diff: &'a DiffView) -> Vec<Node<'a>> {
+    fn nodes<'a>(&self, diff: &'a DiffView) -> Vec<TreeNode<'a>> {
         let changes = diff.changes();
         let mut nodes = Vec::new();
         for (files, in_scope) in [(0..diff.in_scope, true), (diff.in_scope..changes.len(), false)] {
             self.descend(
                 changes,
-                &Node { path: "", said: 0, depth: 0, files, in_scope },
+                &TreeNode { path: "", said: 0, depth: 0, files, in_scope },
                 &mut nodes,
             );
         }
@@ -64,7 +64,7 @@ impl FileTree {
     }
 
     /// A folder with one entry shares that entry's row.
-    fn descend<'a>(&self, changes: &'a [Change], parent: &Node, nodes: &mut Vec<Node<'a>>) {
+    fn descend<'a>(&self, changes: &'a [Change], parent: &TreeNode, nodes: &mut Vec<TreeNode<'a>>) {
         let said = parent.path.len();
         let depth = parent.depth + usize::from(said > 0);
         let share_one =
@@ -77,7 +77,7 @@ impl FileTree {
             };
             let files = start..start + group.len();
             start = files.end;
-            let node = Node { path, said, depth, files, in_scope: parent.in_scope };
+            let node = TreeNode { path, said, depth, files, in_scope: parent.in_scope };
             nodes.push(node.clone());
             if node.is_folder() && !self.is_folded(&node) {
                 self.descend(changes, &node, nodes);
@@ -85,20 +85,20 @@ impl FileTree {
         }
     }
 
-    fn is_folded(&self, node: &Node) -> bool {
+    fn is_folded(&self, node: &TreeNode) -> bool {
         !self.folded.is_empty() && self.folded.contains(&node.key())
     }
 
     /// The selected folder, or else the row that holds the diff's file.
-    fn position(&self, nodes: &[Node], diff: &DiffView) -> Option<usize> {
+    fn position(&self, nodes: &[TreeNode], diff: &DiffView) -> Option<usize> {
         let (file, _) = diff.change()?;
         let is_selected =
-            |node: &Node| node.files.start == file && self.selected == Some(node.key());
+            |node: &TreeNode| node.files.start == file && self.selected == Some(node.key());
         let holding = || nodes.iter().rposition(|node| node.files.contains(&file));
         nodes.iter().position(is_selected).or_else(holding)
     }
 
-    pub fn current<'a>(&self, diff: &'a DiffView) -> Option<Node<'a>> {
+    pub fn current<'a>(&self, diff: &'a DiffView) -> Option<TreeNode<'a>> {
         let nodes = self.nodes(diff);
         nodes.get(self.position(&nodes, diff)?).cloned()
     }
@@ -118,7 +118,7 @@ impl FileTree {
 
     /// Folds or unfolds the selected folder. Returns whether one is selected.
     pub fn toggle(&mut self, diff: &DiffView) -> bool {
-        let Some(folder) = self.current(diff).filter(Node::is_folder) else { return false };
+        let Some(folder) = self.current(diff).filter(TreeNode::is_folder) else { return false };
         if !self.folded.remove(&folder.key()) {
             self.folded.insert(folder.key());
         }
@@ -134,7 +134,7 @@ impl FileTree {
     pub fn fold(&mut self, diff: &mut DiffView) -> bool {
         let nodes = self.nodes(diff);
         let Some(here) = self.position(&nodes, diff) else { return false };
-        let is_around = |node: &Node| {
+        let is_around = |node: &TreeNode| {
             node.is_folder()
                 && node.files.contains(&nodes[here].files.start)
                 && !self.is_folded(node)
@@ -187,7 +187,7 @@ impl ShownTask {
 
     fn tree_row(
         &self,
-        node: &Node,
+        node: &TreeNode,
         changes: &[Change],
         flagged: &HashSet<&str>,
         width: usize,

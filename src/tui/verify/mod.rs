@@ -71,6 +71,8 @@ struct ShownTask {
     item: usize,
     /// The check and column whose output shows, once the person has chosen one.
     run: Option<(usize, usize)>,
+    /// Which of the failed jobs of its pull request shows otherwise.
+    job: usize,
     flags_visited: usize,
     evidence_top: usize,
     tree: FileTree,
@@ -238,6 +240,10 @@ impl ShownTask {
                 self.run = Some((*row, table::most_telling(check).1));
             }
             Some(Exhibit::Reason) => self.run = None,
+            Some(Exhibit::FailedJob(job)) => {
+                self.run = None;
+                self.job = *job;
+            }
             Some(item) => _ = self.go_to(item.place()),
             None => {}
         }

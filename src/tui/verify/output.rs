@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use super::{Pane, ShownTask, table};
 use crate::brief::block;
 use crate::evidence;
-use crate::task::{Obstacle, Outcome, Run};
+use crate::task::{Obstacle, Outcome, PullStatus, Run};
 use crate::tui::canvas::{Canvas, Panel};
 use crate::tui::command::Command;
 use crate::tui::deck::Deck;
@@ -103,14 +103,29 @@ impl ShownTask {
 
     /// What the output panel is about.
     pub(super) fn output(&self) -> Option<Printout<'_>> {
-        let refused = || self.task.state().obstacle().filter(|_| self.run.is_none());
-        self.running().or_else(|| refusal(refused()?)).or_else(|| self.printout_at(self.cell()))
+        let later =
+            || self.later_failures().take(self.job + 1).last().filter(|_| self.run.is_none());
+        self.running().or_else(later).or_else(|| self.printout_at(self.cell()))
+    }
+
+    /// What has failed since the verdict: the landing, or the CI of the pull request.
+    fn later_failures(&self) -> impl Iterator<Item = Printout<'_>> {
+        let state = self.task.state();
+        let jobs = state.pull_status().into_iter().flat_map(PullStatus::failed_jobs);
+        let jobs = jobs.map(|job| Printout {
+            title: format!("CI · {}", job.name),
+            outcome: None,
+            has_failed: true,
+            excerpt: &job.output,
+            log: None,
+        });
+        state.obstacle().and_then(refusal).into_iter().chain(jobs)
     }
 
     /// All that speaks against the work.
     pub(super) fn failures(&self) -> Vec<Printout<'_>> {
         let checks = table::objections(self.checks()).filter_map(|cell| self.printout_at(cell));
-        self.task.state().obstacle().and_then(refusal).into_iter().chain(checks).collect()
+        self.later_failures().chain(checks).collect()
     }
 
     /// The log that the panel scrolls through, if it has one.
