@@ -15,7 +15,7 @@ pub fn folder(path: &str) -> &str {
 pub fn is_test(path: &str) -> bool {
     static IN_FOLDER: Pattern = Pattern::new(
         r"(?x) (?:^|/)(?:[tT]ests?|__tests__|__mocks__|__fixtures__|test[_-]?data|e2e|(?:unit|integration)[_-]tests?)/
-        | (?:^|/)specs?/.*\.(?:rb|lua|[cm]?[jt]sx?|sh|py)$ | ^t/.*\.(?:t|sh)$",
+        | (?:^|/)specs?/.*\.(?:rb|lua|[cm]?[jt]sx?|sh|py)$ | ^t/.*\.(?:t|sh)$ | ^fixtures/",
     );
     (IN_FOLDER.is_in(path) || is_named_as_test(path) || is_expected_output(path))
         && !name(path).starts_with("requirements")

@@ -154,7 +154,7 @@ impl RedOnBoth<'_> {
     }
 }
 
-/// How Python, shells, Node, Go and Rust name a file that they cannot parse.
+/// How Python, shells, Node, TypeScript, Go, Java and Rust name a file that they cannot parse.
 fn unparsed_file() -> &'static Regex {
     regex!(
         r#"(?mx)
@@ -162,6 +162,8 @@ fn unparsed_file() -> &'static Regex {
         | ^(\S+):\ (?:line\ )?\d+:\ [Ss]yntax\ error
         | ^(\S+):\d+\n.*\n.*\n\nSyntaxError:\ (?:Unexpected|Invalid|missing)
         | ^(\S+\.go):\d+:\d+:\ (?:syntax\ error|expected\ |missing\ ')
+        | ^(\S+\.tsx?)\(\d+,\d+\):\ error\ TS1[01]\d\d:
+        | (\S+\.java):\S+\ (?:error:\ )?(?:illegal\ start|reached\ end\ of\ file|unclosed|\S+\ expected$)
         | ^error:\ (?:expected|unexpected|this\ file\ contains|mismatched\ closing).*\n\ *-->\ ([^:\s]+)"#
     )
 }
@@ -177,6 +179,8 @@ fn missing_name() -> &'static Regex {
         | (?:cannot\ import\ name|NameError:\ name|module\ '[\w.]+'\ has\ no\ attribute)\ '(\w+)'
         | (?:Cannot\ find\ (?:module|package)|does\ not\ provide\ an\ export\ named)\ '([^']+)'
         | ReferenceError:\ (\w+)\ is\ not\ defined
+        | (?:Cannot\ find\ name|has\ no\ exported\ member)\ '(\w+)'
+        | \ symbol:\ +(?:method|class|variable)\ (\w+) | \ package\ ([\w.]+)\ does\ not\ exist
         | :\ undefined:\ ([\w.]+)
         | ^error\[E\d+\]:\ (?:unresolved\ import|cannot\ find\ [\w\ ,]+)\ `([\w:]+)`"#
     )
@@ -202,7 +206,8 @@ mod tests {
     #[test]
     fn a_test_is_at_fault_only_where_no_work_could_have_started_it() {
         let text = "import hypothesis\nfrom shop.price import tax, vat, total".to_owned();
-        let files = vec![ExamFile { path: "tests/exam.py".into(), text }];
+        let file = |path: &str| ExamFile { path: path.into(), text: text.clone() };
+        let files = ["tests/exam.py", "ExamTest.java", "exam.ts"].map(file).into();
         let paper = ExamPaper { files, ..ExamPaper::default() };
         for (on_work, fault) in [
             ("  File \"/w/tests/exam.py\", line 3\n    x(\nSyntaxError: oops", Some("syntax")),
@@ -212,6 +217,12 @@ mod tests {
             ("No module named 'hypothesis'\nAssertionError: 73 != 731", None),
             ("sh: 1: pytest: not found", Some("`pytest`")),
             ("ImportError: cannot import name 'vat' from 'shop.price'", Some("`vat`")),
+            ("ExamTest.java:1: error: illegal start of type", Some("syntax")),
+            ("Price.java:1: error: ';' expected", None),
+            ("error: cannot find symbol\n  symbol:   method vat(int)", Some("`vat`")),
+            ("error: cannot find symbol\n  symbol:   method tax(int)", None),
+            ("exam.ts(2,1): error TS1005: ')' expected.", Some("syntax")),
+            ("error TS2305: Module './b' has no exported member 'vat'.", Some("`vat`")),
             // The brief asks for the first, the work removed the second, and misspelt the third.
             ("ImportError: cannot import name 'tax' from 'shop.price'", None),
             ("ImportError: cannot import name 'total' from 'shop.price'", None),
