@@ -6,14 +6,16 @@ use std::path::Path;
 use std::process::Stdio;
 
 use clap::Args;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::out::{self, Out};
 use super::text::{Text, Tone};
+use crate::agent::{self, Diagnostic, Health};
 use crate::api::{
     Client, Configured, Error, OnFile, ProposedCommand, Result, TrialResult, WatchEvent,
 };
-use crate::config::{self, Proposal, Settings};
+use crate::config::{self, Choice, Proposal, Settings};
 use crate::process::{self, Env};
 use crate::workspace;
 
@@ -62,6 +64,10 @@ impl Init {
         }
 
         let env = Env::current();
+        for (agent, problem) in broken_agents(&settings, &env, checkout).await {
+            offers
+                .advise(&agent, format!("{}. {}", problem.fact, problem.mend.unwrap_or_default()));
+        }
         for agent in ["claude", "codex"].into_iter().filter(|agent| env.which(agent).is_some()) {
             let known = mcp(agent, &["get", "briefdeck"], checkout).await.is_ok();
             let offer =
@@ -71,7 +77,7 @@ impl Init {
                 .make(agent, known, offer, async |_| {
                     register.await?;
                     if agent == "codex" {
-                        crate::agent::forward_variables(&env).map_err(Error::refused)?;
+                        agent::forward_variables(&env).map_err(Error::refused)?;
                     }
                     Ok(())
                 })
@@ -203,6 +209,25 @@ impl Offers<'_> {
             false => Ok(()),
         }
     }
+}
+
+/// Why the agents that the tiers use cannot work, such as that one is too old to start.
+async fn broken_agents(
+    settings: &Settings,
+    env: &Env,
+    checkout: &Path,
+) -> Vec<(String, Diagnostic)> {
+    let launches = settings.tiers.keys().filter_map(|tier| {
+        let choice = Choice { tier: tier.clone(), ..Choice::default() };
+        settings.launch(&choice, |program| env.which(program).is_some()).ok()
+    });
+    let mut problems = Vec::new();
+    for launch in launches.unique_by(|launch| launch.agent_name.clone()) {
+        let found = agent::diagnose(&launch, env, checkout).await.into_iter();
+        let broken = found.filter(|item| item.health == Health::Broken);
+        problems.extend(broken.map(|item| (launch.agent_name.clone(), item)));
+    }
+    problems
 }
 
 fn outline(proposal: &Proposal) -> String {

@@ -33,8 +33,12 @@ impl Engine {
             true => Some(take_edits_along(caller, &target, &tip, &mut candidates).await?),
             false => None,
         };
+        let unseen = match copied_edits {
+            Some(_) => vec![None; candidates.len()],
+            None => unseen::warnings(caller, &target, &tip, &candidates).await,
+        };
 
-        let ids: Vec<TaskId> = {
+        let ids = {
             let mut board = self.board();
             // Under the lock, so that a draft that two clients send at once becomes one task.
             self.drafts.require_present(&sources)?;
@@ -58,16 +62,19 @@ impl Engine {
                     ..candidate.freeze(id, first, &template)
                 })
                 .collect();
-            let ids = dossiers.iter().map(|dossier| dossier.task.id).collect();
+            let ids: Vec<_> = dossiers.iter().map(|dossier| dossier.task.id).collect();
             board.add(dossiers, caller)?;
             self.drafts.put_away(&sources);
+            for (id, warning) in ids.iter().zip(&unseen) {
+                if let Some(warning) = warning {
+                    board.edit(*id, |change| change.note(warning.clone()))?;
+                }
+            }
             ids
         };
         schedule::start_what_can(self);
 
-        let mut unseen = unseen::warnings(caller, &target, &tip, &candidates).await;
         if let Some(copy) = &copied_edits {
-            unseen.fill(None);
             for id in &ids {
                 caller.repo.keep_snapshot(id.0, copy).await?;
             }

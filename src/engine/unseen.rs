@@ -98,7 +98,7 @@ impl Reliance {
             list += &format!(" and {} more", paths.len() - NAMED);
         }
         Some(format!(
-            "The Worker will not see your uncommitted edits to {list}. Commit them first if it should."
+            "The Worker will not see your uncommitted edits to {list}. If it should, commit them first, or take them along with --uncommitted."
         ))
     }
 }

@@ -35,6 +35,16 @@ impl Env {
         self.path(variable).or_else(|| Some(self.path("HOME")?.join(under_home)))
     }
 
+    /// The path that a text such as `$CARGO_HOME or $HOME/.cargo` stands for: the first whose variable is set.
+    pub fn place(&self, text: &str) -> Option<PathBuf> {
+        text.split(" or ").find_map(|choice| {
+            let mut names = choice.strip_prefix('$')?.split('/');
+            let mut place = self.path(names.next()?)?;
+            place.extend(names);
+            Some(place)
+        })
+    }
+
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
         Arc::make_mut(&mut self.0).insert(name.into(), value.into());
     }

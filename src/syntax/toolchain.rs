@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::conventions::Conventions;
+use super::conventions::{CommandPattern, Conventions, Sign};
 use super::paths::{folder, name};
 use super::pattern::{Pattern, table};
 
@@ -27,18 +27,27 @@ pub struct Toolchain {
     installed: Vec<String>,
     build_caches: Vec<String>,
     incremental: Option<String>,
-    build_scripts: Vec<String>,
+    pub own_work: Vec<OwnWork>,
     built: Option<String>,
     pub home_caches: Vec<HomeCache>,
     pub home_state: Vec<HomeCache>,
     pub cache_variables: Vec<String>,
     shared_output: BTreeMap<String, String>,
+    pub output_settings: Option<OutputSettings>,
+    pub variables: Vec<Variable>,
+    pub dropped_variables: Vec<String>,
+    pub import_paths: Vec<String>,
+    pub editable_installs: Option<EditableInstalls>,
     runners: Vec<String>,
     tools: Vec<String>,
     utilities: Vec<String>,
     pub script_runners: Vec<String>,
     pub wrappers: Vec<Wrapper>,
     interpreters: Option<String>,
+    fileless_options: Vec<String>,
+    folder_options: Vec<String>,
+    named_files: Vec<NamedFiles>,
+    assertions: Option<String>,
     testers: Option<String>,
     linters: Option<String>,
     chores: Option<String>,
@@ -47,6 +56,60 @@ pub struct Toolchain {
     destructive: Option<String>,
     pub conventions: Conventions,
     summary: Vec<SummaryFormat>,
+}
+
+/// What the project's own programs had a hand in, within one part of a build cache.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OwnWork {
+    pub part: String,
+    pub record: Pattern,
+    pub foreign: Pattern,
+    pub output: Pattern,
+    pub follows: Option<Pattern>,
+}
+
+/// The files of settings that can make every tree build into one folder.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OutputSettings {
+    pub folder: String,
+    pub home: String,
+    pub files: Vec<String>,
+    pub any: Pattern,
+    pub outside: Pattern,
+}
+
+/// A variable that workspaces get.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Variable {
+    pub name: String,
+    pub value: Option<String>,
+    pub lists_workspace: bool,
+    pub folders: Vec<String>,
+    pub when: Option<Sign>,
+    pub unless: Option<Sign>,
+}
+
+/// Where packages are installed as links to their sources.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EditableInstalls {
+    pub import_path: String,
+    pub programs: Vec<String>,
+    pub prefixes: Vec<String>,
+    pub sites: Vec<String>,
+    pub links: Vec<EditableLink>,
+}
+
+/// One kind of installed file that leads to sources.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EditableLink {
+    pub file: Pattern,
+    pub line: Pattern,
+    pub folder: Pattern,
 }
 
 /// A cache that a tool keeps under the home folder.
@@ -68,6 +131,15 @@ pub struct Wrapper {
     pub valued: Vec<String>,
     pub queries: Vec<String>,
     pub operands: usize,
+}
+
+/// The files that a word of a command may stand for.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NamedFiles {
+    command: CommandPattern,
+    word: Pattern,
+    files: Vec<String>,
 }
 
 /// How a test runner reports its counts.
@@ -157,11 +229,6 @@ pub fn is_build_cache(path: &str) -> bool {
     name(path) == BUILD_FOLDER || is_listed(name(path), |entry| &entry.build_caches)
 }
 
-/// Whether a file is a program that writes into the build cache.
-pub fn is_build_script(path: &str) -> bool {
-    is_listed(name(path), |entry| &entry.build_scripts)
-}
-
 /// Whether a path is, by its name, built from the project's own sources.
 pub fn is_built(path: &str) -> bool {
     static BUILT: LazyLock<Pattern> = LazyLock::new(|| any_path(|entry| &entry.built));
@@ -193,6 +260,39 @@ pub fn runs_package_scripts(program: &str) -> bool {
 pub fn is_interpreter(program: &str) -> bool {
     static NAMES: LazyLock<Pattern> = LazyLock::new(|| any_command(|entry| &entry.interpreters));
     NAMES.is_in(program)
+}
+
+/// Whether an option keeps an interpreter from running a file, as `python -m` does.
+pub fn is_fileless_option(word: &str) -> bool {
+    is_listed(word, |entry| &entry.fileless_options)
+}
+
+/// Whether an option's value is the folder in which a task runs, as with `make -C`.
+pub fn is_folder_option(word: &str) -> bool {
+    is_listed(word, |entry| &entry.folder_options)
+}
+
+/// The paths that a word of `command` may stand for, the likeliest first.
+pub fn files_named_by(word: &str, command: &str) -> Vec<String> {
+    let mut rules = all().flat_map(|toolchain| &toolchain.named_files);
+    let Some(rule) = rules.find(|rule| rule.command.matches(command) && rule.word.is_in(word))
+    else {
+        return vec![word.to_owned()];
+    };
+    let names: Vec<_> = word.split('.').collect();
+    let modules = (1..=names.len()).rev().map(|length| names[..length].join("/"));
+    let forms = rule.files.iter().cartesian_product(modules);
+    forms
+        .map(|(form, module)| form.replace("{}", word).replace("{module}", &module))
+        .dedup()
+        .collect()
+}
+
+/// Whether a line of a script judges something.
+pub fn asserts(line: &str) -> bool {
+    static LINES: LazyLock<Pattern> =
+        LazyLock::new(|| all().filter_map(|entry| entry.assertions.as_ref()).join("|").into());
+    LINES.is_in(line)
 }
 
 /// Whether a command runs tests or builds the project.
@@ -262,6 +362,17 @@ mod tests {
         assert!(!lists_dependencies("src/patches/a") && !is_runner_settings("tests/conftest.py"));
         assert!(is_dependencies("web/node_modules") && is_build_cache("a/target"));
         assert!(is_built("a/dist") && is_built("a/b.o") && !is_built("distance"));
+    }
+
+    #[test]
+    fn a_word_names_files_as_its_program_reads_it() {
+        assert_eq!(files_named_by("a.b", "python3 -m a.b"), ["a.b", "a/b.py", "a.py"]);
+        assert_eq!(
+            files_named_by("cli", "cargo test --test cli"),
+            ["tests/cli.rs", "tests/cli/main.rs"]
+        );
+        assert_eq!(files_named_by("test", "make test"), [""; 0]);
+        assert_eq!(files_named_by("test", "ls test"), ["test"]);
     }
 
     #[test]

@@ -53,13 +53,18 @@ impl Workspace {
         writable.extend(self.settings().writable.iter().map(|path| self.user_path(path)));
         let state = self.records.ancestors().nth(2).unwrap_or(&self.records);
         let neighbours = self.linked_neighbours();
+        let is_opened = |link: &PathBuf| {
+            writable.iter().any(|path| path.canonicalize().ok() == link.canonicalize().ok())
+        };
+        let closed = neighbours.iter().filter(|link| !is_opened(link)).cloned();
         Confinement {
+            protected: self.protected().into_iter().chain(closed).collect(),
             writable,
-            protected: [self.protected(), neighbours.clone()].concat(),
             hidden: vec![state.to_owned(), self.data_folder().to_owned()],
             readable: [vec![state.join("socket"), self.stand_in_folder()], neighbours].concat(),
             stand_ins: BTreeMap::new(),
             home_layer: Some(HomeLayer { folder: self.home_layer(), keeps_writes: false }),
+            layered: Vec::new(),
             network: true,
         }
     }

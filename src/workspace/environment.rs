@@ -1,6 +1,6 @@
 //! The environment of a workspace: its own port and build output, and no way into the checkout.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -8,28 +8,13 @@ use std::{env, fs};
 
 use uuid::Uuid;
 
-use super::{Result, Workspace, python};
+use super::{Result, Workspace, editable};
 use crate::git::At;
 use crate::git::command::MISLEADING_VARIABLES;
 use crate::process::Env;
-use crate::syntax::pattern::Pattern;
+use crate::syntax::conventions::Sign;
 use crate::syntax::shell;
-use crate::syntax::toolchain::{self, BUILD_FOLDER};
-
-/// Variables that would tie a command to the client's folder or to an Advisor's own conversation,
-/// or share bytecode between trees.
-const DROPPED: &[&str] = &[
-    "OLDPWD",
-    "PYTHONPYCACHEPREFIX",
-    "CLAUDECODE",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_SSE_PORT",
-    "CLAUDE_CODE_SESSION_ID",
-];
-
-/// Variables that tell a language where to look for code.
-const IMPORT_PATHS: &[&str] =
-    &["PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "CLASSPATH", "GOWORK"];
+use crate::syntax::toolchain::{self, BUILD_FOLDER, OutputSettings, Variable};
 
 impl Workspace {
     /// The client's environment, made to belong to this workspace. Whatever runs here gets it.
@@ -46,14 +31,10 @@ impl Workspace {
                 _ => {}
             }
         }
-        DROPPED.iter().chain(MISLEADING_VARIABLES).for_each(|name| env.remove(name));
-        // Left to themselves these link packages from their caches, where an edit would reach every project.
-        env.set("UV_LINK_MODE", "copy");
-        self.configure_pnpm(&mut env);
-        // mise trusts settings by their path, and the user has trusted only the checkout's.
-        let trusted = env.get("MISE_TRUSTED_CONFIG_PATHS").into_iter().flat_map(env::split_paths);
-        if let Ok(list) = env::join_paths(trusted.chain([self.location()])) {
-            env.set("MISE_TRUSTED_CONFIG_PATHS", list);
+        MISLEADING_VARIABLES.iter().for_each(|name| env.remove(name));
+        for toolchain in toolchain::all() {
+            toolchain.dropped_variables.iter().for_each(|name| env.remove(name));
+            toolchain.variables.iter().for_each(|variable| self.set(variable, &mut env));
         }
         self.withheld_variables().for_each(|name| env.remove(name));
         // With no token, `gh` would fall back on the user's login in the keyring.
@@ -65,42 +46,40 @@ impl Workspace {
             env.set(name, self.root().join(BUILD_FOLDER).join(folder));
         }
         // The import path comes before any editable install.
-        let installs = self.editable_installs(command);
-        let twins: Vec<_> = installs.iter().filter_map(|folder| self.twin(folder)).collect();
-        if !twins.is_empty() {
-            let rest = env.get("PYTHONPATH").into_iter().flat_map(env::split_paths);
-            if let Ok(list) = env::join_paths(rest.chain(twins)) {
-                env.set("PYTHONPATH", list);
-            }
+        for (name, source) in self.editable_installs(command) {
+            self.twin(&source).into_iter().for_each(|twin| append(&mut env, name, twin));
         }
-        // Where nothing ignores bytecode, merely running the tests would put it in the snapshot.
-        let ignored = self.read_text(".gitignore").unwrap_or_default();
-        if !["__pycache__", "*.pyc", "*.py["].iter().any(|it| ignored.contains(it)) {
-            env.set("PYTHONDONTWRITEBYTECODE", "1");
-        }
-        // Two stacks of one name would share their containers and volumes.
-        let name = self.root().file_name().unwrap_or_default().to_string_lossy();
-        env.set("COMPOSE_PROJECT_NAME", format!("briefdeck-{name}"));
         env.set("PORT", port(self.root()).to_string());
         env
     }
 
-    /// Where pnpm cannot link from the home folder, it starts an empty store inside the project.
-    fn configure_pnpm(&self, env: &mut Env) {
-        env.set("pnpm_config_package_import_method", "clone-or-copy");
-        // Older versions read npm's variables, and npm warns of any that it does not know.
-        if !self.root().join("pnpm-lock.yaml").exists() {
+    /// Sets one of the table's variables, if its signs hold here.
+    fn set(&self, variable: &Variable, env: &mut Env) {
+        if variable.when.as_ref().is_some_and(|sign| !self.shows(sign))
+            || variable.unless.as_ref().is_some_and(|sign| self.shows(sign))
+        {
             return;
         }
-        env.set("npm_config_package_import_method", "clone-or-copy");
-        let usual =
-            env.user_folder("PNPM_HOME", ".local/share/pnpm").map(|home| home.join("store"));
-        let spare = || Some(env.user_folder("XDG_CACHE_HOME", ".cache")?.join("pnpm/store"));
-        let Some(store) = usual.filter(|store| store.is_dir()).or_else(spare) else { return };
-        for name in ["npm_config_store_dir", "pnpm_config_store_dir"] {
-            if env.get(name).is_none() {
-                env.set(name, &store);
+        if let Some(value) = &variable.value {
+            let name = self.root().file_name().unwrap_or_default().to_string_lossy();
+            let earlier = env.get(&variable.name).unwrap_or_default();
+            let value = value.replace("{name}", &name).replace("{earlier}", earlier);
+            env.set(&variable.name, value.trim_start());
+        } else if variable.lists_workspace {
+            append(env, &variable.name, self.location());
+        } else if env.get(&variable.name).is_none() {
+            let places: Vec<_> =
+                variable.folders.iter().filter_map(|place| env.place(place)).collect();
+            if let Some(folder) = places.iter().find(|place| place.is_dir()).or(places.last()) {
+                env.set(&variable.name, folder);
             }
+        }
+    }
+
+    fn shows(&self, sign: &Sign) -> bool {
+        match &sign.holds {
+            Some(pattern) => self.read_text(&sign.path).is_some_and(|text| pattern.is_in(&text)),
+            None => self.root().join(&sign.path).exists(),
         }
     }
 
@@ -108,12 +87,12 @@ impl Workspace {
     /// there. `named` are those that the checks themselves enter.
     pub fn outside_imports(&self, checks: &str, named: &[&str]) -> Vec<(&'static str, PathBuf)> {
         let mut leads = Vec::new();
-        for &name in IMPORT_PATHS {
+        for name in toolchain::all().flat_map(|toolchain| &toolchain.import_paths) {
             let folders = self.client_env().get(name).into_iter().flat_map(env::split_paths);
-            leads.extend(folders.map(|folder| (name, folder)));
+            leads.extend(folders.map(|folder| (name.as_str(), folder)));
         }
         let installs = self.editable_installs(checks).into_iter();
-        leads.extend(installs.map(|folder| ("An editable install", folder)));
+        leads.extend(installs.map(|(_, folder)| ("An editable install", folder)));
         leads.extend(named.iter().map(|folder| ("A check", folder.into())));
         leads.retain(|(_, path)| {
             path.is_absolute() && !path.starts_with(self.root()) && self.twin(path).is_none()
@@ -130,13 +109,9 @@ impl Workspace {
         path.exists() && places.iter().any(|place| path.starts_with(place))
     }
 
-    /// The folders that Python's editable installs lead to, for the interpreters in reach.
-    fn editable_installs(&self, command: &str) -> Vec<PathBuf> {
-        python::editable_installs(
-            self.client_env(),
-            &[self.repo().checkout(), self.root()],
-            command,
-        )
+    /// The folders that editable installs lead to, each with the variable that would come before it.
+    fn editable_installs(&self, command: &str) -> BTreeSet<(&'static str, PathBuf)> {
+        editable::sources(self.client_env(), &[self.repo().checkout(), self.root()], command)
     }
 
     /// A command that names the checkout, made to name this workspace where that needs no quoting.
@@ -207,32 +182,35 @@ impl Workspace {
         is_foreign.then(|| self.root().join(inner).components().collect())
     }
 
+    /// The variables that must give this workspace a build folder of its own, each with its subfolder.
     fn shared_output(&self) -> Vec<(&'static str, &'static str)> {
-        static SHARED: Pattern =
-            Pattern::new(r#"^\s*(?:build\.)?(target|build)-dir\s*=\s*['"](?:/|\.\.|\{)"#);
-        static ANY: Pattern = Pattern::new(r"^\s*(?:build\.)?(target|build)-dir\s*=");
         let is_set = |name: &str| {
             self.client_env().get(name).is_some_and(|value| value.starts_with(['/', '.']))
         };
         let mut shared: Vec<_> =
             toolchain::shared_output().filter(|(name, _)| is_set(name)).collect();
-        let cargo_home = self
-            .client_env()
-            .path("CARGO_HOME")
-            .or_else(|| Some(self.client_env().path("HOME")?.join(".cargo")));
-        // A relative folder is the worktree's own only if the worktree's own file names it.
-        let above = self.root().ancestors().skip(1).map(|it| it.join(".cargo")).chain(cargo_home);
-        let own = (self.root().join(".cargo"), &SHARED);
-        for (folder, pattern) in above.map(|folder| (folder, &ANY)).chain([own]) {
-            let read = |name| self.read_text(folder.join(name));
-            let Some(text) = read("config.toml").or_else(|| read("config")) else { continue };
-            for found in pattern.all(&text) {
-                shared.extend(
-                    toolchain::shared_output().find(|(_, folder)| Some(*folder) == found.group),
-                );
-            }
+        let settings = toolchain::all().filter_map(|toolchain| toolchain.output_settings.as_ref());
+        for subfolder in settings.flat_map(|settings| self.shared_by(settings)) {
+            shared.extend(toolchain::shared_output().find(|(_, folder)| *folder == subfolder));
         }
         shared
+    }
+
+    /// The subfolders that files of settings put outside this workspace. A relative folder is the
+    /// workspace's own only if its own file names it.
+    fn shared_by(&self, settings: &OutputSettings) -> Vec<String> {
+        let home = self.client_env().place(&settings.home);
+        let above = self.root().ancestors().skip(1).map(|folder| folder.join(&settings.folder));
+        let above = above.chain(home).map(|folder| (folder, &settings.any));
+        let own = (self.root().join(&settings.folder), &settings.outside);
+        let mut subfolders = Vec::new();
+        for (folder, pattern) in above.chain([own]) {
+            let text = settings.files.iter().find_map(|name| self.read_text(folder.join(name)));
+            let Some(text) = text else { continue };
+            subfolders
+                .extend(pattern.all(&text).filter_map(|found| found.group).map(str::to_owned));
+        }
+        subfolders
     }
 
     /// The folder ignores itself, so that no snapshot takes it.
@@ -244,6 +222,14 @@ impl Workspace {
         let made =
             fs::create_dir(&folder).and_then(|()| fs::write(folder.join(".gitignore"), "*\n"));
         Ok(made.at(&folder)?)
+    }
+}
+
+/// Adds a folder to the end of a search path.
+fn append(env: &mut Env, name: &str, folder: PathBuf) {
+    let earlier = env.get(name).into_iter().flat_map(env::split_paths);
+    if let Ok(list) = env::join_paths(earlier.chain([folder])) {
+        env.set(name, list);
     }
 }
 

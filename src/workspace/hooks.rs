@@ -156,6 +156,7 @@ impl Workspace {
             }
             HookFolder::Private(_) => {}
         }
+        self.forget_what_was_built()?;
         self.worktree.stage(onto, tree, &settings).await?;
         let scripts = match folder {
             HookFolder::Elsewhere(_) => return Ok(Vec::new()),
@@ -176,9 +177,7 @@ impl Workspace {
         }
         if disk::blocking_parent(self.root(), &scripts.join("hook")).is_none() {
             copy_missing(&self.repo().checkout().join(&scripts), &self.root().join(&scripts))?;
-            let exclude = self.worktree.git_dir().join("info/exclude");
-            let known = self.read_text(&exclude).unwrap_or_default();
-            disk::replace(&exclude, format!("{known}\n/{}/\n", scripts.display()).as_bytes())?;
+            self.hide_from_git_add(&[scripts.to_string_lossy().into_owned()])?;
         }
         Ok(changed)
     }

@@ -1,4 +1,5 @@
-//! Which of the project's files `setup` reads, so that it runs again exactly when one of them changes.
+//! Which of the project's files `setup` reads or writes, so that it runs again exactly when one of
+//! them changes.
 //!
 //! No list of names could know that `make client` reads `api.schema`. The file system does: every
 //! access time is set back before `setup`, and those that have moved afterwards were read.
@@ -11,7 +12,9 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT};
 use serde::{Deserialize, Serialize};
+use walkdir::DirEntry;
 
+use super::inventory;
 use crate::git::{Reader, Result};
 use crate::syntax::toolchain;
 use crate::task::Oid;
@@ -19,65 +22,86 @@ use crate::task::Oid;
 /// Paths from the top of the tree.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inputs {
+    /// Not on a disk that keeps no access times, where any change counts.
+    are_known: bool,
     files: BTreeSet<String>,
     /// Folders that were listed or that hold a file that was read. A new file there may be looked for.
     folders: BTreeSet<String>,
+    /// A stamp of those that no commit has, any of which may have been read.
+    pub outside: u64,
 }
 
-/// The files and folders whose access times have been set back.
+/// The tree as it was before `setup`, with its access times set back.
 pub struct Watch {
     root: PathBuf,
-    paths: Vec<(PathBuf, bool)>,
+    inputs: Inputs,
+    folders: Vec<PathBuf>,
+    /// Each with its stamp.
+    files: Vec<(u64, PathBuf)>,
 }
 
 impl Watch {
-    /// Gives nothing on a disk that keeps no access times. `untracked` paths are left out.
-    pub fn start(root: &Path, untracked: &[String]) -> Option<Self> {
-        let probe = root.join(".git/HEAD");
-        set_back(&probe).ok()?;
-        fs::read(&probe).ok().filter(|_| was_read(&probe))?;
-        let skipped: BTreeSet<_> = untracked.iter().map(|path| root.join(path)).collect();
+    /// Leaves out the build `caches`.
+    pub fn start(root: &Path, caches: &[String], outside: u64) -> Self {
+        let skipped: BTreeSet<_> = caches.iter().map(|path| root.join(path)).collect();
         let entries = walkdir::WalkDir::new(root).into_iter();
-        let tracked = entries
+        let entries = entries
             .filter_entry(|entry| entry.file_name() != ".git" && !skipped.contains(entry.path()));
-        let paths: Vec<_> = tracked
-            .flatten()
-            .map(|entry| (entry.path().to_owned(), entry.file_type().is_dir()))
-            .collect();
-        paths.iter().try_for_each(|(path, _)| set_back(path)).ok()?;
-        Some(Self { root: root.to_owned(), paths })
+        let (folders, files): (Vec<_>, Vec<_>) =
+            entries.flatten().partition(|entry| entry.file_type().is_dir());
+        let probe = root.join(".git/HEAD");
+        let are_known = set_back(&probe).is_ok()
+            && fs::read(&probe).is_ok()
+            && was_read(&probe)
+            && folders.iter().chain(&files).all(|entry| set_back(entry.path()).is_ok());
+        let files = files.into_iter().map(DirEntry::into_path);
+        Self {
+            root: root.to_owned(),
+            inputs: Inputs { are_known, outside, ..Inputs::default() },
+            folders: folders.into_iter().map(DirEntry::into_path).collect(),
+            files: files.map(|file| (inventory::stamp_at(&file), file)).collect(),
+        }
     }
 
-    pub fn finish(self) -> Inputs {
-        let mut inputs = Inputs::default();
-        for (path, is_folder) in self.paths.iter().filter(|(path, _)| was_read(path)) {
-            let inner = path.strip_prefix(&self.root).unwrap_or(path);
-            if *is_folder {
-                inputs.folders.insert(name(inner));
-            } else {
-                inputs.files.insert(name(inner));
-                inputs.folders.extend(inner.parent().map(name));
+    /// Also gives the files that were written or removed. They are inputs as well, since another
+    /// version of one would be overwritten or added to.
+    pub fn finish(self) -> (Inputs, Vec<String>) {
+        let Self { root, mut inputs, folders, files } = self;
+        let inner = |path: &Path| name(path.strip_prefix(&root).unwrap_or(path));
+        inputs.folders.extend(folders.iter().filter(|path| was_read(path)).map(|path| inner(path)));
+        let mut written = Vec::new();
+        for (stamp, file) in &files {
+            let is_written = inventory::stamp_at(file) != *stamp;
+            written.extend(is_written.then(|| inner(file)));
+            if is_written || was_read(file) {
+                inputs.files.insert(inner(file));
+                inputs.folders.extend(file.parent().map(inner));
             }
         }
-        inputs
+        (inputs, written)
     }
 }
 
 impl Inputs {
-    #[must_use]
-    pub fn and(mut self, other: Self) -> Self {
-        self.files.extend(other.files);
-        self.folders.extend(other.folders);
-        self
+    pub fn add(&mut self, earlier: Self) {
+        self.are_known &= earlier.are_known;
+        self.files.extend(earlier.files);
+        self.folders.extend(earlier.folders);
     }
 
     /// Whether `setup` could make something else of `new` than it made of `old`.
     pub fn differ(&self, setup: &[String], reader: &Reader, old: &Oid, new: &Oid) -> Result<bool> {
+        if !self.are_known {
+            return Ok(reader.tree_of(old)? != reader.tree_of(new)?);
+        }
         let mut testable = BTreeSet::new();
         for delta in reader.deltas(old, new)? {
             let path = name(&delta.path);
-            // A submodule is one path here, and a folder among the inputs.
-            if self.files.contains(&path) || self.folders.contains(&path) {
+            // A submodule is one path here, and a folder among the inputs. Attributes can change any file.
+            if self.files.contains(&path)
+                || self.folders.contains(&path)
+                || delta.path.ends_with(".gitattributes")
+            {
                 return Ok(true);
             }
             if let Some((before, after)) = delta.old.as_ref().zip(delta.new.as_ref()) {
@@ -108,7 +132,7 @@ impl Inputs {
         commit: &Oid,
     ) -> Result<bool> {
         let has_one =
-            |text: &[u8]| names.iter().any(|it| memmem::find(text, it.as_bytes()).is_some());
+            |text: &[u8]| names.iter().any(|name| memmem::find(text, name.as_bytes()).is_some());
         for file in &self.files {
             if has_one(&reader.read(commit, file)?.unwrap_or_default()) {
                 return Ok(true);

@@ -1,6 +1,6 @@
 //! What `setup` left, file by file, so that whatever else appears there can be told from it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
@@ -29,10 +29,19 @@ impl Inventory {
         Ok(inventory)
     }
 
+    /// Lists these files as they now are, be they absent.
+    #[must_use]
+    pub fn with(mut self, root: &Path, files: &[String]) -> Self {
+        self.0.extend(files.iter().map(|file| (hash(Path::new(file)), stamp_at(&root.join(file)))));
+        self
+    }
+
     /// Removes from `folders` all that is not listed, but for compilers' incremental work. Says
     /// whether all that is listed is still as it was.
     pub fn sweep(&self, root: &Path, folders: &[String]) -> Result<bool> {
-        let mut unchanged = 0;
+        let is_gone = |path: &&String| !disk::is_present(&root.join(path));
+        let gone = folders.iter().filter(is_gone);
+        let mut unchanged = gone.filter(|path| self.has_unchanged(root, path.as_ref())).count();
         walk(root, folders, &mut |path, found| match self.0.get(&hash(path)) {
             Some(listed) => {
                 unchanged += usize::from(*listed == stamp(found));
@@ -46,8 +55,7 @@ impl Inventory {
 
     /// Whether `setup` made this, and nobody has changed it since.
     pub fn has_unchanged(&self, root: &Path, path: &Path) -> bool {
-        let found = root.join(path).symlink_metadata();
-        found.is_ok_and(|found| self.0.get(&hash(path)) == Some(&stamp(&found)))
+        self.0.get(&hash(path)).is_some_and(|listed| *listed == stamp_at(&root.join(path)))
     }
 
     pub fn load(file: &Path) -> Self {
@@ -67,10 +75,25 @@ impl Inventory {
     }
 }
 
-/// A number that changes when one of these files under `root` does.
-pub fn stamp_of_all(root: &Path, files: &BTreeSet<PathBuf>) -> u64 {
-    let stamped = |file| Some((file, stamp(&root.join(file).metadata().ok()?)));
-    hash(files.iter().filter_map(stamped).collect::<Vec<_>>())
+/// A number that changes when the file is written, made or removed.
+pub fn stamp_at(path: &Path) -> u64 {
+    path.symlink_metadata().map_or(u64::MAX, |found| stamp(&found))
+}
+
+/// A number that changes when one of these files does, or a source in one of these folders.
+pub fn stamp_of_sources(paths: &[PathBuf]) -> u64 {
+    let is_source = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        let is_a_tools = toolchain::is_dependencies(&name) || toolchain::is_build_cache(&name);
+        entry.depth() == 0 || !(name == ".git" || is_a_tools || toolchain::is_bytecode(&name))
+    };
+    let walks = paths.iter().map(|path| walkdir::WalkDir::new(path).sort_by_file_name());
+    let entries = walks.flat_map(|walk| walk.into_iter().filter_entry(is_source)).flatten();
+    let stamps = entries.map(|entry| {
+        let stamp = entry.path().metadata().ok().as_ref().map(stamp);
+        hash((entry.path(), stamp))
+    });
+    hash(stamps.collect::<Vec<_>>())
 }
 
 /// Shows `visit` each entry, and enters the folders that it approves. It passes over what a compiler

@@ -4,6 +4,7 @@
 //! never touch the folder, so a workspace need not be on their machine.
 
 mod bounds;
+mod editable;
 mod environment;
 mod faults;
 mod folders;
@@ -12,11 +13,12 @@ mod inputs;
 mod inventory;
 mod neighbours;
 mod omissions;
+mod own_work;
 mod pool;
 mod prepare;
-mod python;
 mod record;
 mod reports;
+mod rewrites;
 mod run;
 mod secrets;
 #[cfg(test)]
@@ -75,6 +77,7 @@ pub struct Tenant {
 #[derive(Clone)]
 pub struct Workspace {
     tenant: Tenant,
+    purpose: WorkspaceUse,
     worktree: Worktree,
     /// The folder for its own records, out of reach of what runs in it.
     records: PathBuf,

@@ -20,7 +20,7 @@ impl Workspace {
     pub(super) fn link_known_neighbours(&self, command: &str) {
         self.link_neighbours(command);
         let manifests = toolchain::all().flat_map(|toolchain| &toolchain.manifests);
-        for manifest in manifests.map(String::as_str).chain(["go.work", "requirements.txt"]) {
+        for manifest in manifests.map(String::as_str).chain(["requirements.txt"]) {
             if let Ok(text) = fs::read_to_string(self.repo().checkout().join(manifest)) {
                 self.link_neighbours(&text);
             }

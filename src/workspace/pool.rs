@@ -317,6 +317,7 @@ impl Pool {
 
     fn workspace(&self, tenant: Tenant, slot: &Slot) -> Workspace {
         Workspace {
+            purpose: slot.record.purpose,
             worktree: self.worktree(&tenant.repo, slot).on_branch(tenant.branch.clone()),
             records: self.0.folders.records_of(slot.record.path()),
             owner: self.0.owner,

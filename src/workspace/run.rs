@@ -51,10 +51,11 @@ impl Workspace {
             let log = self.open_log("check", label)?;
             let mut spec =
                 self.spec(process::script(&self.redirect_command(command)), command, true);
-            if let Some(layer) =
-                spec.confinement.as_mut().and_then(|bounds| bounds.home_layer.as_mut())
-            {
-                layer.keeps_writes = keeps_home;
+            if let Some(bounds) = &mut spec.confinement {
+                bounds.home_layer.iter_mut().for_each(|layer| layer.keeps_writes = keeps_home);
+                // An installer builds a path dependency where it lies. An agent gets no layer there,
+                // in which its edits would be lost without a word.
+                bounds.layered = self.linked_neighbours();
             }
             let ended = process::run(spec, &log, timeout).await.at(self.root())?;
             if matches!(ended.exit, Exit::Code(1..)) {

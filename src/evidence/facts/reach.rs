@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::Trees;
 use crate::brief::Scope;
 use crate::syntax::makefile::{self, Makefile};
-use crate::syntax::pattern::Pattern;
 use crate::syntax::shell::{self, Link, ShellCommand, ShellMode};
 use crate::syntax::source::Language;
 use crate::syntax::{manifest, paths, toolchain};
@@ -133,7 +134,7 @@ impl Walk<'_> {
         self.reach.named.extend(named);
     }
 
-    /// The path that a word names: outright, as a Python module, or as one of Cargo's test targets.
+    /// The path that a word names: outright, or as its program reads it, such as a module or a test target.
     fn path_of(&self, word: &str, folder: &str, command: &ShellCommand) -> Option<String> {
         let word = word.rsplit('=').next()?.split("::").next()?;
         if word.is_empty()
@@ -142,33 +143,20 @@ impl Walk<'_> {
         {
             return None;
         }
-        let mut guesses = vec![word.to_owned()];
-        if command.words.iter().any(|word| word == "-m") && word.contains('.') {
-            let parts: Vec<_> = word.split('.').collect();
-            guesses.extend(
-                (1..=parts.len()).rev().map(|length| format!("{}.py", parts[..length].join("/"))),
-            );
-        } else if command.words.iter().any(|word| word == "unittest") {
-            guesses.push(format!("{word}.py"));
-        } else if command.program() == "cargo" {
-            guesses = vec![format!("tests/{word}.rs"), format!("tests/{word}/main.rs")];
-        } else if (matches!(command.program(), "make" | "go")
-            || toolchain::runs_package_scripts(command.program()))
-            && !word.contains(['/', '.'])
-        {
-            return None;
-        }
+        let arguments = command.words.iter().skip(1).map(String::as_str);
+        let line = [command.program()].into_iter().chain(arguments).join(" ");
+        let guesses = toolchain::files_named_by(word, &line);
         let mut guesses = guesses.iter().filter_map(|guess| paths::resolve(folder, guess));
         guesses.find(|path| self.trees.had(path) || self.trees.has(path))
     }
 
     /// Goes into what the command runs. False if it is a program in its own right.
     fn follow(&mut self, command: &ShellCommand, folder: &str, is_read: bool, depth: u8) -> bool {
-        let option = |names: &[&str]| {
-            let at = command.words.iter().position(|word| names.contains(&word.as_str()))?;
+        let option = |is_named: fn(&str) -> bool| {
+            let at = command.words.iter().position(|word| is_named(word))?;
             command.words.get(at + 1).map(String::as_str)
         };
-        let inner = option(&["-C", "--prefix", "--cwd", "--dir"]);
+        let inner = option(toolchain::is_folder_option);
         let within = paths::resolve(folder, inner.unwrap_or(".")).unwrap_or_default();
         let mut operands =
             command.operands().filter(|word| Some(*word) != inner && !word.contains('='));
@@ -180,18 +168,15 @@ impl Walk<'_> {
                 })
             }
             "make" | "gmake" => {
-                let file = option(&["-f"]);
+                let file = option(|word| word == "-f");
                 let goals: Vec<_> = operands
                     .filter(|word| Some(*word) != file && word.parse::<u32>().is_err())
                     .collect();
                 self.make(file, &goals, &within, depth)
             }
             program if toolchain::is_interpreter(program) => {
-                let runs_no_file = command
-                    .words
-                    .iter()
-                    .take(2)
-                    .any(|word| ["-m", "-c", "-n", "--check"].contains(&word.as_str()));
+                let runs_no_file =
+                    command.words.iter().take(2).any(|word| toolchain::is_fileless_option(word));
                 let file = operands.next().filter(|_| !runs_no_file);
                 file.is_some_and(|file| self.file(file, command, folder, is_read, depth))
             }
@@ -210,9 +195,6 @@ impl Walk<'_> {
         is_read: bool,
         depth: u8,
     ) -> bool {
-        static JUDGES: Pattern = Pattern::new(
-            r"\b(?:assert|unittest|pytest|FAIL|(?:cargo|go|npm|make) test|diff|cmp)\b|--test\b",
-        );
         // A script finds its neighbours by a variable, as in `$(dirname "$0")/lib.sh`.
         let word = word
             .split_once('/')
@@ -232,7 +214,8 @@ impl Walk<'_> {
         let is_subject = is_read || is_sourced || command.writes;
         let sounds_right = paths::sounds_like_check(paths::name(&path)) || path.starts_with(".ci/");
         // A script that the brief names is the subject, unless the work changed how it judges.
-        let mut judging = text.lines().filter(|line| JUDGES.is_in(line) && self.trees.had(&path));
+        let mut judging =
+            text.lines().filter(|line| toolchain::asserts(line) && self.trees.had(&path));
         let now = self.trees.after(&path).filter(|_| self.scope.names(&path)).unwrap_or_default();
         let acts_right = judging.any(|line| !now.contains(line.trim()));
         let says_test = paths::is_test(&path);

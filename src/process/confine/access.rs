@@ -54,6 +54,12 @@ impl Confinement {
             }
         }
         access.0.extend(protected.iter().map(|path| (path.clone(), Right::Read)));
+        for path in self.layered.iter().filter_map(real).filter(|_| is_layered) {
+            let layer = self.home_layer.as_ref().filter(|layer| layer.keeps_writes);
+            if system::can_layer(&path, layer.map(|layer| layer.for_folder(&path)).as_ref()) {
+                access.0.insert(path, Right::Private);
+            }
+        }
         let hidden = self.hidden.iter().chain(self.stand_ins.keys());
         access.0.extend(hidden.filter_map(real).map(|path| (path, Right::Hidden)));
         for path in self.readable.iter().filter_map(real) {

@@ -18,6 +18,7 @@ use linux as system;
 #[cfg(not(target_os = "linux"))]
 use seatbelt as system;
 use tokio::process::Command;
+use uuid::Uuid;
 
 use super::Env;
 
@@ -36,6 +37,8 @@ pub struct Confinement {
     pub stand_ins: BTreeMap<PathBuf, PathBuf>,
     /// Without one, or where the sandbox cannot lay it, the home folder is read-only.
     pub home_layer: Option<HomeLayer>,
+    /// Protected folders that get such a layer too, where it can be laid.
+    pub layered: Vec<PathBuf>,
     pub network: bool,
 }
 
@@ -47,6 +50,14 @@ pub struct HomeLayer {
     pub folder: PathBuf,
     /// Whether this process's writes are kept too. Otherwise they end with it.
     pub keeps_writes: bool,
+}
+
+impl HomeLayer {
+    /// The like of it for another folder, kept inside this one's.
+    fn for_folder(&self, path: &Path) -> Self {
+        let name = Uuid::new_v5(&Uuid::NAMESPACE_URL, path.as_os_str().as_encoded_bytes());
+        Self { folder: self.folder.join(name.to_string()), ..*self }
+    }
 }
 
 /// What enforces a [`Confinement`] on this machine.

@@ -8,13 +8,14 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use super::*;
 use crate::process::Exit;
 use crate::workspace::inventory::Inventory;
-use crate::workspace::{OnFailure, Pool, Tenant};
+use crate::workspace::{Holder, OnFailure, Pool, Tenant};
 
-/// Installs from the lockfile, and generates code both inside and outside the installed folder.
+/// Installs from the lockfile, and generates code in the installed folder, beside it and in a tracked file.
 const INSTALL: &str = r#"echo run >> "$HOME/.cache/installs"
 mkdir -p node_modules/dep shop.egg-info; cp deps.lock node_modules/dep/index.js; cp api.schema node_modules/client.js
 mkdir -p build; cp proto/* build
 echo shop > shop.egg-info/PKG-INFO
+cat api.schema >> client.txt; rm -f obsolete.txt
 "#;
 
 /// Every file that a check could depend on. A compiler's incremental work is its own to judge.
@@ -24,6 +25,7 @@ const COMMITS: &[&str] = &[
     "echo $N > src/a.txt",
     "echo $N > deps.lock",
     "echo $N > api.schema",
+    "echo $N | tee client.txt > obsolete.txt",
     "echo $N > proto/$N.proto",
     "rm -f proto/[0-9]*",
     "echo '*.txt text eol=crlf' > .gitattributes",
@@ -35,6 +37,7 @@ const CHECKS: &[&str] = &[
     "mkdir -p node_modules/extra; touch node_modules/extra/index.js x.log",
     "echo patched >> node_modules/dep/index.js",
     "rm -r build",
+    "echo edited | tee client.txt > obsolete.txt",
     "echo edited > src/a.txt; mkdir -p src/node_modules; touch stray src/node_modules/dep",
 ];
 
@@ -51,7 +54,7 @@ enum Happening {
 fn shop() -> World {
     let w = World::new();
     std::fs::write(w.cwd.join("install.sh"), INSTALL).unwrap();
-    w.sh("mkdir proto ~/.cache; echo target >> .gitignore; echo 0 | tee deps.lock api.schema proto/a.proto; git add -A; git commit -qm Shop");
+    w.sh("mkdir proto ~/.cache; echo target >> .gitignore; echo 0 | tee deps.lock api.schema proto/a.proto client.txt obsolete.txt; git add -A; git commit -qm Shop");
     w
 }
 
@@ -171,16 +174,93 @@ async fn setup_follows_files_that_it_only_tests_for_and_those_that_are_included(
 }
 
 #[tokio::test]
-async fn what_a_build_script_wrote_goes_when_the_script_changes() {
+async fn what_setup_does_to_tracked_files_is_there_for_every_check() {
     let w = shop();
     let lease = prepared(&w, &w.pool(), &w.head()).await;
-    w.sh_in(
-        lease.root(),
-        "mkdir -p target/debug/build/shop-1/out; touch target/debug/build/shop-1/out/old.rs",
-    );
-    w.sh("echo new > build.rs; git add -A; git commit -qm Script");
+    let look = "cat client.txt; git status --porcelain --untracked-files=no | cut -c2-";
+    let expected = "0\n0\nM client.txt\nD obsolete.txt";
+    assert_eq!(w.sh_in(lease.root(), look), expected);
+    w.sh_in(lease.root(), "echo edited | tee client.txt > obsolete.txt");
+    lease.undo_edits(&w.head()).await.unwrap();
+    assert_eq!(w.sh_in(lease.root(), look), expected);
     lease.prepare(&w.head()).await.unwrap();
-    assert_eq!(w.sh_in(lease.root(), "find . -name old.rs"), "");
+    assert_eq!(w.sh_in(lease.root(), look), expected);
+    assert_eq!(w.sh("cat ~/.cache/installs"), "run");
+}
+
+#[tokio::test]
+async fn what_setup_did_is_work_only_once_a_worker_changes_it() {
+    let w = shop();
+    let workspace = w.pool().claim(installing(&w, 1), Holder(1)).await.unwrap();
+    workspace.prepare(&w.head()).await.unwrap();
+    for (script, work) in [
+        ("git add -A; git commit -qm All", &[][..]),
+        ("echo mine >> client.txt", &["M client.txt"]),
+        ("git add -f shop.egg-info", &["M client.txt", "A shop.egg-info/PKG-INFO"]),
+    ] {
+        w.sh_in(workspace.root(), script);
+        assert_eq!(w.work_in(workspace.worktree()).await, work, "{script}");
+    }
+}
+
+#[tokio::test]
+async fn setup_overwrites_an_edit_to_its_output_and_may_write_beside_included_files() {
+    let w = shop();
+    let script = "cp api.schema src/client; echo key >> local/env; echo made > local/made";
+    w.sh(&format!("echo '{script}' > install.sh; cp api.schema src/client; echo local | tee -a .gitignore > .worktreeinclude; mkdir local; echo mine > local/env"));
+    let pool = w.pool();
+    for change in ["true", "echo by hand > src/client", "echo new > src/a.txt"] {
+        w.sh(&format!("{change}; git add -A; git commit -qm Next"));
+        let lease = prepared(&w, &pool, &w.head()).await;
+        let found = w.sh_in(lease.root(), "cat src/client local/env local/made");
+        assert_eq!(found, "0\nmine\nkey\nmade", "{change}");
+    }
+}
+
+#[tokio::test]
+async fn of_a_cache_only_what_the_projects_own_programs_had_a_hand_in_goes() {
+    let w = shop();
+    let lease = prepared(&w, &w.pool(), &w.head()).await;
+    let build = "mkdir -p target/debug; cd target/debug; mkdir -p deps build/shop-1 build/shop-2/out build/zip-3 build/zip-4/out
+        echo 'x: build.rs' > build/shop-1/build_script_build-1.d; echo 'x: src/lib.rs' > deps/shop-5.d
+        echo 'x: /h/registry/src/i/zip/lib.rs' | tee build/zip-3/build_script_build-3.d > deps/zip-6.d
+        touch build/shop-2/out/own.o build/zip-4/out/zip.o deps/shop-5.o deps/zip-6.o";
+    for (change, left) in [
+        ("echo new > src/lib.rs", "zip.o\nshop-5.o\nzip-6.o"),
+        ("echo new > src/schema.sql", "zip.o\nzip-6.o"),
+    ] {
+        w.sh_in(lease.root(), build);
+        w.sh(&format!("{change}; git add -A; git commit -qm Next"));
+        lease.prepare(&w.head()).await.unwrap();
+        assert_eq!(w.sh_in(lease.root(), "find target -name '*.o' | sort | sed 's,.*/,,'"), left);
+    }
+}
+
+#[tokio::test]
+async fn cargo_builds_on_nothing_that_its_script_made_from_a_deleted_file() {
+    let w = shop();
+    let script = r#"fn main() {
+        let out = std::path::PathBuf::from(std::env::var("OUT_DIR").unwrap());
+        for file in std::fs::read_dir("proto").unwrap().flatten() {
+            std::fs::copy(file.path(), out.join(file.file_name())).unwrap();
+        }
+    }"#;
+    let source = r#"pub const A: &str = include_str!(concat!(env!("OUT_DIR"), "/a.proto"));"#;
+    let manifest = "[package]\nname = 'shop'\nedition = '2021'\n[workspace]";
+    for (name, text) in [("build.rs", script), ("src/lib.rs", source), ("Cargo.toml", manifest)] {
+        std::fs::write(w.cwd.join(name), text).unwrap();
+    }
+    let pool = w.pool();
+    for (change, builds) in
+        [("true", true), ("echo 1 > proto/b.proto", true), ("rm proto/a.proto", false)]
+    {
+        w.sh(&format!("{change}; git add -A; git commit -qm Next"));
+        let lease = prepared(&w, &pool, &w.head()).await;
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["check", "--offline", "--target-dir", "target"]).current_dir(lease.root());
+        let said = String::from_utf8(cargo.output().unwrap().stderr).unwrap();
+        assert!(said.contains(if builds { "Finished" } else { "couldn't read" }), "{said}");
+    }
 }
 
 #[tokio::test]
@@ -199,6 +279,16 @@ async fn a_file_committed_before_its_attribute_is_no_change() {
     let tree = w.worktree("a").await;
     w.sh_in(tree.path(), "touch run.bat");
     assert_eq!(w.work_in(&tree).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn attributes_that_are_deleted_no_longer_apply() {
+    let w = World::new();
+    let plain = w.head();
+    w.sh("echo '*.txt text eol=crlf' > .gitattributes; git add -A; git commit -qm Dos");
+    let tree = w.worktree("a").await;
+    tree.reset(&plain, Keep::nothing()).await.unwrap();
+    assert_eq!(w.sh_in(tree.path(), "git ls-files --eol src/a.txt | grep -o 'w/[a-z]*'"), "w/lf");
 }
 
 #[tokio::test]

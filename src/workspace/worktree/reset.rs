@@ -86,7 +86,7 @@ impl Worktree {
         disk::replace(&self.unfinished(), b"")?;
         disk::make_folder(&self.path)?;
         self.make_git_dir()?;
-        if !is_new && self.changes_attributes(tree) {
+        if !is_new && self.remove_outdated_attributes(tree)? {
             // Git would leave each unchanged file as the old attributes had it.
             disk::remove(&self.index())?;
             intact = None;
@@ -119,12 +119,19 @@ impl Worktree {
         disk::remove(&self.unfinished())
     }
 
-    /// Whether `tree` has other attributes than the files were last checked out with, or that is unknown.
-    fn changes_attributes(&self, tree: &Oid) -> bool {
+    /// Says whether `tree` has other attributes than the files were last checked out with, or that
+    /// is unknown. The old ones must go first: git reads from the disk those that a tree lacks.
+    fn remove_outdated_attributes(&self, tree: &Oid) -> Result<bool> {
         let last = std::fs::read_to_string(self.tree_record()).map(Oid::new).ok();
         let deltas = last.and_then(|last| self.repo.reader().ok()?.deltas(&last, tree).ok());
-        deltas
-            .is_none_or(|deltas| deltas.iter().any(|delta| delta.path.ends_with(".gitattributes")))
+        let Some(mut deltas) = deltas else { return Ok(true) };
+        deltas.retain(|delta| delta.path.ends_with(".gitattributes"));
+        for delta in &deltas {
+            if disk::blocking_parent(&self.path, &delta.path).is_none() {
+                disk::remove(&self.path.join(&delta.path))?;
+            }
+        }
+        Ok(!deltas.is_empty())
     }
 
     /// Under a sparse checkout, also writes the files that the work changes outside the cone.

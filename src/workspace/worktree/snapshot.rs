@@ -59,7 +59,7 @@ impl Worktree {
     }
 
     pub(super) async fn write_tree(&self) -> Result<Oid> {
-        let (entries, staged) = tokio::join!(self.git().status(true, &[]), self.staged());
+        let (entries, mut staged) = tokio::join!(self.git().status(true, &[]), self.staged());
         let entries = entries?;
         if entries.is_empty() && staged.is_empty() {
             return self.repo.tree_of(&self.head()?);
@@ -80,6 +80,9 @@ impl Worktree {
                 entry.staged.as_ref().is_some_and(|(mode, _)| *mode == mode::SUBMODULE);
             match entry.mode {
                 _ if entry.untracked && made.has_unchanged(&self.path, &entry.path) => {}
+                _ if made.has_unchanged(&self.path, &entry.path) => {
+                    staged.retain(|change| !self.merely_adds(change, &entry.path));
+                }
                 _ if self.is_as_committed(&reader, &entry) => {}
                 _ if is_repository(&entry.path) => nested.push(entry.path),
                 _ if entry.untracked && self.is_placeholder(&entry.path) => {}

@@ -120,6 +120,11 @@ impl Worktree {
         Ok(())
     }
 
+    /// Whether a change stages `path` as it is on disk, as `git add -A` does.
+    pub(super) fn merely_adds(&self, change: &StagedChange, path: &Path) -> bool {
+        change.path == path && (change.new_mode != mode::ABSENT || !self.is_file(path))
+    }
+
     /// `git rm --cached`. A file that was also edited, and is not ignored, stays, or its edit would be lost.
     async fn untrack(
         &self,

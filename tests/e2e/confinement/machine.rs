@@ -59,6 +59,27 @@ fn a_missing_tool_pauses_and_a_missing_function_fails() {
 }
 
 #[test]
+fn a_known_runner_that_never_starts_pauses_and_a_script_that_the_work_lacks_fails() {
+    let world = World::with(
+        PROJECT,
+        "setup = 'mkdir env; echo \"#!/absent/python\" > env/ruff; chmod +x env/ruff'",
+    );
+    for (check, standing) in [
+        ("env/ruff check", "paused"),
+        (".venv/bin/pytest", "paused"),
+        ("bash tests/new.sh", "review failed"),
+        ("./tests/new.sh", "review failed"),
+    ] {
+        let id = attempt_with_check(&world, check);
+        assert_eq!(world.standing(&id), standing, "{check}");
+        let is_named =
+            world.ok(&["show", &id]).contains("starts neither on the base nor on the work");
+        assert_eq!(is_named, standing == "paused", "{check}");
+        world.ok(&["cancel", &id]);
+    }
+}
+
+#[test]
 fn a_neighbouring_folder_is_found_and_cannot_be_written() {
     let world = World::with(
         &[PROJECT, &[("build.sh", "cat ../units/metre && { touch ../units/stray; true; }")]]
@@ -69,6 +90,26 @@ fn a_neighbouring_folder_is_found_and_cannot_be_written() {
     let id = attempt_with_check(&world, "sh build.sh");
     assert_eq!(world.standing(&id), "review verified");
     assert_eq!(world.root.join("units/stray").exists(), !sandbox().in_force());
+}
+
+#[test]
+fn setup_may_build_in_a_neighbour_and_follows_its_changes() {
+    if !sandbox().in_force() {
+        return skip("this machine has no sandbox");
+    }
+    let setup = "setup = 'cp ../units/metre ../units/built'";
+    let world = World::with(PROJECT, setup);
+    let is_layered = world.ok(&["doctor"]).contains("private layer");
+    if !is_layered {
+        world.configure(&format!("{setup}\nwritable = ['../units']"));
+    }
+    for length in ["1", "22"] {
+        world.write("../units/metre", length);
+        let id = attempt_with_check(&world, &format!("grep -x {length} ../units/built"));
+        assert_eq!(world.standing(&id), "review verified");
+        world.ok(&["cancel", &id]);
+    }
+    assert_eq!(world.root.join("units/built").exists(), !is_layered);
 }
 
 #[test]
@@ -90,12 +131,14 @@ fn a_fix_brief_says_when_the_base_fails_in_the_same_way() {
 }
 
 #[test]
-fn doctor_finds_an_agent_that_is_too_old_to_start() {
+fn init_and_doctor_find_an_agent_that_is_too_old_to_start() {
     let mut world = World::new();
     world.only_programs(&["git", "sh", "chmod"]);
     world.write("../bin/codex", "#!/bin/sh\n[ \"$1\" != app-server ] && echo codex-cli 0.1\n");
     world.sh("chmod +x ../bin/codex");
     assert_has(&world.run(&["doctor"]).stdout, &["codex-cli 0.1 is too old"]);
+    world.write(".briefdeck/config.toml", "agent = 'codex'");
+    assert_has(&world.ok(&["init"]), &["codex-cli 0.1 is too old", "Update codex."]);
 }
 
 #[test]

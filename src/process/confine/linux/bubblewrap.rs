@@ -71,6 +71,7 @@ pub fn command(
 ) -> io::Result<Command> {
     let access = confinement.access(env);
     let mut command = read_only_system(wrapper);
+    let home = env.path("HOME").and_then(real);
     let mut emptied = Vec::new();
     for (path, right) in access.rules() {
         let inherited = path.parent().map(|parent| access.right(parent));
@@ -78,7 +79,10 @@ pub fn command(
             // A needless mount takes time, and nothing can be renamed across it.
             (Right::Read | Right::Write, _) if inherited == Some(right) => {}
             (Right::Write, _) => mount(&mut command, "--bind-try", path, path),
-            (Right::Private, Some(layer)) => lay(&mut command, path, layer)?,
+            (Right::Private, Some(layer)) if home.as_deref() == Some(path) => {
+                lay(&mut command, path, layer)?
+            }
+            (Right::Private, Some(layer)) => lay(&mut command, path, &layer.for_folder(path))?,
             (Right::Read | Right::Private, _) => mount(&mut command, "--ro-bind-try", path, path),
             (Right::Hidden, _) if path.is_dir() => {
                 command.arg("--tmpfs").arg(path);
