@@ -24,7 +24,12 @@ impl Engine {
             let clashing = clashing(&self.repo, &work, &others).await;
             // This is advice. A landing finds the conflict in any case.
             let clashing = clashing.inspect_err(|error| tracing::warn!("{error}"));
-            self.board().note_clashes(&work, &clashing.unwrap_or_default());
+            let mut board = self.board();
+            board.note_clashes(&work, &clashing.unwrap_or_default());
+            // So that a later supervisor need not compare them again.
+            if !others.is_empty() && board.is_compared(work.id) {
+                super::report(board.edit(work.id, |_| {}));
+            }
         }
     }
 }
@@ -78,7 +83,7 @@ impl Board {
         if self.waiting_work(work.id).is_none_or(|now| now.snapshot != work.snapshot) {
             return;
         }
-        // Not worth a write of its own: a later supervisor can compare the work again.
+        // In memory, so that it holds on a full disk too.
         if let Some(open) = self.open.get_mut(&work.id) {
             open.dossier.task.clashes.compared = Some(work.snapshot.clone());
         }

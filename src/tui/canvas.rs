@@ -265,7 +265,7 @@ impl Canvas<'_> {
         u64::try_from(self.now.as_millisecond() - then.as_millisecond()).unwrap_or(0)
     }
 
-    /// `now`, `3m` or `9h`. It changes at most once a minute.
+    /// `now`, `3m` or `9h`. All ages are drawn again together, on a whole minute.
     pub fn age(&mut self, then: Timestamp) -> String {
         let millis = self.millis_since(then);
         let (unit, letter) = match millis {
@@ -273,7 +273,8 @@ impl Canvas<'_> {
             3_600_000..86_400_000 => (3_600_000, 'h'),
             _ => (86_400_000, 'd'),
         };
-        self.stale_after(unit - millis % unit);
+        let now = self.now.as_millisecond().unsigned_abs();
+        self.stale_after((now + unit - millis % unit).next_multiple_of(60_000) - now);
         if millis < unit { "now".into() } else { format!("{}{letter}", millis / unit) }
     }
 

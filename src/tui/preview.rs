@@ -11,6 +11,7 @@ use super::{badge, diff};
 use crate::api::Shown;
 use crate::task::{Dossier, State, Task};
 
+const LOW: u16 = 14;
 const MOST_FILES: usize = 100;
 
 #[derive(Default)]
@@ -41,6 +42,13 @@ impl Preview {
         let width = Panel::room(area.width);
         let mut panel = Panel::new(&badge::name(task), false).status(badge::task(task, &theme));
         let mut rows = badge::spill_title(task, &mut panel, area);
+        // The evidence says the same, but in a low panel only after a scroll.
+        if area.height < LOW
+            && task.state().holds_finished_work()
+            && task.state().reason().is_none()
+        {
+            rows.extend(text::prose(&task.gist(), theme.text, width));
+        }
         rows.extend(text::prose(&facts(task, canvas), theme.muted, width));
         let relations = task.relations();
         if !relations.is_empty() {

@@ -265,6 +265,7 @@ impl Command {
                 | Type
                 | Redelegate
                 | Comment
+                | EditLine
                 | Talk
         )
     }

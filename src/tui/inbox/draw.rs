@@ -39,6 +39,11 @@ fn heading(section: Attention) -> &'static str {
     }
 }
 
+/// The rows that items of these sections take, with the rules between them and the border.
+fn height_of(sections: &[Attention]) -> u16 {
+    (sections.len() + sections.iter().dedup().count() + 1).min(999) as u16
+}
+
 impl Inbox {
     pub(super) fn draw_panels(&mut self, canvas: &mut Canvas, area: Rect, deck: &mut Deck) {
         let elsewhere =
@@ -76,13 +81,15 @@ impl Inbox {
         canvas.highlight(inside, deck.search.as_ref());
     }
 
-    /// The list gets the rows that it needs, and the selected item the rest.
+    /// The list gets the rows that it needs, and the selected item the rest. What has ended takes
+    /// the list to half the height at most.
     fn divide(&self, area: Rect) -> [Rect; 2] {
         if area.width >= BESIDE {
             return area.split_left(share(area.width, 3, 5));
         }
-        let rules = self.sections.iter().dedup().count() - 1;
-        let needed = (self.sections.len() + rules).min(999) as u16 + 2;
+        let open = self.sections.iter().take_while(|section| **section != Attention::Ended).count();
+        let needed =
+            height_of(&self.sections).min(height_of(&self.sections[..open]).max(area.height / 2));
         let most = area.height.saturating_sub(LEAST_DETAIL.min(area.height / 3));
         area.split_top(needed.min(most))
     }

@@ -23,7 +23,10 @@ pub fn rows(task: &Task, canvas: &Canvas, inside: Rect, focused: bool) -> Vec<Ro
     let style = if keys.is_empty() { theme.bad } else { theme.warning };
     let mut rows: Vec<_> =
         task.state().reason().iter().flat_map(|reason| text::prose(reason, style, width)).collect();
-    if let (true, Some(verdict)) = (rows.is_empty() && task.flags.is_empty(), task.life.verdict) {
+    // Flags speak for themselves, but not for a check that fails.
+    let verdict =
+        task.life.verdict.filter(|verdict| task.flags.is_empty() || *verdict == Verdict::Failed);
+    if let Some(verdict) = verdict.filter(|_| rows.is_empty()) {
         let failure = task.failure().unwrap_or_default();
         let sentence = match verdict {
             Verdict::Failed if task.files_changed == 0 => "Nothing changed.",
@@ -34,9 +37,10 @@ pub fn rows(task: &Task, canvas: &Canvas, inside: Rect, focused: bool) -> Vec<Ro
         let mark = format!("{} ", verdict.symbol());
         rows.extend(text::marked(&mark, theme.verdict(verdict), sentence, width));
     }
-    let flags =
-        task.flags.iter().take(MOST_FLAGS).map(|flag| row!["▲ " => theme.warning, flag.detail]);
-    rows.extend(flags.map(|flag| text::cut(flag, width)));
+    for flag in task.flags.iter().take(MOST_FLAGS) {
+        let detail = text::cut(row!["▲ " => theme.warning, flag.detail], width * 3 / 2);
+        rows.extend(text::wrap(detail, width, 2));
+    }
     let unlisted = task.flags.len().saturating_sub(MOST_FLAGS);
     rows.extend((unlisted > 0).then(|| row![format!("  and {unlisted} more") => theme.muted]));
     rows.extend(
