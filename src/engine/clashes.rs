@@ -1,6 +1,7 @@
 //! Which waiting tasks conflict with each other, found by merging their work before either lands.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use super::Engine;
 use super::board::Board;
@@ -133,9 +134,9 @@ async fn conflict(repo: &Repo, one: &WaitingWork, other: &WaitingWork) -> Result
 
 impl WaitingWork {
     /// Both sides of a rename are among them.
-    fn paths(&self, repo: &Repo) -> Result<BTreeSet<std::path::PathBuf>> {
+    fn paths(&self, repo: &Repo) -> Result<BTreeSet<PathBuf>> {
         let deltas = repo.reader()?.deltas(&self.base, &self.snapshot)?;
-        Ok(deltas.into_iter().map(|delta| delta.path.into()).collect())
+        Ok(deltas.into_iter().map(|delta| delta.path).collect())
     }
 
     async fn conflicts_on(&self, repo: &Repo, onto: &Oid) -> Result<BTreeSet<String>> {

@@ -132,6 +132,8 @@ pub enum Effect {
     HandOver(TaskId, Handover),
     /// Lends the terminal to a program in a task's workspace, while the task stays as it is.
     Visit(TaskId, Visit, Handover),
+    /// Hands the terminal to that editor, on the repository's settings.
+    EditSettings,
     Redraw,
     Suspend,
     /// Goes on in the repository of this checkout.

@@ -86,7 +86,7 @@ fn what_waits_in_another_repository_shows_and_is_switched_to() {
     until("the other repository hears of it", || world.ok(&["status"]).contains(&elsewhere));
     let terminal = open(&world);
     terminal.step("0", &["Nothing needs you", &elsewhere]);
-    terminal.step("w", &["Switch to"]);
+    terminal.step("w", &["╭ Switch to"]);
     terminal.step("\r", &["[0 Inbox ◆1]", "✓ verified"]);
     terminal.step("a", &["Land #1 on main?"]);
     terminal.step("y", &["Landed #1"]);
@@ -122,4 +122,16 @@ fn the_app_runs_until_ctrl_c_and_one_that_ends_can_be_read() {
     terminal.step("&x\r", &["catx", "It ended with status 127"]);
     terminal.step("\r", &["Needs you"]);
     terminal.step("&", &["; catx"]);
+}
+
+#[test]
+fn the_settings_open_in_the_editor_and_a_fault_is_named() {
+    let mut world = World::new();
+    world.env.insert("EDITOR", "sh ../edit.sh".into());
+    let terminal = open(&world);
+    world.write("../edit.sh", "echo 'max_workers = 0' > \"$1\"");
+    terminal.step(",", &["✗", "max_workers"]);
+    world.write("../edit.sh", "echo 'max_workers = 1' > \"$1\"");
+    terminal.step(",", &["The settings are sound"]);
+    assert_eq!(world.read(".briefdeck/config.toml"), "max_workers = 1\n");
 }

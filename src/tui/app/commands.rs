@@ -67,6 +67,7 @@ impl App {
             Command::Quit => self.deck.effects.push(Effect::Quit),
             Command::Help => self.deck.overlays.push(Pager::keys(&self.scopes())),
             Command::Palette => self.open_palette(),
+            Command::Settings => self.deck.effects.push(Effect::EditSettings),
             Command::Theme => self.deck.read(Read::Themes),
             Command::Ship | Command::ShipForReview => {
                 self.deck.ask(Purpose::Ship { pull_request: command != Command::Ship }, "")

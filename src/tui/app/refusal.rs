@@ -69,7 +69,8 @@ impl App {
             KeyCode::Backspace => self.stray.has_begun,
             _ => false,
         };
-        if !goes_on && !(self.stray.has_begun && key.code == KeyCode::Enter) {
+        let submits = self.stray.has_begun && key.code == KeyCode::Enter;
+        if !goes_on && !submits {
             return false;
         }
         self.deck.say(News::Plain, format!("{refusal} What you typed after it was ignored."));

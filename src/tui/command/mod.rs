@@ -107,6 +107,7 @@ commands! {
     SwitchRepository "switch-repository" [Everywhere] "w" "switch repository" "Switch to another repository"
     Palette "palette" [Everywhere] ":" "commands" "Find a command by name"
     Help "help" [Everywhere] "?" "keys" "Show the keys"
+    Settings "settings" [Everywhere] "," "settings" "Edit the repository's settings in your editor"
     Theme "theme" [Everywhere] "" "theme" "Try another theme"
     Redraw "redraw" [Everywhere] "ctrl-l" "redraw" "Draw the screen again"
     Suspend "suspend" [Everywhere] "ctrl-z" "suspend" "Suspend to the shell"

@@ -9,7 +9,7 @@ mod visit;
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Duration;
 
@@ -28,15 +28,15 @@ use super::command::Keymap;
 use super::message::{Call, Effect, Message, Read};
 use super::theme::{self, Theme};
 use crate::api::{Client, Decision, Error, Handover, OnFile, WatchEvent};
-use crate::config::Settings;
+use crate::config::{self, Settings};
 
 /// After drawing for input, this long goes to taking in more, so that a burst shares its frames.
 const FRAME: Duration = Duration::from_millis(5);
 
 pub async fn run(client: Client, banner: Option<String>) -> Result<()> {
-    let mut next = run_in(client, banner).await?;
+    let mut next = Box::pin(run_in(client, banner)).await?;
     while let Some(client) = next {
-        next = run_in(client, None).await?;
+        next = Box::pin(run_in(client, None)).await?;
     }
     Ok(())
 }
@@ -60,7 +60,7 @@ async fn run_in(client: Client, banner: Option<String>) -> Result<Option<Client>
     }
     let mut runtime = Runtime {
         app: App::new(overview, survey, theme, keys, banner),
-        state: client.home().state().to_owned(),
+        client: client.clone(),
         jobs: Jobs::start(client, events),
         switching_to: None,
         signals: Signals::new()?,
@@ -80,10 +80,16 @@ async fn run_in(client: Client, banner: Option<String>) -> Result<Option<Client>
 /// Moves this process into another repository, unless the interface could not start there.
 async fn enter(checkout: &Path) -> Result<Client, Error> {
     let client = Client::open(checkout)?;
-    check_settings(&client.settings()?).into_iter().next().map_or(Ok(()), Err)?;
+    sound_settings(&client)?;
     client.status(0).await?;
     std::env::set_current_dir(checkout).on_file("enter", checkout)?;
     Ok(client)
+}
+
+/// The settings, unless the interface could not start with them.
+fn sound_settings(client: &Client) -> Result<Settings, Error> {
+    let settings = client.settings()?;
+    check_settings(&settings).into_iter().next().map_or(Ok(settings), Err)
 }
 
 /// All that is wrong with the keys and the theme, each of which would keep [`run`] from starting.
@@ -103,8 +109,7 @@ fn is_hang_up(error: &anyhow::Error) -> bool {
 
 struct Runtime {
     app: App,
-    /// Briefdeck's own folder. A brief may hold checks that no Worker should find in a temporary one.
-    state: PathBuf,
+    client: Client,
     jobs: Jobs,
     switching_to: Option<Client>,
     signals: Signals,
@@ -186,6 +191,7 @@ impl Runtime {
                 | Effect::Suspend
                 | Effect::Switch(_)
                 | Effect::Edit(_)
+                | Effect::EditSettings
                 | Effect::HandOver(..)
                 | Effect::Visit(..)
         );
@@ -201,6 +207,11 @@ impl Runtime {
             Effect::Edit(text) => {
                 let edited = self.edit(&text).await;
                 self.app.update(edited.map_or_else(failure, Message::Edited));
+            }
+            Effect::EditSettings => {
+                let edited = self.edit_settings().await;
+                let note = "The settings are sound. A theme or a key shows at the next start";
+                self.app.update(edited.map_or_else(failure, |()| Message::Note(note.into())));
             }
             Effect::HandOver(task, handover) => {
                 let greeting = format!("You have the worktree of {task}. Exit to hand it back.\n");
@@ -230,13 +241,12 @@ impl Runtime {
     }
 
     async fn edit(&mut self, text: &str) -> Result<String> {
-        let file = tempfile::Builder::new().prefix("brief-").suffix(".md").tempfile_in(&self.state);
-        let mut file = file.on_file("write in", &self.state)?;
+        // A brief may hold checks that no Worker should find in a temporary folder.
+        let state = self.client.home().state();
+        let file = tempfile::Builder::new().prefix("brief-").suffix(".md").tempfile_in(state);
+        let mut file = file.on_file("write in", state)?;
         file.write_all(text.as_bytes()).on_file("write", file.path())?;
-        let [shell, arguments @ ..] = own_editor::opening();
-        let mut command = Command::new(shell);
-        command.args(arguments).arg(file.path());
-        let status = self.lend(command, "").await?;
+        let status = self.open_in_editor(file.path()).await?;
         ensure!(
             status.success(),
             "Your editor ended with {status}, so the text is unchanged. Check $VISUAL and $EDITOR."
@@ -245,6 +255,25 @@ impl Runtime {
             let kept = file.into_temp_path().keep()?;
             bail!("{error}. Your text is in {}.", kept.display())
         })
+    }
+
+    /// Opens the repository's settings in the person's editor, and reads them again.
+    async fn edit_settings(&mut self) -> Result<()> {
+        let path = self.client.repo().checkout().join(config::PATH);
+        let folder = path.parent().unwrap_or(&path);
+        std::fs::create_dir_all(folder).on_file("make", folder)?;
+        let status = self.open_in_editor(&path).await?;
+        ensure!(status.success(), "Your editor ended with {status}. Check $VISUAL and $EDITOR.");
+        self.app.remember_app_command(sound_settings(&self.client)?.app);
+        self.jobs.read(Read::Survey);
+        Ok(())
+    }
+
+    async fn open_in_editor(&mut self, path: &Path) -> Result<ExitStatus> {
+        let [shell, arguments @ ..] = own_editor::opening();
+        let mut command = Command::new(shell);
+        command.args(arguments).arg(path);
+        self.lend(command, "").await
     }
 
     /// Runs a program in a task's workspace, and makes a call once it has ended.

@@ -43,11 +43,10 @@ pub fn rows(task: &Task, canvas: &Canvas, inside: Rect, focused: bool) -> Vec<Ro
     }
     let unlisted = task.flags.len().saturating_sub(MOST_FLAGS);
     rows.extend((unlisted > 0).then(|| row![format!("  and {unlisted} more") => theme.muted]));
-    rows.extend(
-        task.progress
-            .iter()
-            .map(|progress| text::cut(row!["… " => theme.accent, progress.text], width)),
-    );
+    if let Some(progress) = &task.progress {
+        let step = text::cut(row!["… " => theme.accent, progress.text], width * 5 / 2);
+        rows.extend(text::wrap(step, width, 2));
+    }
     let mut keyless = Hint::advice(task);
     keyless.retain(|hint| matches!(hint, Hint::Act { action: Action::Doctor, .. }));
     rows.extend(decide::hint_rows(&keyless, canvas.keys, theme, width));
