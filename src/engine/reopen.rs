@@ -2,7 +2,7 @@
 
 use super::{Caller, Engine, snapshots};
 use crate::api::{Error, Result};
-use crate::task::{Action, Event, Oid, Phase, State, Task, TaskId};
+use crate::task::{Action, Dossier, Event, Exam, Oid, Phase, State, Task, TaskId};
 
 /// Queues the task where it stood: work that was handed in is verified, and a Worker that was cut
 /// short goes on. No attempt is spent.
@@ -17,7 +17,7 @@ pub async fn reopen(engine: &Engine, caller: &Caller, id: TaskId) -> Result<Task
     }
     // A workspace is kept if no snapshot could hold all that is in it.
     let has_workspace = engine.work(id).has_workspace();
-    let work = if has_workspace { None } else { kept_again(engine, caller, &task).await? };
+    let work = if has_workspace { None } else { kept_again(engine, caller, id).await? };
 
     let mut board = engine.board();
     let task = board.change(id, |change| {
@@ -43,9 +43,16 @@ pub async fn reopen(engine: &Engine, caller: &Caller, id: TaskId) -> Result<Task
 }
 
 /// Brings the task's snapshot back from the archive, and keeps it under a ref as an open task's is.
-async fn kept_again(engine: &Engine, caller: &Caller, task: &Task) -> Result<Option<Oid>> {
+async fn kept_again(engine: &Engine, caller: &Caller, id: TaskId) -> Result<Option<Oid>> {
+    let Dossier { task, attempts, exam, copied_edits, .. } = engine.board().dossier(id)?;
     let Some(snapshot) = &task.snapshot else { return Ok(None) };
-    let commit = snapshots::with_history(engine, caller, task, snapshot).await?;
-    engine.repo.keep_snapshot(task.id.0, &commit).await?;
+    let commit = snapshots::with_history(engine, caller, &task, snapshot).await?;
+    engine.repo.keep_snapshot(id.0, &commit).await?;
+    // These came back with it, and a collection must not take them while the task is open.
+    let paper = exam.as_ref().and_then(Exam::paper).map(|paper| &paper.commit);
+    let earlier = attempts.iter().map(|attempt| &attempt.snapshot);
+    for other in earlier.chain(paper).chain(&copied_edits).filter(|other| *other != snapshot) {
+        super::report(engine.repo.keep_snapshot(id.0, other).await.map_err(Error::from));
+    }
     Ok(Some(commit))
 }

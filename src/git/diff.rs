@@ -15,9 +15,6 @@ use crate::task::Oid;
 /// A file larger than this is reported as changed, without its lines.
 pub const MAX_FILE_BYTES: usize = 16 << 20;
 
-/// A patch is cut, with a mark, at the first line that ends past this size.
-pub const MAX_PATCH_BYTES: usize = 32 << 20;
-
 /// Comparing takes over 100 bytes a line, so the supervisor compares no more lines than this at once.
 const MOST_LINES: usize = 150_000;
 
@@ -199,41 +196,6 @@ impl Reader {
         }
     }
 
-    /// The first files of the difference, to just past `size`. A very long file is only named.
-    pub fn patch_start(&self, base: &Oid, new: &Oid, size: usize) -> Result<String> {
-        let mut text = String::new();
-        for change in self.changes(base, new)? {
-            if text.len() > size {
-                break;
-            }
-            if self.contents(&change)?.is_some_and(|(old, new)| are_too_long(&old, &new)) {
-                text += &format!("{}[too many lines, not shown]\n", file_header(&change));
-            } else {
-                self.write_patch(&change, Whitespace::Counts, &mut text)?;
-            }
-        }
-        Ok(text)
-    }
-
-    /// The whole difference as unified text, up to [`MAX_PATCH_BYTES`].
-    pub fn patch(&self, base: &Oid, new: &Oid) -> Result<String> {
-        self.patch_of(&self.changes(base, new)?, Whitespace::Counts)
-    }
-
-    /// Like [`Self::patch`], for some of the files.
-    pub fn patch_of(&self, changes: &[Change], whitespace: Whitespace) -> Result<String> {
-        let mut text = String::new();
-        for (done, change) in changes.iter().enumerate() {
-            self.write_patch(change, whitespace, &mut text)?;
-            if text.len() > MAX_PATCH_BYTES {
-                let (limit, left) = (MAX_PATCH_BYTES >> 20, changes.len() - done - 1);
-                text += &format!("[diff cut at {limit} MiB; {left} more files are not shown]\n");
-                break;
-            }
-        }
-        Ok(text)
-    }
-
     /// libgit2's own tree diff visits every file, so this one skips the folders that are equal.
     pub(crate) fn deltas(&self, base: &Oid, new: &Oid) -> Result<Vec<Delta>> {
         let mut deltas = Vec::new();
@@ -293,40 +255,6 @@ impl Reader {
         };
         Ok(side(&change.old_blob, change.old_mode)?.zip(side(&change.new_blob, change.new_mode)?))
     }
-
-    fn write_patch(
-        &self,
-        change: &Change,
-        whitespace: Whitespace,
-        text: &mut String,
-    ) -> Result<()> {
-        *text += &file_header(change);
-        let name = |blob: &Option<Oid>, prefix, path| match blob {
-            Some(_) => label(prefix, path),
-            None => "/dev/null".to_owned(),
-        };
-        let from = name(&change.old_blob, "a/", change.old_path.as_ref().unwrap_or(&change.path));
-        let to = name(&change.new_blob, "b/", &change.path);
-        let Some((old, new)) = self.contents(change)? else {
-            let limit = MAX_FILE_BYTES >> 20;
-            *text += &format!("Files {from} and {to} differ [over {limit} MiB, not shown]\n");
-            return Ok(());
-        };
-        let mut patch = compare(&old, &new, 3, whitespace)?;
-        if patch.delta().flags().is_binary() {
-            *text += &format!("Binary files {from} and {to} differ\n");
-        } else if patch.num_hunks() > 0 {
-            *text += &format!("--- {from}\n+++ {to}\n");
-            patch.print(&mut |_, _, line| {
-                if line.origin() != 'F' && text.len() <= MAX_PATCH_BYTES {
-                    text.extend(line_kind(line.origin()).map(|_| line.origin()));
-                    *text += &String::from_utf8_lossy(line.content());
-                }
-                true
-            })?;
-        }
-        Ok(())
-    }
 }
 
 pub(super) fn compare<'a>(
@@ -346,7 +274,7 @@ pub(super) fn lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
 }
 
 /// Whether two texts have too many lines to compare. Binary files are never compared by line.
-fn are_too_long(old: &[u8], new: &[u8]) -> bool {
+pub(super) fn are_too_long(old: &[u8], new: &[u8]) -> bool {
     let sides = [old, new];
     let feeds = sides.iter().flat_map(|side| memchr::memchr_iter(b'\n', side));
     feeds.take(MOST_LINES + 1).count() > MOST_LINES
@@ -364,7 +292,7 @@ fn without_shared_ends<'a>(old: &'a [u8], new: &'a [u8]) -> [&'a [u8]; 2] {
     [old, new].map(|text| &text[..text.len() - tail])
 }
 
-fn line_kind(origin: char) -> Option<LineKind> {
+pub(super) fn line_kind(origin: char) -> Option<LineKind> {
     match origin {
         ' ' => Some(LineKind::Context),
         '+' => Some(LineKind::Added),
@@ -386,36 +314,4 @@ fn hunk(patch: &Patch<'_>, at: usize) -> Result<Hunk> {
     }
     let header = one_line(hunk.header());
     Ok(Hunk { header, old_start: hunk.old_start(), new_start: hunk.new_start(), lines })
-}
-
-fn file_header(change: &Change) -> String {
-    let Change { path, old_path, old_mode, new_mode, .. } = change;
-    let was = old_path.as_ref().unwrap_or(path);
-    let modes = match change.status {
-        Status::Added => format!("new file mode {new_mode:o}\n"),
-        Status::Deleted => format!("deleted file mode {old_mode:o}\n"),
-        _ if old_mode != new_mode => format!("old mode {old_mode:o}\nnew mode {new_mode:o}\n"),
-        _ => String::new(),
-    };
-    let mut header = format!("diff --git {} {}\n{modes}", label("a/", was), label("b/", path));
-    if old_path.is_some() {
-        header += &format!("rename from {}\nrename to {}\n", label("", was), label("", path));
-    }
-    header
-}
-
-/// A path as it is, unless a control character in it could pass for part of the patch.
-fn label(prefix: &str, path: &str) -> String {
-    let label = format!("{prefix}{path}");
-    if path.contains(char::is_control) { quoted(&label) } else { label }
-}
-
-/// A path in git's C-style quotes.
-pub(crate) fn quoted(path: &str) -> String {
-    let escape = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        _ if c.is_control() => c.to_string().bytes().map(|byte| format!("\\{byte:03o}")).collect(),
-        _ => c.to_string(),
-    };
-    format!("\"{}\"", path.chars().map(escape).collect::<String>())
 }

@@ -15,6 +15,7 @@ mod fast_forward;
 mod glimpse;
 mod history;
 mod lfs;
+pub(crate) mod patch;
 mod picked;
 pub(crate) mod reader;
 mod remote;
@@ -31,14 +32,12 @@ pub use archive::Archive;
 pub use checkout::CheckoutState;
 pub use command::Oversight;
 pub use config::GitConfig;
-pub use diff::{
-    Change, FileDiff, Hunk, Line, LineKind, MAX_FILE_BYTES, MAX_PATCH_BYTES, Status, Whitespace,
-    mode,
-};
+pub use diff::{Change, FileDiff, Hunk, Line, LineKind, MAX_FILE_BYTES, Status, Whitespace, mode};
 pub(crate) use error::At;
 pub use error::{Error, Result};
 pub use fast_forward::Blocked;
 pub use glimpse::Glimpse;
+pub use patch::MAX_PATCH_BYTES;
 pub use picked::PickedLines;
 pub use reader::Reader;
 pub use remote::{GitRemote, PushRule};

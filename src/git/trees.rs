@@ -6,8 +6,9 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::command::{message_bytes, text};
-use super::diff::{mode, quoted};
+use super::diff::mode;
 use super::error::Result;
+use super::patch::quoted;
 use super::reader::{Reader, mode_of};
 use super::repo::Repo;
 use crate::task::Oid;

@@ -5,13 +5,15 @@ use crate::api::{
     Approval, Configured, Decision, Delegated, Error, Overview, ProposedCommand, Result, Shown,
     Tally, WatchEvent,
 };
-use crate::task::{Attention, State, Task, TestRuling, Workflow, WorkflowKind, WorkflowStatus};
+use crate::task::{
+    Attention, Obstacle, State, Task, TestRuling, Workflow, WorkflowKind, WorkflowStatus,
+};
 use crate::tui::briefs::SheetKey;
 use crate::tui::deck::{News, Screen};
 use crate::tui::message::{Call, Effect, Message, Use};
 use crate::tui::overlay::{Overlay, Pager, Pick, Picker, PickerRow, Purpose};
 use crate::tui::{approve, badge, conversation, decide, text};
-use crate::{brief, config};
+use crate::{brief, config, evidence};
 
 impl App {
     /// Takes one message from the runtime. Returns whether the screen may have changed.
@@ -276,7 +278,9 @@ impl App {
         let mut refusal = None;
         for Approval { task, refused } in approvals {
             match (refused, task.state()) {
-                (Some(error), _) if refusal.is_none() => refusal = Some(error.or_advice(&task)),
+                (Some(error), _) if refusal.is_none() => {
+                    refusal = Some(abridged(error, &task).or_advice(&task))
+                }
                 (Some(_), _) => news.push(format!("{} did not land either", task.id)),
                 (None, State::Landed { commit, .. }) => {
                     let name = badge::name(&task);
@@ -296,6 +300,21 @@ impl App {
             None if news.is_empty() => {}
             None => self.deck.say(News::Good, news.join("\n")),
         }
+    }
+}
+
+/// A refused landing's error with only the gist of the output, since a notice has few rows.
+fn abridged(error: Error, task: &Task) -> Error {
+    const LINES: usize = 2;
+    let output = match task.state().obstacle() {
+        Some(Obstacle::Gate { output, held_out: false, .. } | Obstacle::Hook { output }) => output,
+        _ => return error,
+    };
+    match error.message.strip_suffix(output) {
+        Some(lead) => {
+            Error { message: lead.to_owned() + &evidence::gist(output, LINES).join("\n"), ..error }
+        }
+        None => error,
     }
 }
 

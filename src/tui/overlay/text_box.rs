@@ -238,6 +238,11 @@ impl TextBox {
             editor.insert(&left.own_lines());
         }
         editor.insert(&self.editing.editor.text());
+        // A command that is only offered gives way to whatever is typed.
+        let is_offer = matches!(self.purpose, Purpose::QuickCheck(..) | Purpose::RunApp(_));
+        if is_offer && !seed.is_empty() && editor.text() == seed {
+            editor.select_all();
+        }
         self.editing.editor = editor;
     }
 

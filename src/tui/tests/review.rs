@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Bench;
 use super::samples::{BRIEF, reading};
-use crate::api::{Decision, LaterBrief, Shown};
+use crate::api::{Approval, Decision, Error, LaterBrief, Shown};
 use crate::task::*;
 use crate::tui::message::{Call, Message, Visit};
 use crate::tui::overlay::Purpose;
@@ -158,6 +158,10 @@ fn the_output_is_that_of_the_gate_that_refused_the_landing() {
         shown
     });
     bench.snapshot("verify_gate");
+    let task = bench.dossiers[&TASK].dossier.task.clone();
+    let refused = task.state().reason().map(Error::refused);
+    bench.send(Message::Approved(vec![Approval { task, refused }]));
+    assert_eq!(bench.text().matches("not ok 258").count(), 2, "the notice names it too");
     bench.press("o");
     assert!(bench.find("ok 257 fails").y < bench.find("not ok 258").y);
 }
@@ -245,4 +249,11 @@ fn a_pull_request_shows_its_red_ci_and_its_comments_at_their_lines() {
     bench.announce(&shown);
     bench.press("2\rf");
     bench.snapshot("verify_proposed");
+}
+
+#[test]
+fn typing_replaces_a_command_that_was_only_offered() {
+    let mut bench = showing(two_hunks);
+    bench.press("&npm start\r&make run\r");
+    assert_eq!(bench.calls.last(), Some(&Call::Visit(TASK, Visit::App("make run".into()))));
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::{Keep, Worktree};
 use crate::git::command::{Git, Oversight, joined};
-use crate::git::diff::quoted;
+use crate::git::patch::quoted;
 use crate::git::{At, Error, GitConfig, Result, disk};
 use crate::task::Oid;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Worktree;
 use crate::git::command::{Git, fields, path, text};
-use crate::git::diff::quoted;
+use crate::git::patch::quoted;
 use crate::git::{Reader, Result, disk, mode};
 use crate::task::Oid;
 
