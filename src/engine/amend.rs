@@ -131,7 +131,10 @@ pub async fn rerun_if_edited(engine: &Engine, caller: &Caller, id: TaskId) -> Re
         dossier.attempt().map(|attempt| &attempt.snapshot).or(dossier.task.snapshot.as_ref());
     match engine.work(id).files().zip(judged).filter(|_| is_judged) {
         Some((files, judged)) if files.was_edited_since(judged).await? => {
-            rerun(engine, caller, id, None).await
+            let guard = TaskGuard::for_action(engine, id, Action::Rerun).await?;
+            verify_again(engine, caller, guard, |change| {
+                note_amendment(change, "Edited by hand".into())
+            })
         }
         _ => Ok(dossier.task),
     }
@@ -199,7 +202,7 @@ async fn edit_work(
     guard.unless_seized(Box::pin(work.replace(caller, &base, &tree))).await?;
     verify_again(engine, caller, guard, |change| {
         change.release_kept_tests(edits.iter().map(|(path, _)| path.as_str()));
-        change.note(note)
+        note_amendment(change, note)
     })
 }
 
@@ -224,6 +227,16 @@ pub async fn exec(
     };
     let workspace = Box::pin(work.workspace(caller)).await?;
     Ok(Handover { argv, cwd: workspace.location(), env: Some(workspace.environment()) })
+}
+
+/// It goes in the history, and beside the Worker's claim, which was made of other work.
+fn note_amendment(change: &mut TaskEdit, note: String) {
+    if let Some(attempt) =
+        change.attempt_mut().filter(|attempt| !attempt.amendments.contains(&note))
+    {
+        attempt.amendments.push(note.clone());
+    }
+    change.note(note);
 }
 
 fn verify_again(

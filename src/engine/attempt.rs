@@ -277,6 +277,7 @@ impl TaskRun {
                     strayed: earlier.strayed,
                     comments: earlier.comments,
                     reviewed: earlier.reviewed,
+                    amendments: if handed.is_some() { Vec::new() } else { earlier.amendments },
                     ..Attempt::default()
                 },
             };

@@ -150,6 +150,9 @@ pub struct Attempt {
     pub reviewers: BTreeSet<String>,
     pub remarks: Vec<Remark>,
     pub comments: Vec<Comment>,
+    /// What a person has dropped or edited since the Worker made its claim.
+    #[serde(default)]
+    pub amendments: Vec<String>,
     /// Files that the person has marked as read.
     pub reviewed: BTreeSet<String>,
     /// Prose criteria that the person has ticked.

@@ -18,7 +18,7 @@ fn a_hunk_is_dropped_and_a_line_edited_from_the_diff() {
     let terminal = open(&world);
     terminal.step("3", &["FAILED", "exit 3", "$1 * $2"]);
     terminal.step("]]X", &["Drop this change from #1?", "+ exit 3"]);
-    terminal.step("y", &["VERIFIED"]);
+    terminal.step("y", &["VERIFIED", "Dropped: 1 changed line of src/area.sh"]);
 
     world.hold();
     let history = world.show(&id)["history"].clone();
@@ -28,7 +28,7 @@ fn a_hunk_is_dropped_and_a_line_edited_from_the_diff() {
     assert_eq!(world.show(&id)["history"], history, "a look changes nothing");
 
     world.release();
-    terminal.step("E", &["$2)) # by hand", "VERIFIED"]);
+    terminal.step("E", &["$2)) # by hand", "Edited by hand", "VERIFIED"]);
     assert_eq!(world.show(&id)["attempt"], 1);
     assert_eq!(world.note("roles").trim(), "worker");
     world.ok(&["approve", &id]);
@@ -104,7 +104,7 @@ fn a_moved_target_is_said_and_all_that_wait_are_updated() {
     assert_has(&format!("{:?}", world.run(&["update", "--all"])), &["No task's target has moved"]);
 
     let terminal = open(&world);
-    terminal.step("3", &["VERIFIED"]);
+    terminal.step("3", &["The Worker says"]);
     world.ok(&["approve", &verified]);
     terminal.shows(&["main has moved"]);
     terminal.step("\x1bu", &["Update 2 tasks?", "#2, #3"]);

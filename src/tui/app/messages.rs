@@ -338,11 +338,11 @@ fn decided(decision: &Decision, task: &Task) -> String {
         Decision::Redelegate { .. } | Decision::RuleOnTest { ruling: TestRuling::Send, .. } => {
             format!("is sent back for {}", task.attempts())
         }
-        Decision::Rerun
-        | Decision::RerunIfEdited
-        | Decision::AddCheck { .. }
-        | Decision::Drop { .. }
-        | Decision::DropLines(_) => "is being verified again".into(),
+        // The verdict may come while these still show, so they say only what was done.
+        Decision::Rerun => "was sent to its checks again".into(),
+        Decision::RerunIfEdited => "has your edit".into(),
+        Decision::AddCheck { .. } => "has that check".into(),
+        Decision::Drop { .. } | Decision::DropLines(_) => "no longer has that change".into(),
         Decision::Update => format!("is being updated from {}", task.target),
         Decision::Revise { .. } => "starts again with the revised brief".into(),
         Decision::Resume { .. } => "goes on".into(),

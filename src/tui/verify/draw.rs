@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::evidence::{self, EvidenceList, Exhibit};
-use super::{Pane, ShownTask, exam, output, queue};
+use super::{Pane, ShownTask, exam, output, strip};
 use crate::git::Whitespace;
 use crate::task::State;
 use crate::tui::area::Divide;
@@ -53,7 +53,7 @@ pub fn screen(open: Option<&mut ShownTask>, canvas: &mut Canvas, area: Rect, dec
 
 /// A line of the tasks that are waiting, when there are others. Returns the room that is left.
 fn draw_queue(open: &ShownTask, canvas: &mut Canvas, area: Rect, deck: &Deck) -> Rect {
-    let queue = queue(deck);
+    let queue = strip(deck);
     let theme = canvas.theme;
     if queue.iter().all(|task| task.id == open.task.id) || open.zoomed {
         return area;

@@ -33,6 +33,8 @@ pub enum Exhibit {
     Claim,
     Check(usize),
     Test(TestRow),
+    /// A drop or an edit of the person's.
+    Amendment(String),
     Flag(Flag),
     Note(Flag),
     Remark(usize, Remark),
@@ -56,6 +58,7 @@ impl Exhibit {
     fn said(&self, theme: &Theme) -> Option<(&'static str, String, Style)> {
         Some(match self {
             Self::Flag(flag) => ("▲", format!("{}: {}", flag.kind, flag.detail), theme.warning),
+            Self::Amendment(note) => ("✎", note.clone(), theme.accent),
             Self::Note(note) => ("·", note.detail.clone(), theme.muted),
             Self::Comment(comment) => ("✎", comment.text.clone(), theme.accent),
             Self::PullComment(PullComment { author, text, .. }) => {
@@ -80,6 +83,7 @@ impl Exhibit {
             Self::Flag(_) => "Flags",
             Self::Note(_) => "Notes",
             Self::Remark(..) => "Review",
+            Self::Amendment(_) => "Your changes",
             Self::Comment(_) => "Your comments",
             Self::Criterion(_) => "For you to judge",
             Self::Rival(_) => "Race, best first",
@@ -109,6 +113,7 @@ pub fn items(dossier: &Dossier, attempt: Option<&Attempt>, deck: &Deck) -> Vec<E
             items.iter().rposition(|item| matches!(item, Exhibit::Claim | Exhibit::Check(_)));
         let at = checks_end.map_or(0, |last| last + 1);
         items.splice(at..at, tests.into_iter().map(Exhibit::Test));
+        items.extend(attempt.amendments.iter().cloned().map(Exhibit::Amendment));
         items.extend(attempt.comments.iter().cloned().map(Exhibit::Comment));
         items.extend(dossier.brief.criteria.iter().cloned().map(Exhibit::Criterion));
     }
@@ -265,7 +270,7 @@ impl<'a> EvidenceList<'a> {
             _ => {
                 let Some((mark, said, style)) = item.said(theme) else { return Vec::new() };
                 let mut rows = text::marked(&format!("{mark} "), style, &said, width);
-                if matches!(item, Exhibit::PullComment(_)) {
+                if matches!(item, Exhibit::PullComment(_) | Exhibit::Amendment(_)) {
                     rows = self.excerpt(rows, self.claim_rows);
                 }
                 let place = item.place().filter(|place| !self.tight && !said.contains(&place.path));

@@ -96,6 +96,13 @@ pub fn queue(deck: &Deck) -> Vec<&Task> {
     tasks
 }
 
+/// The same tasks by number, so that one which is verified again keeps its place among them.
+fn strip(deck: &Deck) -> Vec<&Task> {
+    let mut tasks = queue(deck);
+    tasks.sort_by_key(|task| (task.race.unwrap_or(task.id), task.rank()));
+    tasks
+}
+
 impl Verify {
     pub fn show(&mut self, task: Task) {
         if self.open.as_ref().is_none_or(|open| open.task.id != task.id) {

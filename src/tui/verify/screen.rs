@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::evidence::Exhibit;
-use super::{PANES, Pane, ShownTask, Verify, draw, queue};
+use super::{PANES, Pane, ShownTask, Verify, draw, queue, strip};
 use crate::git::Whitespace;
 use crate::task::Task;
 use crate::tui::canvas::{Canvas, Hotspot};
@@ -60,7 +60,7 @@ impl View for Verify {
                 }
             }
             Command::NextTask | Command::PreviousTask => {
-                let queue = queue(deck);
+                let queue = strip(deck);
                 let at = queue.iter().position(|task| task.id == open.task.id);
                 let next =
                     at.map_or(0, |at| text::beside(at, queue.len(), command == Command::NextTask));
