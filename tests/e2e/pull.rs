@@ -1,6 +1,7 @@
 //! Work that leaves as a pull request, with the real `gh` and `git` against a fake GitHub.
 
 mod forks;
+mod reading;
 mod stacks;
 
 use serde_json::{Value, json};
