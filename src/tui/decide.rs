@@ -111,9 +111,7 @@ pub fn run(command: Command, task: &Task, deck: &mut Deck) {
         (Command::HandOn, _) => deck.decide(id, Decision::Redelegate { note: None, brief: None }),
         (Command::AddCheck, _) => deck.ask(Purpose::AddCheck(id), ""),
         (Command::Shell, _) => deck.call(Call::Visit(id, Visit::Shell)),
-        (Command::RunApp, _) => {
-            deck.ask(Purpose::RunApp(id), &deck.app_command.clone().unwrap_or_default())
-        }
+        (Command::RunApp, _) => super::served::offer(id, deck),
         (Command::Approve, _) => approve::ask(std::slice::from_ref(task), None, deck),
         (Command::Propose, _) => {
             approve::ask(std::slice::from_ref(task), Some(Land::PullRequest), deck)

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::log::Logs;
 use super::message::{Call, Effect, Message, Read, Survey};
 use super::overlay::{Confirm, Overlay, Purpose, TextBox, Unsent};
+use super::served::ServedApp;
 use super::text::{Query, count};
 use crate::api::{Decision, Error, Hint, Tally};
 use crate::task::{Attention, Task, TaskId, Usage, Workflow, WorkflowId};
@@ -44,6 +45,8 @@ pub struct Deck {
     pub left: jiff::Timestamp,
     /// The tasks that have ended since then.
     pub ended: BTreeMap<TaskId, Task>,
+    /// One of them ended while this interface was open.
+    pub saw_an_end: bool,
     pub elsewhere: Vec<Tally>,
     pub workflows: BTreeMap<WorkflowId, Workflow>,
     pub findings: u32,
@@ -51,6 +54,7 @@ pub struct Deck {
     pub survey: Survey,
     /// What starts the app: as last typed, or else from the settings.
     pub app_command: Option<String>,
+    pub served: BTreeMap<TaskId, ServedApp>,
     /// The repository's files, to complete paths from, while a brief is being written.
     pub files: Vec<String>,
     pub logs: Logs,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::briefs::SheetKey;
 use super::overlay::Purpose;
+use super::served::ServedApp;
 use super::theme::Theme;
 use super::{diff, log};
 use crate::api::{
@@ -64,6 +65,9 @@ pub enum Message {
     Handover(TaskId, Handover),
     /// The workspace is ready for a visit.
     Visiting(TaskId, Visit, Handover),
+    AppStarted(TaskId, ServedApp),
+    /// With what became of it, unless it was stopped.
+    AppEnded(TaskId, Option<String>),
     /// These tasks' targets have moved.
     Behind(Vec<TaskId>),
     Started(Box<Workflow>),
@@ -93,7 +97,7 @@ pub enum Use {
     Reaching,
 }
 
-/// What a person runs in a task's workspace, with the terminal.
+/// What a person runs in a task's workspace.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Visit {
     Shell,
@@ -130,8 +134,9 @@ pub enum Effect {
     Edit(String),
     /// Hands the terminal to a program in a task's worktree.
     HandOver(TaskId, Handover),
-    /// Lends the terminal to a program in a task's workspace, while the task stays as it is.
+    /// Runs a program in a task's workspace, while the task stays as it is. All but the app get the terminal.
     Visit(TaskId, Visit, Handover),
+    StopApp(TaskId),
     /// Hands the terminal to that editor, on the repository's settings.
     EditSettings,
     Redraw,

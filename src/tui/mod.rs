@@ -25,6 +25,7 @@ mod overlay;
 mod preview;
 mod runtime;
 mod selection;
+mod served;
 #[cfg(test)]
 mod tests;
 mod text;

@@ -6,7 +6,7 @@ use super::canvas::{Canvas, Panel};
 use super::deck::Deck;
 use super::message::{Call, Use};
 use super::text::{self, Row, row};
-use super::verify::evidence::{self, EvidenceList};
+use super::verify::evidence::{self, EvidenceList, Exhibit};
 use super::{badge, diff};
 use crate::api::Shown;
 use crate::task::{Dossier, State, Task};
@@ -58,8 +58,9 @@ impl Preview {
         rows.extend(
             self.dossier
                 .iter()
-                .flat_map(|dossier| evidence_rows(task, dossier, canvas, width, deck)),
+                .flat_map(|dossier| evidence_rows(task, dossier, canvas, area, deck)),
         );
+        rows.retain(|row| area.height >= LOW || row.width() > 0);
         let inside = canvas.panel(area, panel);
         canvas.scrolled(inside, &rows, top);
     }
@@ -88,9 +89,10 @@ fn evidence_rows(
     task: &Task,
     dossier: &Dossier,
     canvas: &Canvas,
-    width: usize,
+    area: Rect,
     deck: &Deck,
 ) -> Vec<Row> {
+    let width = Panel::room(area.width);
     let theme = canvas.theme;
     let mut rows = Vec::new();
     if let Some(reason) = &dossier.override_reason {
@@ -99,7 +101,10 @@ fn evidence_rows(
     let attempt = dossier.attempts.last();
     let list = EvidenceList::new(task, attempt, width, theme);
     rows.push(Row::default());
-    let listed = list.rows(&evidence::items(dossier, attempt, deck), deck);
+    let mut items = evidence::items(dossier, attempt, deck);
+    // Where few rows show, what was measured comes before what was claimed.
+    items.sort_by_key(|item| area.height < LOW && matches!(item, Exhibit::Claim));
+    let listed = list.rows(&items, deck);
     rows.extend(listed.into_iter().map(|listed| listed.row));
     rows.push(Row::default());
     let evidence = attempt.and_then(|attempt| attempt.evidence.as_ref());

@@ -60,7 +60,7 @@ fn marked_tasks_land_together_and_what_ended_meanwhile_shows_once() {
     let mut terminal = open(&world);
     terminal.step("  ", &["2 marked"]);
     terminal.step("a", &["Land #1, #2 on main?"]);
-    terminal.step("y", &["Landed #1", "Landed #2", "Since you left"]);
+    terminal.step("y", &["Landed #1", "Landed #2", "Ended"]);
     terminal.press("q");
     terminal.ended();
 
@@ -111,17 +111,31 @@ fn a_shell_has_the_port_and_only_an_edit_is_verified_again() {
 }
 
 #[test]
-fn the_app_runs_until_ctrl_c_and_one_that_ends_can_be_read() {
+fn the_app_runs_beside_the_interface_until_it_is_stopped_or_that_ends() {
     let world = World::new();
-    world.configure("app = 'echo serving-$((PORT > 0)); cat'");
+    world.configure("app = 'echo serving-$((PORT > 0)); cat - app-that-waits'");
     world.attempt(&world.area_brief(RIGHT));
-    let terminal = open(&world);
+    let is_running = || !world.processes("app-that-waits").is_empty();
+    let mut terminal = open(&world);
     terminal.step("&", &["Run in the workspace of #1", "echo serving"]);
     terminal.step("\r", &["http://localhost:", "serving-1"]);
-    terminal.step("\x03", &["Needs you"]);
-    terminal.step("&x\r", &["catx", "It ended with status 127"]);
-    terminal.step("\r", &["Needs you"]);
-    terminal.step("&", &["; catx"]);
+    terminal.step("3", &["$1 * $2", "#1 at :"]);
+    assert!(is_running());
+    terminal.step("&", &["Stop it"]);
+    terminal.press("stop\r");
+    until("it is stopped", || !is_running() && !terminal.screen().contents().contains("#1 at :"));
+
+    terminal.step("&\r", &["serving-1"]);
+    terminal.press("qq");
+    terminal.ended();
+    assert!(!is_running());
+}
+
+#[test]
+fn an_app_that_ends_by_itself_says_why() {
+    let world = World::new();
+    world.attempt(&world.area_brief(RIGHT));
+    open(&world).step("&echo port-$((1+1))-taken\r", &["The app of #1 has ended.", "port-2-taken"]);
 }
 
 #[test]

@@ -11,16 +11,18 @@ use crate::task::{Attention, State, Workflow, WorkflowStatus};
 use crate::tui::area::Divide;
 use crate::tui::canvas::{Canvas, Hotspot, Traces};
 use crate::tui::command::{Command, KeyScope};
-use crate::tui::decide;
 use crate::tui::deck::{News, Screen};
 use crate::tui::overlay::Overlay;
 use crate::tui::text::{self, Row, row, span};
+use crate::tui::{decide, served};
 
 const SMALLEST: Size = Size::new(40, 10);
 /// From this width the top line has room for the program's name.
 const NAMED: u16 = 100;
 const NOTICE_ROWS: usize = 6;
 const NOTICE_MILLIS: i64 = 4_000;
+/// How much longer a notice stays for each further line.
+const LINE_MILLIS: i64 = 1_000;
 
 /// A piece of the top or bottom line, and what a click on it runs.
 type Button = (Row, Option<Command>);
@@ -140,6 +142,7 @@ impl App {
         let parts = [
             (3, (!self.connected).then(|| "reconnecting…".into()), theme.bad),
             (2, self.busy.last().map(|busy| format!("{busy}…")), theme.accent),
+            (2, served::summary(&self.deck), theme.good),
             (4, self.banner.clone(), theme.warning),
             (0, Some(survey.name.clone()), theme.muted),
             (1, Some(survey.branch.clone().unwrap_or_else(|| "no branch".into())), theme.muted),
@@ -173,7 +176,7 @@ impl App {
         });
         let button = |group: &[Command]| {
             let keys: Vec<_> = group.iter().map(|command| self.keys.label(*command)).collect();
-            let hint = format!(" {}  ", self.view().hint(group[0]));
+            let hint = format!(" {}  ", self.hint(group[0]));
             let row = row![" ", keys.join(" ") => self.theme.accent, hint => self.theme.muted];
             (row, group.last().copied())
         };
@@ -187,15 +190,26 @@ impl App {
         buttons
     }
 
-    /// Drops a one-line notice of success once it has been read. Returns its milliseconds left.
+    fn hint(&self, command: Command) -> &'static str {
+        match (command, self.view().task(&self.deck)) {
+            (Command::Resume, Some(task)) if matches!(task.state(), State::Queued { .. }) => {
+                "start now"
+            }
+            (Command::RunApp, Some(task)) if self.deck.served.contains_key(&task.id) => "its app",
+            _ if !self.deck.overlays.is_empty() => command.entry().hint,
+            _ => self.view().hint(command),
+        }
+    }
+
+    /// Drops a notice of success that holds no warning, once it has been read. Returns its milliseconds left.
     fn expire_notice(&mut self, now: Timestamp) -> Option<u64> {
         let notice = self.deck.notice.as_mut()?;
-        if notice.news != News::Good || notice.text.contains('\n') {
+        if notice.news != News::Good || notice.text.contains("\n! ") {
             return None;
         }
+        let lasts = NOTICE_MILLIS + LINE_MILLIS * notice.text.matches('\n').count() as i64;
         let shown = *notice.shown.get_or_insert(now);
-        let left =
-            u64::try_from(NOTICE_MILLIS + shown.as_millisecond() - now.as_millisecond()).ok();
+        let left = u64::try_from(lasts + shown.as_millisecond() - now.as_millisecond()).ok();
         self.deck.notice.take_if(|_| left.is_none());
         left
     }

@@ -12,7 +12,7 @@ use crate::tui::briefs::SheetKey;
 use crate::tui::deck::{News, Screen};
 use crate::tui::message::{Call, Effect, Message, Use};
 use crate::tui::overlay::{Overlay, Pager, Pick, Picker, PickerRow, Purpose};
-use crate::tui::{approve, badge, conversation, decide, text};
+use crate::tui::{approve, badge, conversation, decide, served, text};
 use crate::{brief, config, evidence};
 
 impl App {
@@ -100,6 +100,8 @@ impl App {
                 deck.effects.push(Effect::Visit(task, visit, handover))
             }
             Message::Behind(tasks) => decide::update_all(tasks, deck),
+            Message::AppStarted(task, app) => served::started(task, app, deck),
+            Message::AppEnded(task, fault) => served::ended(task, fault, deck),
             Message::Started(workflow) => self.started(*workflow),
             Message::Backlog { findings, history, rates } => {
                 screens.backlog.receive(findings, history, rates)
@@ -174,6 +176,10 @@ impl App {
     fn task(&mut self, task: Task) {
         let before = if task.state().is_finished() {
             self.deck.ended.insert(task.id, task.clone());
+            self.deck.saw_an_end = true;
+            if self.deck.served.contains_key(&task.id) {
+                self.deck.effects.push(Effect::StopApp(task.id));
+            }
             self.deck.tasks.remove(&task.id)
         } else {
             self.deck.ended.remove(&task.id);
@@ -345,6 +351,7 @@ fn decided(decision: &Decision, task: &Task) -> String {
         Decision::Drop { .. } | Decision::DropLines(_) => "no longer has that change".into(),
         Decision::Update => format!("is being updated from {}", task.target),
         Decision::Revise { .. } => "starts again with the revised brief".into(),
+        Decision::Resume { .. } if task.log.is_none() => "starts now".into(),
         Decision::Resume { .. } => "goes on".into(),
         Decision::Reopen => "is open again".into(),
         Decision::Undo => "is undone".into(),

@@ -99,6 +99,7 @@ impl App {
             Pick::Call(call) => self.deck.call(call),
             Pick::Revise(task, text) => self.deck.overlays.push(decide::revise(task, &text)),
             Pick::Repository(checkout) => self.deck.effects.push(Effect::Switch(checkout)),
+            Pick::StopApp(task) => self.deck.effects.push(Effect::StopApp(task)),
             Pick::Footing(footing) => self.build_on(footing),
             Pick::Template(text) => self.start_brief(&text),
             Pick::Accept(key, lines) => {

@@ -156,7 +156,7 @@ commands! {
     HandOn "hand-on" [Task] "H" "hand to Worker" "Hand the pull request's red CI and comments to the Worker"
     AddCheck "add-check" [Task] "C" "add check" "Add a check, and run them all afresh"
     Shell "shell" [Task] "!" "shell" "Open a shell in the task's workspace, with its PORT"
-    RunApp "run-app" [Task] "&" "run app" "Start the app in the task's workspace, with its PORT"
+    RunApp "run-app" [Task] "&" "run app" "Start the app in the task's workspace with its PORT, or read or stop it"
     Revise "revise" [Task] "B" "revise" "Rewrite the brief and start a new count"
     TakeOver "take-over" [Task] "t" "take over" "Work in the task's worktree yourself"
     Cancel "cancel" [Task] "x" "cancel" "Cancel the task. Its work is kept"

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 
 use super::{DETAIL, Inbox, InboxItem, LIST, beneath};
 use crate::api::Tally;
@@ -31,10 +32,11 @@ struct Cells {
     age: String,
 }
 
-fn heading(section: Attention) -> &'static str {
+fn heading(section: Attention, deck: &Deck) -> &'static str {
     match section {
         Attention::NeedsPerson => "Needs you",
         Attention::GoingOn => "Going on",
+        Attention::Ended if deck.saw_an_end => "Ended",
         Attention::Ended => "Since you left",
     }
 }
@@ -69,7 +71,8 @@ impl Inbox {
         scroll_into_view(Panel::inside(list), &rows, selected, &mut self.list.top);
         let at_top =
             rows[..=self.list.top.min(rows.len() - 1)].iter().rev().find_map(|listed| listed.item);
-        let panel = Panel::new(heading(self.sections[at_top.unwrap_or(0)]), true).footer(elsewhere);
+        let panel =
+            Panel::new(heading(self.sections[at_top.unwrap_or(0)], deck), true).footer(elsewhere);
         let inside = canvas
             .panel(list, panel.status(row![marked.unwrap_or_default() => canvas.theme.accent]));
         canvas.list(inside, &rows, selected, &mut self.list.top);
@@ -112,7 +115,7 @@ impl Inbox {
         let mut rows = Vec::new();
         for (at, cells) in cells.into_iter().enumerate() {
             if at > 0 && self.sections[at - 1] != self.sections[at] {
-                rows.push(row![heading(self.sections[at]) => canvas.theme.heading].into());
+                rows.push(row![heading(self.sections[at], deck) => canvas.theme.heading].into());
             }
             let row = cells.map(|cells| columns.row(cells, canvas)).unwrap_or_default();
             rows.push(Listed { row, item: Some(at) });
@@ -169,7 +172,7 @@ fn gist_and_relations(task: &Task, gist: &str, theme: &Theme) -> Row {
     let is_urgent = badge::is_held_up(task.state()) || task.state().obstacle().is_some();
     let relations_style = if task.clashes.with.is_empty() { theme.muted } else { theme.warning };
     let mut parts = vec![
-        span(gist, if is_urgent { theme.text } else { theme.muted }),
+        span(gist, if is_urgent { Style::new() } else { theme.muted }),
         span(&task.relations(), relations_style),
     ];
     if task.allows(Action::Approve).is_ok() && !is_urgent {

@@ -140,7 +140,7 @@ impl View for Inbox {
         match command {
             Command::Open => "open",
             Command::Approve if !self.marks.is_empty() => "approve the marked",
-            Command::Back => "unmark all",
+            Command::Back if !self.marks.is_empty() => "unmark all",
             _ => command.entry().hint,
         }
     }

@@ -20,6 +20,7 @@ pub enum Pick {
     Call(Call),
     Template(String),
     Footing(Footing),
+    StopApp(TaskId),
     Repository(std::path::PathBuf),
     /// A task, and its new brief.
     Revise(TaskId, String),

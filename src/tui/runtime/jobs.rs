@@ -64,6 +64,10 @@ impl Jobs {
         let _ = self.calls.send(call);
     }
 
+    pub fn sender(&self) -> mpsc::Sender<Message> {
+        self.sender.clone()
+    }
+
     pub fn press(&mut self, keys: typing::Keys) {
         let _ = self.keys.send(keys);
     }

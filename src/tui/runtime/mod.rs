@@ -3,6 +3,7 @@
 mod calls;
 pub mod jobs;
 mod own_editor;
+mod serving;
 mod terminal;
 mod typing;
 mod visit;
@@ -21,11 +22,12 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep_until};
 
 use jobs::Jobs;
+use serving::Serving;
 use terminal::Tty;
 
 use super::app::App;
 use super::command::Keymap;
-use super::message::{Call, Effect, Message, Read};
+use super::message::{Call, Effect, Message, Read, Visit};
 use super::theme::{self, Theme};
 use crate::api::{Client, Decision, Error, Handover, OnFile, WatchEvent};
 use crate::config::{self, Settings};
@@ -62,15 +64,16 @@ async fn run_in(client: Client, banner: Option<String>) -> Result<Option<Client>
         app: App::new(overview, survey, theme, keys, banner),
         client: client.clone(),
         jobs: Jobs::start(client, events),
+        serving: Serving::default(),
         switching_to: None,
         signals: Signals::new()?,
         terminal: Tty::open().context("cannot set up the terminal")?,
     };
     runtime.app.remember_app_command(settings.app);
     let outcome = runtime.run().await;
-    let Runtime { mut app, jobs, terminal, switching_to, .. } = runtime;
+    let Runtime { mut app, jobs, serving, terminal, switching_to, .. } = runtime;
     drop(terminal);
-    let saved = jobs.finish(app.close()).await;
+    let (saved, ()) = tokio::join!(jobs.finish(app.close()), serving.finish());
     match outcome {
         Err(error) if is_hang_up(&error) => Ok(None),
         outcome => outcome.and(saved).map(|()| switching_to),
@@ -111,6 +114,7 @@ struct Runtime {
     app: App,
     client: Client,
     jobs: Jobs,
+    serving: Serving,
     switching_to: Option<Client>,
     signals: Signals,
     terminal: Tty,
@@ -217,6 +221,10 @@ impl Runtime {
                 let greeting = format!("You have the worktree of {task}. Exit to hand it back.\n");
                 self.hand_over(&handover, &greeting, Call::Decide(task, Decision::Rerun)).await;
             }
+            Effect::Visit(task, Visit::App(_), handover) => {
+                self.serving.start(task, handover, self.client.home().state(), self.jobs.sender())
+            }
+            Effect::StopApp(task) => self.serving.stop(task),
             Effect::Visit(task, purpose, handover) => {
                 let greeting = visit::greeting(task, &purpose, &handover);
                 let then = Call::Decide(task, Decision::RerunIfEdited);

@@ -95,6 +95,7 @@ fn it_opens_on_the_inbox_only_when_that_has_news() {
     bench.dossiers.insert(TaskId(1), shown.clone());
     let ended = vec![shown.dossier.task];
     assert_eq!(bench.opens_on(Overview { ended, ..Overview::default() }), "0 Inbox");
+    bench.find("Since you left");
 
     let mut unattended = with(task(1, "Work", State::Review { obstacle: None }));
     unattended.tasks[0].workflow = Some(WorkflowId(1));
@@ -148,7 +149,7 @@ fn a_long_inbox_names_the_section_at_its_top() {
     (2..40).for_each(|id| bench.announce(&landed(id, "Done")));
     bench.resize((80, 24));
     bench.press("0G");
-    bench.find("╭ Since you left");
+    bench.find("╭ Ended");
     bench.press("g");
     bench.find("╭ Needs you");
 }
