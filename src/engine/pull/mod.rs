@@ -101,7 +101,8 @@ async fn look_up(engine: &Engine, caller: &Caller, id: TaskId) -> Result<()> {
             board.apply(id, Event::Propose(status))?;
         }
     }
-    if pull.base.name != known.base {
+    // Stacked work stays on its parent, wherever someone points its pull request.
+    if pull.base.name != known.base && task.on.is_none() {
         note_new_base(engine, caller, &outlet, id, &pull.base.name).await?;
     }
     Ok(())

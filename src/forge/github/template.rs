@@ -1,6 +1,6 @@
 //! A repository's template for pull requests: where it is, and where in it a text belongs.
 
-use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Parser, Tag};
 use regex::{Regex, regex};
 
 /// The template among a tree's paths, by GitHub's rules. Of a folder of several, none is the default.
@@ -19,26 +19,32 @@ pub(super) fn filled(template: &str, summary: &str, evidence: &str) -> String {
     let template = template.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let sections = sections(&template);
     let end_of = |topic: &Regex| {
-        let is_about = |heading: &str| topic.is_match(heading) && !is_for_ticking(heading);
+        let is_about = |heading: &str| topic.is_match(heading) && !asks_for_other_things(heading);
         sections.iter().find(|section| is_about(&section.heading)).map(|section| section.end)
     };
     let testing = regex!(r"(?i)\btest|\bverif|\bvalidat|\bevidence|\bQA\b|테스트|검증");
-    let changes = regex!(r"(?i)descri|summary|overview|\bwhat\b|\bchanges\b|요약|설명|내용");
-    let evidence_at = end_of(testing).unwrap_or(template.len());
+    let changes = regex!(r"(?i)descri|summary|overview|\bwhat\b|\bchanges?\b|요약|설명|내용");
+    let testing_end = end_of(testing);
+    // Within a section, the evidence's own headings go a level down.
+    let evidence = match testing_end {
+        Some(_) => regex!(r"(?m)^##").replace_all(evidence, "###"),
+        None => evidence.into(),
+    };
+    let evidence_at = testing_end.unwrap_or(template.len());
     let summary_at = end_of(changes).filter(|at| *at <= evidence_at).unwrap_or(0);
     let parts = [
         &template[..summary_at],
         summary,
         &template[summary_at..evidence_at],
-        evidence,
+        &evidence,
         &template[evidence_at..],
     ];
     let parts = parts.into_iter().map(|part| part.trim_matches('\n').trim_end());
     parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
-fn is_for_ticking(heading: &str) -> bool {
-    regex!(r"(?i)check ?list|\b(?:types?|kind) of\b").is_match(heading)
+fn asks_for_other_things(heading: &str) -> bool {
+    regex!(r"(?i)check ?list|\b(?:types?|kind) of\b|breaking|user.facing|current").is_match(heading)
 }
 
 struct TemplateSection {
@@ -47,21 +53,22 @@ struct TemplateSection {
     end: usize,
 }
 
+/// A paragraph that starts in bold serves many templates for a heading.
 fn sections(template: &str) -> Vec<TemplateSection> {
     let mut sections: Vec<TemplateSection> = Vec::new();
-    let mut is_in_heading = false;
     for (event, range) in Parser::new(template).into_offset_iter() {
-        match (event, sections.last_mut()) {
-            (Event::Start(Tag::Heading { .. }), previous) => {
-                if let Some(previous) = previous {
-                    previous.end = template[..range.start].rfind('\n').map_or(0, |at| at + 1);
-                }
-                sections.push(TemplateSection { heading: String::new(), end: template.len() });
-                is_in_heading = true;
+        let start = template[..range.start].rfind('\n').map_or(0, |at| at + 1);
+        let line = template[start..].lines().next().unwrap_or_default();
+        let is_heading = match event {
+            Event::Start(Tag::Heading { .. }) => true,
+            Event::Start(Tag::Paragraph) => regex!(r"^\*\*[^*]+\*\*").is_match(line),
+            _ => false,
+        };
+        if is_heading {
+            if let Some(previous) = sections.last_mut() {
+                previous.end = start;
             }
-            (Event::End(TagEnd::Heading(_)), _) => is_in_heading = false,
-            (Event::Text(text), Some(section)) if is_in_heading => section.heading += &text,
-            _ => {}
+            sections.push(TemplateSection { heading: line.to_owned(), end: template.len() });
         }
     }
     sections
@@ -78,6 +85,13 @@ mod tests {
         let expected = "## Type of changes\n- [ ] Fix\n## Description\n<!--\n# Tests go below\n-->\n\nSUMMARY\n\n\
             ## How has this been tested?\n\nEVIDENCE\n\n## Test checklist\n- [ ] Added\n";
         assert_eq!(filled(template, "SUMMARY", "EVIDENCE"), expected);
+    }
+
+    #[test]
+    fn a_bold_line_is_a_heading() {
+        let template = "**Breaking change**\n\n**Proposed change:**\n\n**Test plan**\nSay how.\n\n**Notes**\n";
+        let expected = "**Breaking change**\n\n**Proposed change:**\n\nSUMMARY\n\n**Test plan**\nSay how.\n\n### Task\n\n**Notes**\n";
+        assert_eq!(filled(template, "SUMMARY", "## Task"), expected);
     }
 
     #[test]
