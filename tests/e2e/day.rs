@@ -119,6 +119,61 @@ fn after_never_starts_a_task_without_the_code_that_it_waited_for() {
     let follower = world.delegate(&after(&world, &elsewhere, world.file_brief("c", "")));
     world.ok(&["approve", &elsewhere, "--branch", "topic"]);
     assert_has(world.wait(&follower)["reason"].as_str().unwrap(), &["landed on topic"]);
+    world.sh("git merge -q --squash topic && git commit -qm Squashed");
+    assert_eq!(world.wait(&follower)["verdict"], "verified", "it goes on once the code is there");
+}
+
+#[test]
+fn after_waits_for_a_parent_that_is_undone_or_cancelled_and_then_reopened() {
+    for ending in ["undo", "cancel"] {
+        let world = World::new();
+        let parent = world.attempt(&world.file_brief("a", ""));
+        if ending == "undo" {
+            world.ok(&["approve", &parent]);
+        }
+        world.ok(&[ending, &parent]);
+        let follower =
+            world.delegate(&after(&world, &parent, world.file_brief("b", "test -s a.txt || exit")));
+        assert_eq!(world.wait(&follower)["state"], "paused");
+        world.ok(&["reopen", &parent]);
+        world.wait(&parent);
+        assert_eq!(world.wait(&follower)["reason"], "after #1");
+        world.ok(&["approve", &parent]);
+        assert_eq!(world.wait(&follower)["verdict"], "verified");
+    }
+}
+
+#[test]
+fn after_goes_by_the_files_that_the_task_would_start_from() {
+    let world = World::new();
+    let older = world.attempt(&world.file_brief("old", ""));
+    let parent = world.attempt(&world.file_brief("a", ""));
+    world.ok(&["approve", &parent]);
+    let needing = |job| after(&world, &parent, world.file_brief(job, "test -s a.txt || exit"));
+    let stacked = on(&world, &older, &needing("b"));
+    assert_has(world.wait(&stacked)["reason"].as_str().unwrap(), &["not in the work of #1"]);
+    world.ok(&["update", &older]);
+    until("it has started on the updated work", || world.standing(&stacked) == "review verified");
+
+    world.sh("git revert --no-edit HEAD");
+    let late = world.delegate(&needing("c"));
+    assert_has(world.wait(&late)["reason"].as_str().unwrap(), &["is no longer on main"]);
+}
+
+#[test]
+fn a_follower_of_a_split_task_is_pointed_at_the_parts() {
+    let world = World::new();
+    let whole = world.attempt(&world.area_brief(WRONG));
+    let script = "test -s a.txt && test -s b.txt || exit";
+    let follower = world.delegate(&after(&world, &whole, world.file_brief("c", script)));
+    let parts = ["a", "b"].map(|job| world.attempt(&world.file_brief(job, "")));
+    world.ok(&["cancel", &whole]);
+    assert_has(&world.ok(&["wait", &follower]), &["was cancelled", "briefdeck revise 2"]);
+    world.ok(&["revise", &follower, &after(&world, "[3, 4]", world.file_brief("c", script))]);
+    world.ok(&["approve", &parts[0]]);
+    assert_eq!(world.wait(&follower)["reason"], "after #4");
+    world.ok(&["approve", &parts[1]]);
+    assert_eq!(world.wait(&follower)["verdict"], "verified");
 }
 
 #[test]

@@ -277,3 +277,29 @@ fn a_crash_as_the_pull_request_opens_leads_to_no_second_one() {
     assert_eq!((team.opened().len(), world.standing(&id)), (1, "proposed verified".into()));
     assert_eq!(team.on_remote("branch --format='%(refname:short)'"), "briefdeck/job-a\nmain");
 }
+
+#[test]
+fn the_interface_proposes_hands_red_ci_on_and_sees_the_merge() {
+    let team = Team::new();
+    let world = &team.world;
+    world.attempt(&world.brief("a", MENDS, &["a.txt"], &["test -s a.txt"]));
+    let terminal = world.terminal(&[]);
+    terminal.shows(&["verified"]);
+    terminal.press("a");
+    terminal.shows(&["Land #1 on main?", "p pull request"]);
+    terminal.press("p");
+    terminal.shows(&["Open a pull request for #1?"]);
+    terminal.press("y");
+    terminal.shows(&["CI fails: build"]);
+    terminal.press("H");
+    terminal.shows(&["sent back"]);
+    world.wait("1");
+    terminal.shows(&["verified"]);
+    terminal.press("a");
+    terminal.shows(&["Push #1 to pull request 1?"]);
+    terminal.press("y");
+    terminal.shows(&["Proposed #1"]);
+    assert_eq!(team.on_remote("show briefdeck/job-a:a.txt"), "mended");
+    team.squash(1);
+    terminal.shows(&["landed"]);
+}

@@ -89,7 +89,8 @@ mod tests {
 
     #[test]
     fn a_bold_line_is_a_heading() {
-        let template = "**Breaking change**\n\n**Proposed change:**\n\n**Test plan**\nSay how.\n\n**Notes**\n";
+        let template =
+            "**Breaking change**\n\n**Proposed change:**\n\n**Test plan**\nSay how.\n\n**Notes**\n";
         let expected = "**Breaking change**\n\n**Proposed change:**\n\nSUMMARY\n\n**Test plan**\nSay how.\n\n### Task\n\n**Notes**\n";
         assert_eq!(filled(template, "SUMMARY", "## Task"), expected);
     }
