@@ -273,7 +273,10 @@ fn after_pause(kind: PauseKind, wait: Advice) -> Vec<Advice> {
             Action::Revise.offered("give it a brief again"),
             Action::Cancel.offered("end it and keep the work"),
         ],
-        PauseKind::Dependency => vec![Action::Resume.offered("start it all the same")],
+        PauseKind::Dependency => vec![
+            Action::Resume.offered("start it all the same"),
+            Action::Revise.offered("give it another brief, or other tasks to come after"),
+        ],
         PauseKind::RateLimit => vec![Action::Resume.offered("try now; no attempt is spent"), wait],
         PauseKind::Agent => vec![go_on, Action::Doctor.offered("check the agent's set-up")],
         PauseKind::Login

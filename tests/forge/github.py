@@ -214,7 +214,7 @@ class Hub:
         )
         if owner := self.fork_owners.get(int(number)):
             head["repo"] = REPOSITORY | {"full_name": f"{owner}/shop"}
-        shared = {key: issue[key] for key in ("number", "title", "body", "user", "state")}
+        shared = {key: issue[key] for key in ("number", "title", "body", "user", "state", "draft")}
         return shared | {"head": head, "base": base} | issue["pull_request"]
 
     @route("GET", "pulls")
@@ -234,7 +234,7 @@ class Hub:
             raise Refusal(422, "A pull request already exists")
         issue = self.open_issue()[1]
         issue["pull_request"] = {"html_url": f"https://github.com/acme/shop/pull/{issue['number']}"}
-        issue["pull_request"] |= {"draft": self.body.get("draft", False), "merged_at": None}
+        issue["pull_request"]["merged_at"], issue["draft"] = None, self.body.get("draft", False)
         self.pulls[issue["number"]], self.fork_owners[issue["number"]] = branches, owner
         return 201, self.pull(issue["number"])
 
