@@ -15,8 +15,8 @@ pub struct Github {
     /// The repository as `owner/name`. By default it is read from the remote.
     #[serde(deserialize_with = "values::repository")]
     pub repo: Option<String>,
-    /// The name of a pull request's branch. `{title}` stands for the task's title in lower case
-    /// with hyphens, and `{task}` for its number.
+    /// The name of a pull request's branch. `{title}` stands for its title in lower case
+    /// with hyphens, and `{task}` for the task's number.
     #[serde(deserialize_with = "branch_pattern")]
     pub branch: String,
     /// Whether `approve` and `ship` open pull requests as drafts.

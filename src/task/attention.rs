@@ -47,9 +47,10 @@ impl Task {
             (!clashes.is_empty()).then(|| format!("conflicts with {}", clashes.iter().join(", ")));
         let parent = self.on.filter(|_| !self.state().is_finished());
         let moved = self.is_behind().then(|| format!("{} has moved", self.target));
-        dotted(
-            [conflicts, parent.map(|parent| format!("on {parent}")), moved].into_iter().flatten(),
-        )
+        let mends = self.open_pull().filter(|_| self.state().pull_status().is_none());
+        let mends = mends.map(|pull| format!("for pull request {}", pull.number));
+        let parent = parent.map(|parent| format!("on {parent}"));
+        dotted([mends, conflicts, parent, moved].into_iter().flatten())
     }
 
     /// Why the work failed, if it did, such as `` `make test` fails ``.

@@ -13,6 +13,9 @@ use crate::config::Land;
 pub struct PullRequest {
     pub number: u64,
     pub url: String,
+    /// The subject of its first commit.
+    #[serde(default)]
+    pub title: String,
     /// The branch that holds the work.
     pub branch: String,
     /// The branch that it asks to be merged into.

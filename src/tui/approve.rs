@@ -44,7 +44,7 @@ pub fn ask(chosen: &[Task], land: Option<Land>, deck: &mut Deck) {
             .join("\n"),
     };
     let unchosen = tasks.iter().filter(|task| chosen.iter().all(|one| one.id != task.id));
-    let cautions = unchosen.map(|task| format!("{} goes too, since it lies beneath", task.id));
+    let cautions = unchosen.map(|task| format!("{} lands too, since it lies beneath", task.id));
     let clashes = tasks
         .iter()
         .tuple_combinations()
@@ -65,9 +65,13 @@ pub fn ask(chosen: &[Task], land: Option<Land>, deck: &mut Deck) {
 pub fn other_ways(approving: &Approving) -> &'static [Command] {
     match (approving.land, approving.draft) {
         _ if approving.updates_pulls => &[],
-        (Some(Land::PullRequest), false) => &[Command::AsDraft, Command::AsLanding],
-        (Some(Land::PullRequest), true) => &[Command::AsPull, Command::AsLanding],
-        _ => &[Command::AsPull],
+        (Some(Land::PullRequest), false) => {
+            &[Command::AsDraft, Command::AsLanding, Command::OtherBranch]
+        }
+        (Some(Land::PullRequest), true) => {
+            &[Command::AsPull, Command::AsLanding, Command::OtherBranch]
+        }
+        _ => &[Command::AsPull, Command::OtherBranch],
     }
 }
 
@@ -86,6 +90,12 @@ fn way_out(task: &Task, deck: &Deck) -> Land {
     task.way_out(task.on.and_then(|parent| deck.tasks.get(&parent)), deck.survey.land)
 }
 
+fn base_of<'a>(task: &'a Task, deck: &'a Deck) -> &'a str {
+    let beneath = task.on.and_then(|parent| deck.tasks.get(&parent)?.open_pull());
+    let earlier = task.destination.as_ref().map(|destination| &destination.base);
+    beneath.map(|pull| &pull.branch).or(earlier).unwrap_or(&task.target)
+}
+
 fn question(approving: &Approving, deck: &Deck) -> String {
     let ids = approving.tasks();
     let tasks: Vec<_> = ids.iter().filter_map(|id| deck.tasks.get(id)).collect();
@@ -102,7 +112,9 @@ fn question(approving: &Approving, deck: &Deck) -> String {
         (_, [task]) if let Some(pull) = task.open_pull() => {
             format!("Push {which} to pull request {}?", pull.number)
         }
-        (_, [_]) => format!("Open a {draft}pull request for {which}?"),
+        (_, [task]) => {
+            format!("Open a {draft}pull request for {which}, onto {}?", base_of(task, deck))
+        }
         _ if approving.updates_pulls => format!("Push {which} to their pull requests?"),
         _ => format!("Open {draft}pull requests for {which}?"),
     }

@@ -209,6 +209,8 @@ pub struct Approving {
     /// With none, each task goes its own usual way.
     pub land: Option<Land>,
     pub draft: bool,
+    /// In place of the target.
+    pub branch: Option<String>,
     /// Each task has a pull request already, so there is no other way.
     pub updates_pulls: bool,
 }

@@ -100,7 +100,7 @@ fn a_pull_request_holds_the_work_alone_on_the_remotes_tip_within_the_template() 
         "main",
         &format!("mkdir .github; printf '{template}' > .github/PULL_REQUEST_TEMPLATE.md"),
     );
-    team.on_remote("branch ana/1-job-a main");
+    team.on_remote("branch ana/1-feat-add-a main");
     world.sh("echo private > unpushed.txt; git add -A; git commit -qm Unpushed");
     // The default branch is protected, here and there.
     world
@@ -115,7 +115,7 @@ fn a_pull_request_holds_the_work_alone_on_the_remotes_tip_within_the_template() 
     let [pull] = team.opened().try_into().unwrap();
     assert_eq!(
         [&pull["title"], &pull["head"], &pull["base"], &pull["draft"]],
-        [&json!("feat: add a"), &json!("ana/1-job-a-2"), &json!("main"), &json!(true)]
+        [&json!("feat: add a"), &json!("ana/1-feat-add-a-2"), &json!("main"), &json!(true)]
     );
     let body = pull["body"].as_str().unwrap();
     assert!(body.starts_with("Closes #77\n\n## Summary\n\nWhy."), "{body}");
@@ -123,8 +123,8 @@ fn a_pull_request_holds_the_work_alone_on_the_remotes_tip_within_the_template() 
         body.split_once("## Testing").unwrap().1.split_once("## Checklist").unwrap();
     assert_has(testing, &["verified", "test -s a.txt"]);
     assert_eq!(checklist.trim(), "- [ ] Fixes issue #123");
-    assert_eq!(team.on_remote("rev-parse ana/1-job-a-2^"), team.on_remote("rev-parse main"));
-    assert_eq!(team.on_remote("diff --name-only main ana/1-job-a-2"), "a.txt");
+    assert_eq!(team.on_remote("rev-parse ana/1-feat-add-a-2^"), team.on_remote("rev-parse main"));
+    assert_eq!(team.on_remote("diff --name-only main ana/1-feat-add-a-2"), "a.txt");
     assert_eq!((world.head(), world.sh("git branch")), (start, "* main".into()));
     assert_eq!(team.reason(&id), "draft pull request 1 · CI passes");
 }
@@ -288,18 +288,33 @@ fn the_interface_proposes_hands_red_ci_on_and_sees_the_merge() {
     terminal.press("a");
     terminal.shows(&["Land #1 on main?", "p pull request"]);
     terminal.press("p");
-    terminal.shows(&["Open a pull request for #1?"]);
+    terminal.shows(&["Open a pull request for #1, onto main?"]);
     terminal.press("y");
     terminal.shows(&["CI fails: build"]);
     terminal.press("H");
     terminal.shows(&["sent back"]);
     world.wait("1");
-    terminal.shows(&["verified"]);
+    terminal.shows(&["verified", "for pull request 1"]);
     terminal.press("a");
     terminal.shows(&["Push #1 to pull request 1?"]);
     terminal.press("y");
-    terminal.shows(&["Proposed #1"]);
+    terminal.shows(&["Pushed #1"]);
     assert_eq!(team.on_remote("show briefdeck/job-a:a.txt"), "mended");
     team.squash(1);
     terminal.shows(&["landed"]);
+}
+
+#[test]
+fn the_dialog_lands_on_another_branch_whatever_the_setting() {
+    let team = Team::with("land = 'pr'", "");
+    let world = &team.world;
+    world.attempt(&world.file_brief("a", ""));
+    let terminal = world.terminal(&[]);
+    terminal.shows(&["verified"]);
+    terminal.press("M");
+    terminal.shows(&["Open a pull request"]);
+    terminal.press("lbtopic\r");
+    terminal.shows(&["Landed #1", "on topic"]);
+    assert_eq!(world.sh("git diff --name-only main topic"), "a.txt");
+    assert!(team.opened().is_empty());
 }

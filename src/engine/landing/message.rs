@@ -4,11 +4,11 @@ use crate::forge::github;
 use crate::task::Dossier;
 
 /// The title, and under it all of a one-line task that was too long to be one. A later commit of a
-/// pull request has the title alone.
+/// pull request has that one's title, which the hooks have passed before.
 pub fn drafted_message(dossier: &Dossier) -> String {
     let title = &dossier.task.title;
-    if dossier.task.open_pull().is_some() {
-        return format!("{title} (follow-up)");
+    if let Some(pull) = dossier.task.open_pull() {
+        return format!("{} (follow-up)", pull.title);
     }
     let mut lines = dossier.brief.text.lines().skip_while(|line| *line != "## To do");
     match lines.nth(1).filter(|line| title.ends_with('…') && !line.trim().is_empty()) {

@@ -60,7 +60,10 @@ pub async fn destination(
             let reserved: Vec<_> = (engine.board().tasks())
                 .filter_map(|other| Some(other.destination.as_ref()?.branch.clone()))
                 .collect();
-            outlet.free_branch(&task.title, &task.id.0.to_string(), &reserved).await?
+            let subject = consent.message.as_deref().and_then(|text| text.trim().lines().next());
+            outlet
+                .free_branch(subject.unwrap_or(&task.title), &task.id.0.to_string(), &reserved)
+                .await?
         }
     };
     let followed = parent.and_then(Task::open_pull).map(|pull| pull.head.clone());
@@ -249,6 +252,7 @@ impl Proposing<'_> {
         let pull = PullRequest {
             number: opened.number,
             url: opened.html_url,
+            title: subject.to_owned(),
             branch: branch.clone(),
             base: base.clone(),
             head,

@@ -136,7 +136,9 @@ impl CheckRun {
             _ if self.status != "completed" => Ci::Pending,
             Some("success" | "neutral" | "skipped") => Ci::Green,
             _ => {
-                let words = [&self.conclusion, &self.output.title, &self.output.summary];
+                // A plain failure goes without saying.
+                let conclusion = self.conclusion.clone().filter(|word| word != "failure");
+                let words = [&conclusion, &self.output.title, &self.output.summary];
                 let summary = words.into_iter().flatten().join("\n");
                 let slug = self.app.as_ref().and_then(|app| app.slug.as_deref());
                 let job = (slug == Some("github-actions")).then_some(self.id);

@@ -294,7 +294,7 @@ impl App {
                 }
                 (None, _) => news.extend(
                     task.open_pull()
-                        .map(|pull| format!("Proposed {} in {}", badge::name(&task), pull.url)),
+                        .map(|pull| format!("Pushed {} to {}", badge::name(&task), pull.url)),
                 ),
             }
         }

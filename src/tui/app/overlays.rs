@@ -22,9 +22,10 @@ pub fn check(overlay: &Overlay, command: Command) -> Availability {
         {
             Ok(())
         }
-        (Overlay::Confirm(confirm), Command::AsPull | Command::AsDraft | Command::AsLanding) => {
-            require(confirm.keys().contains(&command), "That is no other way for this to go.")
-        }
+        (
+            Overlay::Confirm(confirm),
+            Command::AsPull | Command::AsDraft | Command::AsLanding | Command::OtherBranch,
+        ) => require(confirm.keys().contains(&command), "That is no other way for this to go."),
         (Overlay::Text(text_box), _) => text_box.check(command),
         (Overlay::Log(log), Command::NextFailure) => {
             require(log.has_failures(), "This is not the output of a run that failed.")
@@ -61,6 +62,12 @@ impl App {
                 Overlay::Confirm(confirm),
                 Command::AsPull | Command::AsDraft | Command::AsLanding,
             ) => crate::tui::approve::redirect(confirm, command, &mut self.deck),
+            (
+                Overlay::Confirm(Confirm { call: Call::Approve(approving), .. }),
+                Command::OtherBranch,
+            ) => {
+                self.deck.ask(Purpose::Branch(approving), "");
+            }
             (Overlay::Confirm(Confirm { call, .. }), Command::Yes) => self.deck.call(call),
             (Overlay::Confirm(Confirm { call: Call::Approve(approving), .. }), Command::Reword) => {
                 self.deck.ask_seeded(Purpose::CommitMessage(approving));
@@ -165,6 +172,9 @@ impl App {
             Purpose::Talk(id) => Call::Answer(id, text),
             Purpose::Message(task) => Call::Steer(task, Steer::Message { text }),
             Purpose::Answer(task) => Call::Decide(task, Decision::Resume { note: Some(text) }),
+            Purpose::Branch(approving) => {
+                Call::Approve(Approving { branch: Some(text), ..approving })
+            }
             Purpose::Reason(approving) => {
                 Call::Approve(Approving { reason: Some(text), ..approving })
             }

@@ -161,7 +161,7 @@ commands! {
     TakeOver "take-over" [Task] "t" "take over" "Work in the task's worktree yourself"
     Cancel "cancel" [Task] "x" "cancel" "Cancel the task. Its work is kept"
     Approve "approve" [Task] "a" "approve" "Approve and land"
-    Propose "propose" [Task] "P" "pull request" "Approve as a pull request"
+    Propose "propose" [Task] "M" "pull request" "Approve as a pull request"
     AdoptGate "adopt-gate" [Task] "A" "adopt gate" "Approve and land under the gate in your settings alone"
     Redelegate "redelegate" [Task] "r" "re-delegate" "Edit the fix brief and send the work back"
     Escalate "escalate" [Task] "e" "escalate" "Escalate: the brief is the suspect"
@@ -232,8 +232,9 @@ commands! {
     No "no" [Asking] "n esc q ctrl-c" "no" "Do nothing"
     AsPull "as-pull-request" [Asking] "p" "pull request" "Make the approval one for a pull request"
     AsDraft "as-draft" [Asking] "d" "draft" "Make the approval one for a draft pull request"
-    AsLanding "as-landing" [Asking] "l" "land here" "Make the approval land on the local target"
-    Reword "commit-message" [Asking] "m" "edit the message" "Edit the commit message, then land"
+    AsLanding "as-landing" [Asking] "l" "land" "Make the approval land on the local target"
+    OtherBranch "other-branch" [Asking] "b" "branch" "Name another branch for the approved work to go onto"
+    Reword "commit-message" [Asking] "m" "edit message" "Edit the commit message, then land"
 }
 
 /// Whether a command can run now, and if not, why.

@@ -38,6 +38,7 @@ pub enum Purpose {
     RunApp(TaskId),
     Reason(Approving),
     CommitMessage(Approving),
+    Branch(Approving),
     FixBrief(TaskId),
     Revise(TaskId),
     Comment(TaskId, Comment),
@@ -91,6 +92,10 @@ impl Purpose {
             Self::CommitMessage(Approving { task, land: Some(Land::PullRequest), .. }) => {
                 (format!("Propose {task} with this message"), "")
             }
+            Self::Branch(Approving { land: Some(Land::PullRequest), .. }) => {
+                ("Propose it onto".into(), "A branch of the remote")
+            }
+            Self::Branch(_) => ("Land it on".into(), "A branch, which is made if need be"),
             Self::Reason(approving) => {
                 (format!("Why land {} unverified?", approving.task), "Your reason is recorded")
             }

@@ -129,9 +129,10 @@ async fn make(client: &Client, call: Call) -> Result<Option<Message>> {
         }
         Call::Approve(approving) => {
             let tasks = approving.tasks();
-            let Approving { task, seen, reason, message, gate, along, land, draft, .. } = approving;
+            let Approving { task, seen, reason, message, gate, along, land, draft, branch, .. } =
+                approving;
             let seen = along.into_iter().chain([(task, seen)]).collect();
-            let consent = Consent { reason, message, seen, gate, land, draft, branch: None };
+            let consent = Consent { reason, message, seen, gate, land, draft, branch };
             Message::Approved(client.approve(tasks, consent).await?)
         }
         Call::Seed(purpose) => Message::Seed(purpose.clone(), seed(client, purpose).await),

@@ -8,6 +8,7 @@ use ratatui::layout::Position;
 use super::samples::{BRIEF, draft, remark, task};
 use super::{Bench, ago};
 use crate::api::{Annotation, Decision, Error, Steer};
+use crate::config::Land;
 use crate::task::*;
 use crate::tui::message::{Approving, Call, Effect, Message};
 use crate::tui::overlay::Purpose;
@@ -65,7 +66,12 @@ fn approval_names_the_snapshot_that_was_on_the_screen() {
     let seen = seen.dossier.task.snapshot.unwrap();
     assert_eq!(
         bench.calls,
-        [Call::Approve(Approving { task: TASK, seen, ..Approving::default() })]
+        [Call::Approve(Approving {
+            task: TASK,
+            seen,
+            land: Some(Land::Branch),
+            ..Approving::default()
+        })]
     );
 }
 

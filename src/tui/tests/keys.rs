@@ -7,9 +7,10 @@ use itertools::Itertools;
 use super::samples::{BRIEF, draft};
 use super::{Bench, ago};
 use crate::api::{Decision, Options, Shown};
+use crate::config::Land;
 use crate::task::*;
 use crate::tui::command::KeyScope;
-use crate::tui::message::{Call, Effect, Message, Visit};
+use crate::tui::message::{Approving, Call, Effect, Message, Visit};
 
 const SCREENS: &str = "01234";
 const TASK: TaskId = TaskId(3);
@@ -91,7 +92,13 @@ fn a_key_of_a_task_does_the_same_on_every_screen_that_shows_one() {
         ("!", Call::Visit(TASK, Visit::Shell)),
         ("&npm start\r", Call::Visit(TASK, Visit::App("npm start".into()))),
         ("mShorter.\r", Call::Steer(TASK, crate::api::Steer::Message { text: "Shorter.".into() })),
-        ("ay", Call::Approve(crate::tui::approve::of(&shown.dossier.task).unwrap())),
+        (
+            "ay",
+            Call::Approve(Approving {
+                land: Some(Land::Branch),
+                ..crate::tui::approve::of(&shown.dossier.task).unwrap()
+            }),
+        ),
         (
             "^\rDocument it\r\r",
             Call::Quick(
