@@ -98,7 +98,10 @@ fn details(task: &Task) -> Vec<String> {
     }
     match task.state() {
         State::Working { .. } => details.push(worked(task)),
-        State::Landed { commit, undone_by: None } => details.push(commit.short().to_owned()),
+        State::Landed { commit, undone_by: None } => {
+            details.push(commit.short().to_owned());
+            details.extend(task.pull.as_ref().map(|_| task.whereabouts()));
+        }
         _ => {}
     }
     details.push(task.usage.to_string());

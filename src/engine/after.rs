@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::Caller;
 use super::board::{Board, OpenTask};
 use super::reading::Candidate;
@@ -10,6 +12,9 @@ use crate::brief::Severity;
 use crate::config::Land;
 use crate::git::{self, Repo};
 use crate::task::{Event, Oid, Pause, PauseKind, Phase, State, Task, TaskId, Wait};
+
+/// How many finished tasks are searched for merges that the user has not pulled.
+const RECENT_TASKS: u32 = 50;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Predecessor {
@@ -139,7 +144,7 @@ impl Board {
                     matches!(self.held_by_after(task, caller), Ok(None | Some(Event::Wait(_))))
                 })
         };
-        let freed = self.open.values().filter(|open| is_freed(&open));
+        let freed = self.open.values().filter(is_freed);
         for id in freed.map(|open| open.dossier.task.id).collect::<Vec<_>>() {
             self.record(id, Event::Resume);
         }
@@ -174,6 +179,36 @@ impl Board {
                 task.id
             ))),
         }
+    }
+
+    /// A warning, if the task would start without pull requests of its target that have been merged.
+    pub(super) fn unpulled_merges(&self, caller: &Caller, task: &Task) -> Result<Option<String>> {
+        let repo = &caller.repo;
+        let Some(theirs) = repo.last_fetched(&repo.remote_name_of(&task.target)) else {
+            return Ok(None);
+        };
+        let Some(start) = self.starting_point(caller, task).ok().filter(|_| task.on.is_none())
+        else {
+            return Ok(None);
+        };
+        if repo.is_ancestor(&theirs, &start)? {
+            return Ok(None);
+        }
+        let finished = self.store.finished(RECENT_TASKS)?;
+        let merged = finished
+            .iter()
+            .rev()
+            .filter(|other| other.pull.is_some() && other.target == task.target);
+        let missing = merged
+            .filter_map(standing_commit)
+            .filter(|(_, commit)| !has_change(repo, &start, commit, false));
+        let ids = missing.map(|(other, _)| other.id).join(", ");
+        Ok((!ids.is_empty()).then(|| {
+            format!(
+                "Your {} lacks {ids}, merged on GitHub, so work from it does too. `git pull --rebase` brings that in.",
+                task.target
+            )
+        }))
     }
 
     /// A task that this one builds on, whose pull request was merged and is not in `tip`.

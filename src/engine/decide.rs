@@ -18,6 +18,7 @@ impl Engine {
             }
             Decision::Redelegate { note, brief } => self.redelegate(caller, id, note, brief).await,
             Decision::Update => {
+                self.require_news(caller, id)?;
                 self.requeue(caller, id, (Action::Update, Event::Continue), |change| {
                     update(change, None)
                 })
@@ -53,6 +54,21 @@ impl Engine {
         let task = board.apply(id, Event::Cancel)?;
         self.work(id).retire(bound);
         Ok(task)
+    }
+
+    /// Refuses an update that would bring nothing, when what it is likely meant to bring is on GitHub.
+    fn require_news(&self, caller: &Caller, id: TaskId) -> Result<()> {
+        let board = self.board();
+        let task = board.allowing(id, Action::Update)?;
+        let is_on_tip = task.destination.is_none()
+            && task.state().obstacle().is_none()
+            && board.starting_point(caller, &task).ok() == task.base;
+        match board.unpulled_merges(caller, &task)?.filter(|_| is_on_tip) {
+            Some(lack) => {
+                Err(Error::refused(format!("Task {id} has all of {} already. {lack}", task.target)))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Applies `edit` and then `event`, and has the task run for this caller from now on.

@@ -84,9 +84,12 @@ impl Engine {
             let billing = launch.and_then(|launch| agent::billing_notice(launch, &caller.env));
             candidate.problems(Severity::Warning).chain(edits).chain(billing)
         });
-        let warnings = warnings.unique().collect();
+        let mut warnings: Vec<_> = warnings.unique().collect();
         let board = self.board();
-        let tasks = ids.into_iter().map(|id| board.task(id)).collect::<Result<_>>()?;
+        let tasks = ids.into_iter().map(|id| board.task(id)).collect::<Result<Vec<_>>>()?;
+        if let Some(task) = tasks.first() {
+            warnings.extend(board.unpulled_merges(caller, task).unwrap_or_default());
+        }
         Ok(Delegated { tasks, warnings })
     }
 

@@ -47,10 +47,8 @@ impl Task {
             (!clashes.is_empty()).then(|| format!("conflicts with {}", clashes.iter().join(", ")));
         let parent = self.on.filter(|_| !self.state().is_finished());
         let moved = self.is_behind().then(|| format!("{} has moved", self.target));
-        let mends = self.open_pull().filter(|_| self.state().pull_status().is_none());
-        let mends = mends.map(|pull| format!("for pull request {}", pull.number));
         let parent = parent.map(|parent| format!("on {parent}"));
-        dotted([mends, conflicts, parent, moved].into_iter().flatten())
+        dotted([self.pull_errand(), conflicts, parent, moved].into_iter().flatten())
     }
 
     /// Why the work failed, if it did, such as `` `make test` fails ``.
@@ -66,7 +64,7 @@ impl Task {
     pub fn gist(&self) -> String {
         let progress = self.progress.as_ref().map(|progress| progress.text.clone());
         let said = self.state().reason().or(progress).or_else(|| match self.state() {
-            State::Landed { .. } => Some(format!("on {}", self.target)),
+            State::Landed { .. } => Some(self.whereabouts()),
             State::Review { .. } | State::Escalated => Some(self.finding()),
             _ => None,
         });

@@ -24,6 +24,9 @@ pub struct PullRequest {
     pub head: Oid,
     /// It has been merged or closed.
     pub has_ended: bool,
+    /// It was merged, and the user's own branch could not be fast-forwarded to that.
+    #[serde(default)]
+    pub missed_target: bool,
 }
 
 /// What GitHub last said of an open pull request.
@@ -119,6 +122,28 @@ impl Task {
     /// Its pull request, until that is merged or closed. The Worker may be mending it meanwhile.
     pub fn open_pull(&self) -> Option<&PullRequest> {
         self.pull.as_ref().filter(|pull| !pull.has_ended)
+    }
+
+    /// Where a landed task's work went: `on main`, or `merged into main as pull request 4`.
+    pub fn whereabouts(&self) -> String {
+        match &self.pull {
+            None => format!("on {}", self.target),
+            Some(pull) if pull.missed_target => {
+                format!("on GitHub only: pull {} to get it", self.target)
+            }
+            Some(pull) => format!("merged into {} as pull request {}", pull.base, pull.number),
+        }
+    }
+
+    /// What approving would do to its open pull request, while the work has left that behind.
+    pub fn pull_errand(&self) -> Option<String> {
+        let pull = self.open_pull().filter(|_| self.state().pull_status().is_none())?;
+        let agreed = self.destination.as_ref()?.agreed.as_ref()?;
+        let base = self.base.as_ref()?;
+        Some(match *base == agreed.base || *base == agreed.fork_point {
+            true => format!("for pull request {}", pull.number),
+            false => format!("moved onto {}, for pull request {}", pull.base, pull.number),
+        })
     }
 
     /// Where an approval that does not say sends the work: the way that it, or the unlanded task

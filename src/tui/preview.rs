@@ -68,7 +68,7 @@ impl Preview {
 
 fn facts(task: &Task, canvas: &mut Canvas) -> String {
     let commit = match task.state() {
-        State::Landed { commit, .. } => format!("{} on {}", commit.short(), task.target),
+        State::Landed { commit, .. } => format!("{} {}", commit.short(), task.whereabouts()),
         _ => String::new(),
     };
     let work = [

@@ -209,13 +209,42 @@ fn a_squash_lands_the_task_and_what_comes_after_starts_with_its_code() {
     assert_eq!(world.wait(&follower)["state"], "queued");
 
     world.ok(&["stop"]);
+    world.sh("git commit -q --allow-empty -m Mine");
     team.squash(1);
     assert_eq!(world.wait(&follower)["verdict"], "verified");
     assert_eq!(world.show(&id)["commit"], team.on_remote("rev-parse main"));
     assert_has(&world.fails(1, &["undo", &id]), &["reverted on GitHub"]);
     assert_has(&world.fails(1, &["approve", &follower]), &["is not on your main"]);
-    world.sh("git pull -q origin main");
+    assert_has(&world.ok(&["status"]), &["on GitHub only: pull main to get it"]);
+    let stale = world.run(&["delegate", "--wait", &world.file_brief("c", "")]);
+    assert_has(&format!("{stale:?}"), &["Your main lacks #1, merged on GitHub"]);
+    assert_has(
+        &world.fails(1, &["update", "3"]),
+        &["has all of main already", "git pull --rebase"],
+    );
+    world.sh("git pull -q --rebase origin main");
     world.ok(&["approve", &follower]);
+}
+
+#[test]
+fn a_merge_fast_forwards_the_target_unless_an_edit_is_in_the_way() {
+    let team = Team::new();
+    let world = &team.world;
+    team.propose("a");
+    let blocked = team.propose("b");
+    world.sh("echo mine >> README.md");
+    team.squash(1);
+    assert_has(&world.ok(&["status"]), &["merged into main as pull request 1"]);
+    let merged = team.on_remote("rev-parse main");
+    assert_eq!(
+        (world.head(), world.sh("git status --porcelain")),
+        (merged.clone(), "M README.md".into())
+    );
+
+    world.write("b.txt", "mine");
+    team.squash(2);
+    assert_has(&world.ok(&["show", &blocked]), &["was left as it is: You have edited b.txt."]);
+    assert_eq!((world.head(), world.read("b.txt")), (merged, "mine".into()));
 }
 
 #[test]

@@ -3,8 +3,11 @@
 use crate::forge::github;
 use crate::task::Dossier;
 
-/// The title, and under it all of a one-line task that was too long to be one. A later commit of a
-/// pull request has that one's title, which the hooks have passed before.
+/// A one-line task of more characters goes in the body.
+const LONGEST_SUBJECT: usize = 120;
+
+/// The title, or all of a one-line task that was too long to be one. A later commit of a pull
+/// request has that one's title, which the hooks have passed before.
 pub fn drafted_message(dossier: &Dossier) -> String {
     let title = &dossier.task.title;
     if let Some(pull) = dossier.task.open_pull() {
@@ -12,7 +15,10 @@ pub fn drafted_message(dossier: &Dossier) -> String {
     }
     let mut lines = dossier.brief.text.lines().skip_while(|line| *line != "## To do");
     match lines.nth(1).filter(|line| title.ends_with('…') && !line.trim().is_empty()) {
-        Some(whole) => format!("{title}\n\n{}", whole.trim_start_matches("# ").trim()),
+        Some(whole) => match whole.trim_start_matches("# ").trim() {
+            whole if whole.chars().count() <= LONGEST_SUBJECT => whole.to_owned(),
+            whole => format!("{title}\n\n{whole}"),
+        },
         None => title.clone(),
     }
 }

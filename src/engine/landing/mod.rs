@@ -21,6 +21,7 @@ use super::lock::TaskGuard;
 use super::{Caller, Engine};
 use crate::api::{Approval, Consent, Error, Hint, Result};
 use crate::config::{Gate, Land};
+use crate::git::Blocked;
 use crate::task::{Action, Dossier, Event, Obstacle, Oid, State, Task, TaskId};
 
 #[derive(Default)]
@@ -283,6 +284,30 @@ async fn land_waiting(engine: Engine) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Fast-forwards a branch to the remote's tip, as a landing would move it, or says why not.
+pub(super) async fn catch_up_with_remote(
+    engine: &Engine,
+    caller: &Caller,
+    branch: &str,
+    theirs: &Oid,
+) -> Result<()> {
+    let _moving = engine.landing.moving.lock().await;
+    let repo = &caller.repo;
+    let tip = caller.tip(branch)?;
+    if repo.is_ancestor(theirs, &tip)? {
+        return Ok(());
+    }
+    if !repo.is_ancestor(&tip, theirs)? {
+        return Err(Error::refused(
+            "It has commits of its own. `git pull --rebase` joins the two.",
+        ));
+    }
+    repo.fast_forward(branch, &tip, theirs).await.map_err(|blocked| match blocked {
+        Blocked::Files(files) => Error::refused(format!("You have edited {}.", files.join(", "))),
+        other => Error::refused(other),
+    })
 }
 
 /// After a crash: records that a task landed, if its target has the commit that it was about to be given.

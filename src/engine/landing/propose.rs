@@ -256,7 +256,7 @@ impl Proposing<'_> {
             branch: branch.clone(),
             base: base.clone(),
             head,
-            has_ended: false,
+            ..PullRequest::default()
         };
         Ok(PullStanding { note: format!("Opened {}", pull.url), pull, is_draft: opened.draft })
     }

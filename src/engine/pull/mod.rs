@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 
 use super::board::Board;
 use super::lock::TaskGuard;
-use super::{Caller, Engine, report};
+use super::{Caller, Engine, landing, report};
 use crate::api::{Error, Result};
 use crate::forge::github::Pull;
 use crate::task::{Event, Oid, Phase, PullRequest, State, Task, TaskId};
@@ -47,7 +47,7 @@ impl Engine {
         self.spawn(async move {
             let (engine, caller) = (&engine, &caller);
             let looks = stream::iter(open).for_each_concurrent(AT_ONCE, |id| async move {
-                if let Err(error) = look_up(engine, caller, id).await {
+                if let Err(error) = Box::pin(look_up(engine, caller, id)).await {
                     report(engine.board().mark_unreadable(id, &error));
                 }
             });
@@ -80,11 +80,24 @@ async fn look_up(engine: &Engine, caller: &Caller, id: TaskId) -> Result<()> {
     };
     let pull = in_time(outlet.github.pull_as_it_is(known.number)).await?;
     if pull.is_merged() {
-        outlet.fetch_base(&pull.base.name).await?;
+        let tip = outlet.fetch_base(&pull.base.name).await?;
         let merge = pull.merge_commit_sha.clone().map(Oid::new);
         let commit = merge
             .filter(|commit| caller.repo.tree_of(commit).is_ok())
             .unwrap_or(known.head.clone());
+        // First, so that whatever waits for this task starts from a target that has it.
+        if pull.base.name == caller.repo.remote_name_of(&task.target) {
+            let outcome = landing::catch_up_with_remote(engine, caller, &task.target, &tip).await;
+            engine.board().edit(id, |change| {
+                if let Some(pull) = &mut change.task.pull {
+                    pull.missed_target = outcome.is_err();
+                }
+                change.note(match outcome {
+                    Ok(()) => format!("Your {} has the merge", task.target),
+                    Err(why) => format!("Your {} was left as it is: {why}", task.target),
+                });
+            })?;
+        }
         return end(engine, caller, id, &pull, Event::Merge(commit)).await;
     }
     if pull.is_closed() {
