@@ -33,10 +33,7 @@ impl Engine {
             true => Some(take_edits_along(caller, &target, &tip, &mut candidates).await?),
             false => None,
         };
-        let unseen = match copied_edits {
-            Some(_) => vec![None; candidates.len()],
-            None => unseen::warnings(caller, &target, &tip, &candidates).await,
-        };
+        let looking = self.looking_for_edits.read().await;
 
         let ids = {
             let mut board = self.board();
@@ -65,15 +62,21 @@ impl Engine {
             let ids: Vec<_> = dossiers.iter().map(|dossier| dossier.task.id).collect();
             board.add(dossiers, caller)?;
             self.drafts.put_away(&sources);
-            for (id, warning) in ids.iter().zip(&unseen) {
-                if let Some(warning) = warning {
-                    board.edit(*id, |change| change.note(warning.clone()))?;
-                }
-            }
             ids
         };
         schedule::start_what_can(self);
 
+        // Meanwhile the workspaces are made ready.
+        let unseen = match copied_edits {
+            Some(_) => vec![None; candidates.len()],
+            None => unseen::warnings(caller, &target, &tip, &candidates).await,
+        };
+        for (id, warning) in ids.iter().zip(&unseen) {
+            if let Some(warning) = warning {
+                self.board().edit(*id, |change| change.note(warning.clone()))?;
+            }
+        }
+        drop(looking);
         if let Some(copy) = &copied_edits {
             for id in &ids {
                 caller.repo.keep_snapshot(id.0, copy).await?;

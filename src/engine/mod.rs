@@ -88,6 +88,8 @@ pub struct Engine {
     exam_locks: exam::ExamLocks,
     /// Held while waiting tasks are compared with each other.
     comparing: Arc<tokio::sync::Mutex<()>>,
+    /// Shared by the delegations that are looking for uncommitted files, which no Worker starts before.
+    looking_for_edits: Arc<tokio::sync::RwLock<()>>,
     events: broadcast::Sender<WatchEvent>,
     /// Beats when anything changes that someone may be waiting for.
     changed: watch::Sender<()>,
@@ -127,6 +129,7 @@ impl Engine {
             board: Arc::new(Mutex::new(board)),
             landing: Arc::default(),
             comparing: Arc::default(),
+            looking_for_edits: Arc::default(),
             turns: RunningTurns::default(),
             exam_locks: exam::ExamLocks::default(),
             events,

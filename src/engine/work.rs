@@ -61,6 +61,7 @@ impl TaskWork {
         let (prepared, pinned) = tokio::join!(workspace.prepare(&commit), pin);
         prepared?;
         pinned?;
+        drop(self.engine.looking_for_edits.write().await);
         self.engine.board().edit(self.id, |change| {
             if task.base.is_some() {
                 change.note(format!(
