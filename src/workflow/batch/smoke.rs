@@ -7,10 +7,11 @@ use super::stamp::BatchStamp;
 use crate::api::CommandRun;
 use crate::brief::block;
 use crate::config::{Label, Marker};
+use crate::evidence;
 use crate::task::Outcome;
 use crate::workflow::flow::{EarlyEnd, FlowResult};
 
-/// Marks the line of a command's output that best says what went wrong.
+/// Marks the lines of a command's output that make up its symptom.
 const TELLING: [&str; 4] = ["fail", "error", "panic", "not ok"];
 
 impl BatchRun<'_> {
@@ -80,8 +81,8 @@ fn is_telling(line: &&str) -> bool {
 }
 
 fn headline(output: &str) -> &str {
-    let lines = || output.lines().map(str::trim).filter(|line| !line.is_empty());
-    lines().find(is_telling).or_else(|| lines().next_back()).unwrap_or("it printed nothing")
+    let lines = evidence::most_telling_first(output);
+    lines.first().map_or("it printed nothing", |(_, line)| line.trim())
 }
 
 /// The same for two runs that differ only in times, ports, line numbers and folders.
