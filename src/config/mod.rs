@@ -76,6 +76,9 @@ pub struct Settings {
     #[serde(deserialize_with = "values::list")]
     #[schemars(with = "values::List")]
     pub pass_variables: Vec<String>,
+    /// Whether `setup`, checks and the gate run confined. Turn it off only for a tool that cannot
+    /// start in a sandbox, such as Electron on macOS: the work's code then runs with all your rights.
+    pub confine_checks: bool,
     /// Whether Workers' commands may use the network. By default they may not, except under an
     /// `acp` or `command` agent, which needs it to reach its model. Checks always may.
     pub network: Option<bool>,
@@ -135,6 +138,7 @@ impl Default for Settings {
             writable: Vec::new(),
             readable: Vec::new(),
             pass_variables: Vec::new(),
+            confine_checks: true,
             network: None,
             worker_timeout: Duration::from_mins(45),
             check_timeout: Duration::from_mins(10),

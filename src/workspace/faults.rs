@@ -31,7 +31,7 @@ impl Workspace {
                 )
             }
             Some(Denial::Start(said)) if process::sandbox() == Sandbox::Seatbelt => format!(
-                "A tool's own sandbox cannot start inside Briefdeck's ({said}). Turn the tool's off, as `swift test --disable-sandbox` does."
+                "A tool's own sandbox cannot start inside Briefdeck's ({said}). Turn the tool's off, as `swift test --disable-sandbox` does, or set `confine_checks = false` in {settings}."
             ),
             Some(Denial::Start(said)) => {
                 format!("The sandbox did not start ({said}). `briefdeck doctor` tries it.")

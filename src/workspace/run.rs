@@ -51,6 +51,7 @@ impl Workspace {
             let log = self.open_log("check", label)?;
             let mut spec =
                 self.spec(process::script(&self.redirect_command(command)), command, true);
+            spec.confinement.take_if(|_| !self.settings().confine_checks);
             if let Some(bounds) = &mut spec.confinement {
                 bounds.home_layer.iter_mut().for_each(|layer| layer.keeps_writes = keeps_home);
                 // An installer builds a path dependency where it lies. An agent gets no layer there,

@@ -46,6 +46,14 @@ fn a_refused_write_pauses_until_the_setting_allows_it() {
 }
 
 #[test]
+fn a_setting_runs_checks_outside_the_sandbox() {
+    let world = World::with(PROJECT, "confine_checks = false");
+    let id = attempt_with_check(&world, "touch ~/outside");
+    assert_eq!(world.standing(&id), "review verified");
+    world.sh("test -e ~/outside");
+}
+
+#[test]
 fn a_missing_tool_pauses_and_a_missing_function_fails() {
     let world = World::new();
     let id = attempt_with_check(&world, "absent-linter src");
