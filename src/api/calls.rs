@@ -60,6 +60,8 @@ calls! {
     FixBrief fix_brief(task: TaskId) -> String;
     /// The message that the task would land with, less its trailers.
     CommitMessage commit_message(task: TaskId) -> String;
+    /// A warning, if the task's target lacks pull requests that have been merged.
+    LandingWarning landing_warning(task: TaskId) -> Option<String>;
     /// Has a role, by default `reviewer`, read the task's diff. Returns when it has.
     Review review(task: TaskId, role: Option<String>) -> Shown;
     /// Stops any Worker and pauses the task for a person to work in its worktree.

@@ -183,15 +183,29 @@ impl Board {
 
     /// A warning, if the task would start without pull requests of its target that have been merged.
     pub(super) fn unpulled_merges(&self, caller: &Caller, task: &Task) -> Result<Option<String>> {
-        let repo = &caller.repo;
+        let start = || self.starting_point(caller, task).ok().filter(|_| task.on.is_none());
+        self.warn_of_merges(&caller.repo, task, start, "work from it does too")
+    }
+
+    /// The same, if it would land without them.
+    pub(super) fn landing_warning(&self, repo: &Repo, task: &Task) -> Result<Option<String>> {
+        let tip = repo.tip(&task.target)?;
+        self.warn_of_merges(repo, task, || tip, "what lands is checked without it")
+    }
+
+    /// `commit` is asked for only if the target has ever been fetched.
+    fn warn_of_merges(
+        &self,
+        repo: &Repo,
+        task: &Task,
+        commit: impl FnOnce() -> Option<Oid>,
+        consequence: &str,
+    ) -> Result<Option<String>> {
         let Some(theirs) = repo.last_fetched(&repo.remote_name_of(&task.target)) else {
             return Ok(None);
         };
-        let Some(start) = self.starting_point(caller, task).ok().filter(|_| task.on.is_none())
-        else {
-            return Ok(None);
-        };
-        if repo.is_ancestor(&theirs, &start)? {
+        let Some(ours) = commit() else { return Ok(None) };
+        if repo.is_ancestor(&theirs, &ours)? {
             return Ok(None);
         }
         let finished = self.store.finished(RECENT_TASKS)?;
@@ -201,11 +215,11 @@ impl Board {
             .filter(|other| other.pull.is_some() && other.target == task.target);
         let missing = merged
             .filter_map(standing_commit)
-            .filter(|(_, commit)| !has_change(repo, &start, commit, false));
+            .filter(|(_, commit)| !has_change(repo, &ours, commit, false));
         let ids = missing.map(|(other, _)| other.id).join(", ");
         Ok((!ids.is_empty()).then(|| {
             format!(
-                "Your {} lacks {ids}, merged on GitHub, so work from it does too. `git pull --rebase` brings that in.",
+                "Your {} lacks {ids}, merged on GitHub, so {consequence}. `git pull --rebase` brings that in.",
                 task.target
             )
         }))

@@ -110,14 +110,14 @@ pub async fn rerun(
     check: Option<String>,
 ) -> Result<Task> {
     let guard = TaskGuard::for_action(engine, id, Action::Rerun).await?;
-    if check.is_none()
-        && let Some(task) = back_to_its_question(engine, id).await?
-    {
-        return Ok(task);
-    }
-    verify_again(engine, caller, guard, |change| {
-        if let Some(check) = check.filter(|check| !change.brief.checks.contains(check)) {
-            change.note(format!("Check added: {check}"));
+    let asking = back_to_its_question(engine, id).await?;
+    let Some(check) = check else {
+        return asking.map_or_else(|| verify_again(engine, caller, guard, |_| {}), Ok);
+    };
+    let note = format!("Check added: {check}");
+    amend(engine, caller, guard, &note, |change| {
+        if !change.brief.checks.contains(&check) {
+            change.note(&note);
             change.brief.checks.push(check);
         }
     })
@@ -200,9 +200,9 @@ async fn edit_work(
     let edits = choose(&base, &caller.repo.changes(&base, &snapshot)?)?;
     let tree = caller.repo.tree_of(&caller.repo.overlay(&snapshot, &edits).await?)?;
     guard.unless_seized(Box::pin(work.replace(caller, &base, &tree))).await?;
-    verify_again(engine, caller, guard, |change| {
+    amend(engine, caller, guard, &note, |change| {
         change.release_kept_tests(edits.iter().map(|(path, _)| path.as_str()));
-        note_amendment(change, note)
+        note_amendment(change, note.clone())
     })
 }
 
@@ -237,6 +237,25 @@ fn note_amendment(change: &mut TaskEdit, note: String) {
         attempt.amendments.push(note.clone());
     }
     change.note(note);
+}
+
+/// Applies `edit` and verifies the work. An open question stays open instead, and the Worker gets
+/// `note` with the answer.
+fn amend(
+    engine: &Engine,
+    caller: &Caller,
+    guard: TaskGuard,
+    note: &str,
+    edit: impl FnOnce(&mut TaskEdit),
+) -> Result<Task> {
+    if !engine.board().task(guard.id)?.state().awaits_answer() {
+        return verify_again(engine, caller, guard, edit);
+    }
+    engine.board().change(guard.id, |change| {
+        edit(change);
+        change.follow_ups.push(format!("The person amended the task while it was paused. {note}"));
+        Ok(())
+    })
 }
 
 fn verify_again(

@@ -64,6 +64,11 @@ impl Engine {
         Ok(landing::drafted_message(&self.board().dossier(id)?))
     }
 
+    pub fn landing_warning(&self, id: TaskId) -> Result<Option<String>> {
+        let board = self.board();
+        board.landing_warning(&self.repo, &board.task(id)?)
+    }
+
     pub fn damage(&self) -> Result<Vec<String>> {
         Ok(self.board().store.damage()?)
     }

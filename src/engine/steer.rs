@@ -63,9 +63,8 @@ impl Engine {
         let launch = caller.cast_worker(&caller.roles(), &self.board().dossier(id)?.brief)?.launch;
         let seized = TaskGuard::seize(self, id).await;
         self.board().change(id, |change| {
-            let asks =
-                |pause: &&Pause| matches!(pause.kind, PauseKind::Question | PauseKind::Blocked);
-            if let Some(pause) = change.task.state().pause().filter(asks).cloned() {
+            let state = change.task.state();
+            if let Some(pause) = state.pause().filter(|_| state.awaits_answer()).cloned() {
                 change.before_take_over = Some(OpenQuestion {
                     pause,
                     next: change.next,

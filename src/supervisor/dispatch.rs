@@ -64,6 +64,7 @@ impl Supervisor {
             Request::Annotate { task, annotation } => reply(engine.annotate(task, annotation)),
             Request::FixBrief { task } => reply(engine.fix_brief(task)),
             Request::CommitMessage { task } => reply(engine.commit_message(task)),
+            Request::LandingWarning { task } => reply(engine.landing_warning(task)),
             Request::Review { task, role } => {
                 reply(engine.review(&caller()?, task, role.as_deref()).await)
             }

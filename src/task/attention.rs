@@ -3,7 +3,9 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Flag, Oid, State, Task, TaskId, Verdict, Workflow, WorkflowStatus, count, dotted};
+use super::{
+    Flag, Oid, PauseKind, State, Task, TaskId, Verdict, Workflow, WorkflowStatus, count, dotted,
+};
 
 /// Where a task or a workflow stands in the inbox, most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +24,12 @@ pub struct Clashes {
 }
 
 impl State {
+    /// It is paused on something that a role has asked or objected to.
+    pub fn awaits_answer(&self) -> bool {
+        self.pause()
+            .is_some_and(|pause| matches!(pause.kind, PauseKind::Question | PauseKind::Blocked))
+    }
+
     /// The work has been handed in, and has yet to land.
     pub fn holds_finished_work(&self) -> bool {
         matches!(self, Self::Review { .. } | Self::Escalated | Self::Proposed { .. })

@@ -9,7 +9,8 @@ use super::message::{Approving, Call, Use};
 use super::overlay::{Confirm, Overlay, Purpose};
 use super::text::count;
 use crate::config::Land;
-use crate::task::{Action, Dossier, Task};
+use crate::engine::branch_stem;
+use crate::task::{Action, Dossier, Task, TaskId};
 
 /// An approval of the task's work as the interface now shows it.
 pub fn of(task: &Task) -> Option<Approving> {
@@ -36,13 +37,7 @@ pub fn ask(chosen: &[Task], land: Option<Land>, deck: &mut Deck) {
     approving.land = land.or(tasks.iter().map(|task| way_out(task, deck)).all_equal_value().ok());
 
     let title = question(&approving, deck);
-    let text = match tasks.as_slice() {
-        [task] => format!("{}\n{}", task.title, standing(task)),
-        _ => tasks
-            .iter()
-            .map(|task| format!("{} · {}", badge::name(task), standing(task)))
-            .join("\n"),
-    };
+    let text = summary(&approving, deck);
     let unchosen = tasks.iter().filter(|task| chosen.iter().all(|one| one.id != task.id));
     let cautions = unchosen.map(|task| format!("{} lands too, since it lies beneath", task.id));
     let clashes = tasks
@@ -53,11 +48,21 @@ pub fn ask(chosen: &[Task], land: Option<Land>, deck: &mut Deck) {
         format!("{} conflicts with {}, and will not land after it", other.id, one.id)
     });
     let cautions = cautions.chain(clashes);
-    let confirm =
-        Confirm { title, text, cautions: cautions.collect(), call: Call::Approve(approving) };
+    let confirm = Confirm {
+        title,
+        text,
+        cautions: cautions.collect(),
+        if_landed: Vec::new(),
+        call: Call::Approve(approving),
+    };
     deck.overlays.push(Overlay::Confirm(confirm));
     for task in &tasks {
         deck.call(Call::Show(task.id, Use::Approving));
+    }
+    for task in
+        tasks.iter().filter(|task| task.open_pull().is_none()).unique_by(|task| &task.target)
+    {
+        deck.call(Call::LandingWarning(task.id));
     }
 }
 
@@ -82,6 +87,7 @@ pub fn redirect(mut confirm: Confirm, command: Command, deck: &mut Deck) {
         approving.land = Some(if is_landing { Land::Branch } else { Land::PullRequest });
         approving.draft = command == Command::AsDraft;
         confirm.title = question(approving, deck);
+        confirm.text = summary(approving, deck);
     }
     deck.overlays.push(Overlay::Confirm(confirm));
 }
@@ -117,6 +123,41 @@ fn question(approving: &Approving, deck: &Deck) -> String {
         }
         _ if approving.updates_pulls => format!("Push {which} to their pull requests?"),
         _ => format!("Open {draft}pull requests for {which}?"),
+    }
+}
+
+/// How each task stands, and the branch that it would be pushed to.
+fn summary(approving: &Approving, deck: &Deck) -> String {
+    let tasks = approving.tasks().into_iter().filter_map(|id| deck.tasks.get(&id));
+    let entries = tasks.map(|task| {
+        let is_pushed = approving.land.unwrap_or_else(|| way_out(task, deck)) == Land::PullRequest;
+        let push =
+            if is_pushed { format!("\nPushes to {}", head_of(task, deck)) } else { String::new() };
+        match approving.along.is_empty() {
+            true => format!("{}\n{}{push}", task.title, standing(task)),
+            false => format!("{} · {}{push}", badge::name(task), standing(task)),
+        }
+    });
+    entries.format("\n").to_string()
+}
+
+/// The branch that it has been pushed to, or else the name that the setting gives.
+fn head_of(task: &Task, deck: &Deck) -> String {
+    let earlier = task.destination.as_ref().filter(|_| task.pull.is_none());
+    let known =
+        task.open_pull().map(|pull| &pull.branch).or(earlier.map(|earlier| &earlier.branch));
+    let by_setting = || branch_stem(&deck.survey.github, &task.title, &task.id.0.to_string());
+    known.cloned().unwrap_or_else(by_setting)
+}
+
+/// Adds to the open question what speaks against landing this task.
+pub fn warn(task: TaskId, warning: String, deck: &mut Deck) {
+    if let Some(Overlay::Confirm(Confirm { call: Call::Approve(approving), if_landed, .. })) =
+        deck.overlays.last_mut()
+        && approving.tasks().contains(&task)
+        && !if_landed.contains(&warning)
+    {
+        if_landed.push(warning);
     }
 }
 

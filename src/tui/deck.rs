@@ -98,8 +98,13 @@ impl Deck {
 
     /// Asks before making `call`.
     pub fn confirm(&mut self, title: impl Into<String>, text: impl Into<String>, call: Call) {
-        let confirm =
-            Confirm { title: title.into(), text: text.into(), cautions: Vec::new(), call };
+        let confirm = Confirm {
+            title: title.into(),
+            text: text.into(),
+            cautions: Vec::new(),
+            if_landed: Vec::new(),
+            call,
+        };
         self.overlays.push(Overlay::Confirm(confirm));
     }
 

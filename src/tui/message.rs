@@ -60,6 +60,7 @@ pub enum Message {
     Advised(TaskId, String),
     /// An approval with the gate that it would adopt, which the person has yet to see.
     GateRead(Approving),
+    LandingWarning(TaskId, String),
     Approved(Vec<Approval>),
     Decided(Decision, Box<Task>),
     Handover(TaskId, Handover),
@@ -119,6 +120,7 @@ pub struct Survey {
     /// The interface was started in a subfolder, where the known checks would mean something else.
     pub is_below_top: bool,
     pub land: Land,
+    pub github: crate::config::Github,
 }
 
 #[derive(Debug)]
@@ -171,6 +173,8 @@ pub enum Call {
     Show(TaskId, Use),
     Span(TaskId),
     Approve(Approving),
+    /// Asks what speaks against landing this task on its target.
+    LandingWarning(TaskId),
     /// Reads the gate in the settings, for this approval to adopt.
     ReadGate(Approving),
     /// The text that a box starts from.
@@ -216,6 +220,11 @@ pub struct Approving {
 }
 
 impl Approving {
+    /// Whether any of its tasks may land on a local branch.
+    pub fn may_land(&self) -> bool {
+        self.land != Some(Land::PullRequest)
+    }
+
     pub fn tasks(&self) -> Vec<TaskId> {
         std::iter::once(self.task).chain(self.along.iter().map(|(task, _)| *task)).collect()
     }

@@ -105,6 +105,24 @@ fn a_paused_task_can_be_updated_and_a_look_keeps_its_question() {
 }
 
 #[test]
+fn a_drop_or_a_new_check_leaves_a_question_open() {
+    let world = World::new();
+    let id = world.attempt(&world.area_brief(&format!(
+        "test -e \"$NOTES/asked\" || {{ touch \"$NOTES/asked\"; echo x > stray; echo 'BLOCKED: Which unit?'; exit; }}
+         case $(cat \"$NOTES\"/area.worker.*) in *'Dropped: stray'*'Check added: test ! -e stray'*) {RIGHT};; esac"
+    )));
+    for amendment in [&["drop", &id, "stray"][..], &["rerun", &id, "--check", "test ! -e stray"]] {
+        let said = world.ok(amendment);
+        assert_has(&said, &["paused", "Which unit?"]);
+        assert!(!said.contains("verif"), "{said}");
+    }
+    assert!(!world.ok(&["diff", &id]).contains("stray"));
+    world.ok(&["message", &id, "Metres."]);
+    assert_eq!(world.wait(&id)["verdict"], "verified");
+    assert_has(&world.ok(&["show", &id]), &["test ! -e stray"]);
+}
+
+#[test]
 fn after_never_starts_a_task_without_the_code_that_it_waited_for() {
     let world = World::new();
     let revised = world.attempt(&world.area_brief(WRONG));

@@ -317,7 +317,7 @@ fn the_interface_proposes_hands_red_ci_on_and_sees_the_merge() {
     terminal.press("a");
     terminal.shows(&["Land #1 on main?", "p pull request"]);
     terminal.press("p");
-    terminal.shows(&["Open a pull request for #1, onto main?"]);
+    terminal.shows(&["Open a pull request for #1, onto main?", "Pushes to briefdeck/job-a"]);
     terminal.press("y");
     terminal.shows(&["CI fails: build"]);
     terminal.press("H");
@@ -325,12 +325,29 @@ fn the_interface_proposes_hands_red_ci_on_and_sees_the_merge() {
     world.wait("1");
     terminal.shows(&["verified", "for pull request 1"]);
     terminal.press("a");
-    terminal.shows(&["Push #1 to pull request 1?"]);
+    terminal.shows(&["Push #1 to pull request 1?", "Pushes to briefdeck/job-a"]);
     terminal.press("y");
     terminal.shows(&["Pushed #1"]);
     assert_eq!(team.on_remote("show briefdeck/job-a:a.txt"), "mended");
     team.squash(1);
     terminal.shows(&["landed"]);
+}
+
+#[test]
+fn the_dialog_warns_of_a_merge_that_the_target_lacks() {
+    let team = Team::with("", "branch = 'ana/{task}-{title}'");
+    let world = &team.world;
+    let merged = team.propose("a");
+    world.attempt(&world.file_brief("b", ""));
+    world.sh("git commit -q --allow-empty -m Mine");
+    team.squash(1);
+    assert_eq!(world.wait(&merged)["state"], "landed");
+    let terminal = world.terminal(&[]);
+    terminal.shows(&["verified"]);
+    terminal.press("a");
+    terminal.shows(&["Land #2 on main?", "Your main lacks #1, merged on GitHub"]);
+    terminal.press("p");
+    terminal.shows(&["Pushes to ana/2-job-b"]);
 }
 
 #[test]

@@ -83,6 +83,7 @@ impl App {
             Message::Seed(purpose, seed) => self.seed(&purpose, seed),
             Message::Advised(task, text) => screens.verify.advised(task, text, deck),
             Message::GateRead(approving) => decide::adopt_gate(approving, deck),
+            Message::LandingWarning(task, warning) => approve::warn(task, warning, deck),
             Message::Approved(approvals) => self.approved(approvals),
             Message::Decided(Decision::RerunIfEdited, task)
                 if *task.state() != State::Verifying => {}
@@ -357,7 +358,8 @@ fn decided(decision: &Decision, task: &Task) -> String {
         Decision::Undo => "is undone".into(),
         Decision::Escalate | Decision::Cancel => format!("is {}", task.state().name()),
     };
-    format!("{} {outcome}", task.id)
+    let waits = if task.state().awaits_answer() { ", and waits for your answer" } else { "" };
+    format!("{} {outcome}{waits}", task.id)
 }
 
 /// How a proposed command went, as Markdown.

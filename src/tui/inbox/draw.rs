@@ -131,7 +131,14 @@ impl Inbox {
             false => "  ",
         };
         let branch = match beneath(task, deck).count() {
-            0 => String::new(),
+            // Its parent is in another section, so the row above says nothing of it.
+            0 => match task
+                .on
+                .filter(|on| deck.tasks.contains_key(on) && !task.state().is_finished())
+            {
+                Some(parent) => format!("↳ {parent} "),
+                None => String::new(),
+            },
             depth => format!("{}↳ ", " ".repeat((depth - 1).min(4))),
         };
         let mut gist = task.gist();

@@ -37,6 +37,8 @@ pub struct Confirm {
     pub text: String,
     /// What the person may have overlooked.
     pub cautions: Vec<String>,
+    /// Cautions that do not hold for a pull request.
+    pub if_landed: Vec<String>,
     pub call: Call,
 }
 
@@ -123,7 +125,8 @@ impl Confirm {
         let room = Panel::room(width);
         let warning = canvas.theme.warning;
         let mut rows = text::prose(&self.text, Style::new(), room);
-        for caution in &self.cautions {
+        let lands = matches!(&self.call, Call::Approve(approving) if approving.may_land());
+        for caution in self.cautions.iter().chain(self.if_landed.iter().filter(|_| lands)) {
             rows.extend(text::bullet(text::span("! ", warning), caution, warning, room));
         }
 

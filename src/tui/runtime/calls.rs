@@ -124,6 +124,10 @@ async fn make(client: &Client, call: Call) -> Result<Option<Message>> {
         Call::Configure => Message::Configured(client.configure().await?),
         Call::Show(task, purpose) => Message::Shown(purpose, Box::new(client.show(task).await?)),
         Call::Span(task) => Message::Span(task, client.span(task).await),
+        Call::LandingWarning(task) => {
+            let warning = client.landing_warning(task).await?;
+            return Ok(warning.map(|warning| Message::LandingWarning(task, warning)));
+        }
         Call::ReadGate(approving) => {
             Message::GateRead(Approving { gate: Some(Gate::of(&client.settings()?)), ..approving })
         }

@@ -156,8 +156,9 @@ async fn watch(client: Client, mut events: Events, sender: mpsc::Sender<Message>
 }
 
 pub fn survey(repo: &Repo) -> Survey {
-    let land = crate::api::load_settings(repo.checkout(), repo.env()).map(|settings| settings.land);
-    Survey { proposal: proposal(repo), land: land.unwrap_or_default(), ..outline(repo) }
+    let config::Settings { land, github, .. } =
+        crate::api::load_settings(repo.checkout(), repo.env()).unwrap_or_default();
+    Survey { proposal: proposal(repo), land, github, ..outline(repo) }
 }
 
 fn proposal(repo: &Repo) -> config::Proposal {
@@ -173,6 +174,7 @@ pub fn outline(repo: &Repo) -> Survey {
         templates: crate::brief::templates(checkout),
         proposal: config::Proposal::default(),
         land: config::Land::default(),
+        github: config::Github::default(),
         is_below_top: !crate::api::current_folder(repo).is_empty(),
         configured: checkout.join(config::PATH).exists(),
     }

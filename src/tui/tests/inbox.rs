@@ -179,3 +179,14 @@ fn a_warning_leaves_the_queue_in_view() {
     bench.send(Message::Note("Delegated #9\n! It has no check.".into()));
     assert!(bench.find("Expire cached profiles").y < bench.find("It has no check").y);
 }
+
+#[test]
+fn a_stacked_task_names_a_parent_that_is_in_another_section() {
+    let mut bench = Bench::new();
+    bench.judged(7, "Fix totals", Verdict::Verified, |_| {});
+    let mut above = task(8, "Document totals", State::Proposed { status: PullStatus::default() });
+    above.dossier.task.on = Some(TaskId(7));
+    bench.announce(&above);
+    bench.press("0");
+    bench.find("↳ #7 Document totals");
+}

@@ -168,6 +168,7 @@ impl Bench {
             Effect::Read(read @ (Read::Logs(..) | Read::Diff(..))) => {
                 return Some(jobs::look(read, &self.repo, &self.logs));
             }
+            Effect::Call(Call::LandingWarning(_)) => {}
             Effect::Call(Call::Show(id, purpose)) => {
                 return Some(Message::Shown(purpose, Box::new(self.dossiers[&id].clone())));
             }

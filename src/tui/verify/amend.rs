@@ -69,10 +69,11 @@ impl ShownTask {
                 (text::count(files.len(), "file"), listed, Decision::Drop { paths })
             }
         };
-        let text = format!(
-            "{name}\n{}\nThe rest is verified again, and no attempt is spent.",
-            list(listed)
-        );
+        let then = match self.task.state().awaits_answer() {
+            true => "The question stays open",
+            false => "The rest is verified again",
+        };
+        let text = format!("{name}\n{}\n{then}, and no attempt is spent.", list(listed));
         deck.confirm(format!("Drop {what} from {id}?"), text, Call::Decide(id, decision));
         self.diff.iter_mut().for_each(|diff| _ = diff.drop_range());
     }
