@@ -159,8 +159,8 @@ fn an_undone_task_is_not_landed_and_can_land_again() {
     assert!(!world.ok(&["status"]).contains("landed"));
 
     let terminal = open(&world);
-    terminal.step("4", &["undone", "O reopen"]);
-    terminal.step("O", &["Reopen #1?"]);
+    terminal.step("4", &["undone", "alt-o reopen"]);
+    terminal.step("\x1bo", &["Reopen #1?"]);
     terminal.step("y", &["#1 is open again"]);
     assert_eq!(world.wait(&id)["verdict"], "verified");
     world.ok(&["approve", &id]);

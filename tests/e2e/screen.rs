@@ -145,7 +145,7 @@ fn a_shipment_shows_in_the_backlog_until_it_is_pushed() {
     world.role("advisor", &format!("cat '{}'; echo 'PLAN_WRITTEN: 1'", world.area_brief(RIGHT)));
     world.role("reviewer", "echo 'REVIEW_RESULT: PASS'");
     let terminal = open(&world);
-    terminal.step("sMend the area\x13", &["Workflows", "ship: Mend the area", "✓ done"]);
+    terminal.step("\x1bsMend the area\x13", &["Workflows", "ship: Mend the area", "✓ done"]);
     assert!(world.sh("git -C ../origin log --all --format=%s").contains("area"));
 }
 

@@ -44,8 +44,8 @@ impl App {
     pub(super) fn refuse_foreign(&mut self, key: KeyEvent) {
         let places: Vec<_> =
             KeyScope::ALL.iter().copied().filter(|scope| scope.place().is_some()).collect();
-        let meanings: Vec<_> = self.keys.commands(key, &places).into_iter().unique().collect();
-        let reason = match meanings.first() {
+        let mut meanings: Vec<_> = self.keys.commands(key, &places).into_iter().unique().collect();
+        let mut reason = match meanings.first() {
             Some(_) if !self.deck.overlays.is_empty() => {
                 format!("Close this window first, with {}.", self.keys.label(Command::Back))
             }
@@ -57,7 +57,20 @@ impl App {
                 format!("That key does nothing. {} lists the keys.", self.keys.label(Command::Help))
             }
         };
+        if let Some(moved) = self.moved_from(key) {
+            let new_key = self.keys.label(moved);
+            reason = format!("For “{}”, press {new_key}. {reason}", moved.entry().hint);
+            meanings.push(moved);
+        }
         self.refuse(reason, &meanings);
+    }
+
+    /// The command that would run here, if it still had this key.
+    fn moved_from(&self, key: KeyEvent) -> Option<Command> {
+        let letter = key.code.as_char().filter(|_| key.modifiers.is_empty())?;
+        let command = Command::formerly_on(letter)?;
+        let is_here = self.scopes().iter().any(|scope| command.entry().scopes.contains(scope));
+        (is_here && self.check(command).is_ok()).then_some(command)
     }
 
     /// Drops a key of stray typing. Returns whether it did.

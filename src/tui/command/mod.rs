@@ -128,13 +128,13 @@ commands! {
     NextMatch "next-match" [Search] "n" "next match" "Go to the next match. In a log, that is the older one"
     PreviousMatch "previous-match" [Search] "N" "previous" "Go to the previous match"
 
-    Edit "edit" [Briefs] "enter e" "edit" "Edit the draft"
+    Edit "edit" [Briefs] "enter" "edit" "Edit the draft"
     Delegate "delegate" [Briefs] "d" "delegate" "Delegate the draft"
     DelegateAll "delegate-all" [Briefs] "D" "all" "Delegate every draft"
-    Race "race" [Briefs] "r" "race" "Give the draft to several agents or tiers"
+    Race "race" [Briefs] "alt-r" "race" "Give the draft to several agents or tiers"
     Convert "convert" [Briefs] "P" "to briefs" "Have the Advisor turn the draft into briefs"
     AcceptSuggestion "accept-suggestion" [Briefs] "a" "accept check" "Make a check of a suggested command"
-    Ship "ship" [Briefs Backlog] "s" "ship" "Ship a task to a branch, unattended"
+    Ship "ship" [Briefs Backlog] "alt-s" "ship" "Ship a task to a branch, unattended"
     ShipForReview "ship-pr" [Briefs Backlog] "" "ship" "Ship a task, and open a pull request"
     ReviseWith "revise-with" [Briefs] "B" "revise a task" "Make the draft the new brief of a task"
     Discard "discard" [Briefs] "x" "discard" "Discard the draft"
@@ -171,7 +171,7 @@ commands! {
     DraftFix "draft-fix" [Task] "F" "Advisor's fix" "Have the Advisor draft the fix brief"
     Redesign "redesign" [Task] "S" "split" "Have the Advisor redesign or split the task"
     Revert "undo-landing" [Task] "u" "undo" "Undo the landed task with a revert commit"
-    Reopen "reopen" [Task] "O" "reopen" "Take up the cancelled or undone task where it stood"
+    Reopen "reopen" [Task] "alt-o" "reopen" "Take up the cancelled or undone task where it stood"
     Dossier "dossier" [Task] "b" "brief" "Show the task's brief and history"
     Logs "logs" [Task] "L" "logs" "Read any of the task's logs"
     Zoom "zoom" [Verify Workers] "z" "zoom" "Give the focused panel the whole screen"
@@ -200,15 +200,15 @@ commands! {
     MoreContext "more-context" [Verify] "+ =" "context" "Show more lines around each change"
     LessContext "less-context" [Verify] "-" "context" "Show fewer lines around each change"
     Whitespace "whitespace" [Verify] "W" "whitespace" "Ignore whitespace, or show it again"
-    Interdiff "interdiff" [Verify] "i" "since last attempt" "Show what changed since the attempt before"
-    Attempts "attempts" [Verify] "d" "both attempts" "Switch between both attempts and the latest"
-    Output "output" [Verify] "o" "output" "Read the whole output of the check or the gate"
+    Interdiff "interdiff" [Verify] "I" "since last attempt" "Show what changed since the attempt before"
+    Attempts "attempts" [Verify] "alt-d" "both attempts" "Switch between both attempts and the latest"
+    Output "output" [Verify] "O" "output" "Read the whole output of the check or the gate"
     Accept "accept-finding" [Verify] "y" "accept" "Accept the review finding"
-    Narrow "narrow-finding" [Verify] "w" "narrow" "Accept part of the review finding"
+    Narrow "narrow-finding" [Verify] "alt-w" "narrow" "Accept part of the review finding"
     Reject "reject-finding" [Verify] "N" "reject" "Reject the review finding"
     SendTest "send-test" [Verify] "y" "send to Worker" "Send the examiner's red test to the Worker"
     RejectTest "reject-test" [Verify] "N" "reject" "Reject the examiner's red test"
-    KeepTest "keep-test" [Verify] "p" "keep" "Keep the examiner's test, so that it lands with the work"
+    KeepTest "keep-test" [Verify] "alt-p" "keep" "Keep the examiner's test, so that it lands with the work"
 
     DraftFinding "draft-finding" [Backlog] "enter" "make a brief" "Turn the finding into a brief"
     Dismiss "dismiss" [Backlog] "x" "dismiss" "Dismiss the finding"
@@ -250,6 +250,18 @@ pub const FAR: isize = isize::MAX / 2;
 impl Command {
     pub fn entry(self) -> &'static CommandSpec {
         &TABLE[self as usize]
+    }
+
+    /// The command that a letter ran in 0.1.0, on a screen where it now runs none.
+    pub fn formerly_on(letter: char) -> Option<Self> {
+        match letter {
+            'd' => Some(Self::Attempts),
+            'e' => Some(Self::Edit),
+            'i' => Some(Self::Interdiff),
+            'r' => Some(Self::Race),
+            's' => Some(Self::Ship),
+            _ => None,
+        }
     }
 
     /// Whether a person goes on to type text after it.

@@ -116,10 +116,12 @@ fn a_key_of_a_task_does_the_same_on_every_screen_that_shows_one() {
 }
 
 #[test]
-fn no_more_keys_have_two_meanings() {
+fn no_key_has_two_meanings() {
     let mut meanings: BTreeMap<&str, Vec<KeyScope>> = BTreeMap::new();
     let scopes = KeyScope::ALL.iter().filter(|scope| scope.place().is_some());
-    for entry in scopes.chain([&KeyScope::Everywhere]).flat_map(|scope| scope.commands()) {
+    for entry in
+        scopes.chain(&[KeyScope::Everywhere, KeyScope::Moving]).flat_map(|scope| scope.commands())
+    {
         for key in entry.keys.split_whitespace() {
             meanings.entry(key).or_default().push(entry.scopes[0]);
         }
@@ -128,15 +130,45 @@ fn no_more_keys_have_two_meanings() {
     // One verb, on whatever is selected: open, accept, refuse, reply, end, revise, mark, next.
     let one_verb = ["enter", "a", "A", "y", "N", "m", "x", "B", "space", "[", "]"];
     meanings.retain(|key, _| !one_verb.contains(key));
-    // A draft and a diff have these for themselves, as docs/interface.md says.
-    assert_eq!(meanings.keys().join(" "), "d e i o p r s w");
+    assert_eq!(meanings, BTreeMap::new());
 }
 
 #[test]
-fn a_one_line_task_starts_on_workers_too() {
+fn a_key_that_has_moved_names_the_new_one_where_that_works() {
     let mut bench = Bench::new();
-    bench.press("2omake it quick\r\r");
-    assert_eq!(bench.calls, [Call::Quick("make it quick".into(), Vec::new(), Options::default())]);
+    bench.resize((80, 24));
+    let shown = bench.totals(3, Verdict::Verified);
+    for (screen, key, message) in [
+        ('1', "e", "For “edit”, press enter. That key is “escalate” on a task."),
+        ('1', "r", "For “race”, press alt-r. That key is “re-delegate” on a task."),
+        ('1', "s", "For “ship”, press alt-s. That key is “side by side” in Verify."),
+        ('4', "s", "For “ship”, press alt-s."),
+    ] {
+        bench.start_on(screen, &shown);
+        bench.press(key);
+        bench.find(message);
+        bench.press("do it quickly\r");
+        assert!(bench.calls.is_empty() && bench.effects.is_empty(), "`{key}` on {screen}");
+    }
+    // Workers ships nothing, and a first attempt has none before it.
+    for (screen, key) in [('2', "s"), ('3', "i"), ('3', "d")] {
+        bench.start_on(screen, &shown);
+        bench.press(key);
+        bench.find("That key is");
+        assert!(!bench.text().contains("For “"), "`{key}` on {screen}");
+    }
+}
+
+#[test]
+fn a_one_line_task_starts_on_every_screen() {
+    let mut bench = Bench::new();
+    let shown = bench.totals(3, Verdict::Verified);
+    for screen in SCREENS.chars() {
+        bench.start_on(screen, &shown);
+        bench.press("omake it quick\r\r");
+        let quick = Call::Quick("make it quick".into(), Vec::new(), Options::default());
+        assert_eq!(bench.calls, [quick], "on screen {screen}");
+    }
 }
 
 #[test]

@@ -145,6 +145,10 @@ impl Bench {
         }
     }
 
+    fn press_alt(&mut self, letter: char) {
+        self.input(Event::Key(KeyEvent::new(KeyCode::Char(letter), KeyModifiers::ALT)));
+    }
+
     /// Draws and performs effects until there are no more.
     fn settle(&mut self) {
         assert!((0..100).any(|_| !self.step()), "the interface never comes to rest");

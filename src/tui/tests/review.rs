@@ -162,7 +162,7 @@ fn the_output_is_that_of_the_gate_that_refused_the_landing() {
     let refused = task.state().reason().map(Error::refused);
     bench.send(Message::Approved(vec![Approval { task, refused }]));
     assert_eq!(bench.text().matches("not ok 258").count(), 2, "the notice names it too");
-    bench.press("o");
+    bench.press("O");
     assert!(bench.find("ok 257 fails").y < bench.find("not ok 258").y);
 }
 

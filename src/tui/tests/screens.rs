@@ -207,7 +207,8 @@ fn verify_a_red_test_of_the_examiners_and_rule_on_it_with_one_key() {
     bench.press("3f");
     bench.snapshot("verify_red_test");
     bench.calls.clear();
-    bench.press("Nyp");
+    bench.press("Ny");
+    bench.press_alt('p');
     let decided = [TestRuling::Reject, TestRuling::Send, TestRuling::Keep]
         .map(|ruling| Call::Decide(TaskId(3), Decision::RuleOnTest { test: 0, ruling }));
     assert_eq!(bench.calls, decided);
@@ -280,6 +281,8 @@ fn escalation() {
     bench.press("3");
     bench.snapshot("verify_escalated");
     bench.press("i");
+    bench.find("For “since last attempt”, press I.");
+    bench.press("\x1bI");
     bench.snapshot("verify_since_last_attempt");
 }
 
