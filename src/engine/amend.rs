@@ -126,7 +126,7 @@ pub async fn rerun(
 /// After a person has been in the workspace: verifies judged work again, if they changed it.
 pub async fn rerun_if_edited(engine: &Engine, caller: &Caller, id: TaskId) -> Result<Task> {
     let dossier = engine.board().dossier(id)?;
-    let is_judged = matches!(dossier.task.state(), State::Review { .. } | State::Escalated);
+    let is_judged = dossier.task.state().holds_finished_work();
     let judged =
         dossier.attempt().map(|attempt| &attempt.snapshot).or(dossier.task.snapshot.as_ref());
     match engine.work(id).files().zip(judged).filter(|_| is_judged) {

@@ -351,6 +351,18 @@ fn the_dialog_warns_of_a_merge_that_the_target_lacks() {
 }
 
 #[test]
+fn an_edit_of_proposed_work_is_verified_for_its_pull_request() {
+    let team = Team::new();
+    team.propose("a");
+    let terminal = team.world.terminal(&[]);
+    terminal.shows(&["proposed"]);
+    terminal.press("0&echo more >> a.txt\r");
+    until("the edit is verified", || team.world.standing("1") == "review verified");
+    team.world.ok(&["approve", "1"]);
+    assert_eq!(team.on_remote("show briefdeck/job-a:a.txt"), "a\nmore");
+}
+
+#[test]
 fn the_dialog_lands_on_another_branch_whatever_the_setting() {
     let team = Team::with("land = 'pr'", "");
     let world = &team.world;
