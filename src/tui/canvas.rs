@@ -228,16 +228,22 @@ impl Canvas<'_> {
         let width = usize::from(area.width).min(60);
         let mut rows = text::prose(message, Style::new(), width);
         rows.extend((!ways.is_empty()).then(Row::default));
-        rows.extend(
-            ways.iter().flat_map(|command| self.way(*command, command.entry().about, width)),
-        );
+        let labels = ways.iter().map(|command| self.keys.label(*command));
+        let column = labels.clone().map(|label| label.chars().count()).max().unwrap_or(0);
+        for (command, label) in ways.iter().zip(labels) {
+            rows.extend(self.keyed(&format!("{label:column$}"), command.entry().about, width));
+        }
         let widest = rows.iter().map(Row::width).max().unwrap_or(0) as u16;
         self.rows(area.middle(widest, rows.len() as u16), &rows);
     }
 
     /// A key and what it does.
     pub fn way(&self, command: Command, about: &str, width: usize) -> Vec<Row> {
-        let key = text::span(&format!("{}  ", self.keys.label(command)), self.theme.accent);
+        self.keyed(&self.keys.label(command), about, width)
+    }
+
+    fn keyed(&self, label: &str, about: &str, width: usize) -> Vec<Row> {
+        let key = text::span(&format!("{label}  "), self.theme.accent);
         text::bullet(key, about, self.theme.muted, width)
     }
 
