@@ -85,7 +85,7 @@ fn a_plan_that_lost_a_brief_on_the_way_goes_back() {
 #[test]
 fn talking_on_replaces_drafts_but_keeps_edits_and_brings_evidence() {
     let world = World::new();
-    let noisy = world.area_brief(&format!("echo LOG-LINE; seq 30; {WRONG}"));
+    let noisy = world.area_brief(&format!("echo Began; echo LOG-LINE; seq 30; {WRONG}"));
     plans(&world, &[noisy, world.file_brief("edited", ""), world.file_brief("stale", "")]);
     let first = world.json(&["plan", "Mend it."]);
     let path = |index: usize| first[index]["path"].as_str().unwrap();
@@ -110,7 +110,7 @@ fn talking_on_replaces_drafts_but_keeps_edits_and_brings_evidence() {
 /// A failed task with a held-out check, whose every attempt is wrong in its own way.
 fn failed_task(world: &World) -> String {
     let brief = world
-        .area_brief("printf 'area() { echo %s; }' $BRIEFDECK_ATTEMPT > src/area.sh; echo LOG-LINE; seq 30; echo No database");
+        .area_brief("printf 'area() { echo %s; }' $BRIEFDECK_ATTEMPT > src/area.sh; echo Began; echo LOG-LINE; seq 30; echo No database");
     world.write(&brief, &(world.read(&brief) + "\n## Held out\n- `echo hidden-check; false`\n"));
     world.attempt(&brief)
 }

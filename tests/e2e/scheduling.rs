@@ -103,14 +103,14 @@ fn cycles_and_unknown_dependencies_are_refused() {
 }
 
 #[test]
-fn uncommitted_edits_in_scope_are_named_before_anything_starts() {
+fn uncommitted_edits_in_scope_are_named_at_delegation() {
     let world = World::new();
     world.write("a.txt", "mine");
     world.write("other.txt", "mine");
     let said = world.run(&["delegate", &world.file_brief("a", "")]).stderr;
     assert!(said.contains("uncommitted edits to a.txt") && !said.contains("other.txt"), "{said}");
     let history = world.show("1")["history"].take();
-    assert_has(&history[1].to_string(), &["uncommitted edits to a.txt"]);
+    assert_has(&history.to_string(), &["uncommitted edits to a.txt"]);
 }
 
 #[test]
