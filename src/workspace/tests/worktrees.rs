@@ -53,6 +53,8 @@ async fn nothing_done_after_a_reset_ahead_of_need_outlives_the_next() {
         "git init -q docs",
         "rm -r docs",
         "git checkout -q -b mine",
+        "git rm -q --cached README.md",
+        "rm .git/index",
     ] {
         w.sh_in(tree.path(), "touch src/kept.log");
         tree.reset_ahead(&w.head(), Keep::ignored(|_| true)).await.unwrap();

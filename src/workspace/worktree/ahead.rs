@@ -2,7 +2,8 @@
 //!
 //! Nothing can be made in a folder, or leave it, without changing the folder's ctime. So while every
 //! tracked folder keeps the one that it had, the strays are those that were listed then. Tracked
-//! files are no part of this: git looks at each of them in every reset.
+//! files are no part of this: git looks at each of them in every reset. The index of the workspace's
+//! own repository is stamped too, which spares copying it again.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -15,7 +16,7 @@ use super::{Keep, Worktree};
 use crate::git::{Result, disk};
 use crate::task::Oid;
 
-/// A folder's inode, and its ctime in seconds and nanoseconds.
+/// An inode, and its ctime in seconds and nanoseconds.
 type Stamp = (u64, i64, i64);
 
 #[derive(Serialize, Deserialize)]
@@ -35,7 +36,7 @@ impl Worktree {
             return Ok(());
         }
         // The stamps come first, so that what appears during the listing outdates it.
-        let folders = survey.folders.into_iter().chain([PathBuf::new()]);
+        let folders = survey.folders.into_iter().chain([PathBuf::new(), ".git/index".into()]);
         let folders = folders.map(|folder| (folder.clone(), self.stamp(folder))).collect();
         let listing = Listing { folders, strays: self.others().paths().await? };
         // A name that is not UTF-8 leaves the worktree with no listing.

@@ -27,12 +27,28 @@ const FIXED_SETTINGS: [(&str, &str); 8] = [
     ("tag.gpgSign", "false"),
 ];
 
+/// What is known of the repository's index, which takes a while to copy in a large project.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum OwnIndex {
+    /// It is as a reset to the same tree left it.
+    Untouched,
+    Doubtful,
+}
+
 impl Worktree {
     /// Makes the repository anew: on its branch at `head`, with the private index and these settings.
-    pub(super) fn write_repository(&self, head: &Oid, settings: &GitConfig) -> Result<()> {
+    pub(super) fn write_repository(
+        &self,
+        head: &Oid,
+        settings: &GitConfig,
+        index: OwnIndex,
+    ) -> Result<()> {
         let git_dir = self.git_dir();
         self.make_git_dir()?;
-        disk::children(&git_dir).try_for_each(|entry| disk::remove(&entry))?;
+        let is_kept = |entry: &PathBuf| index == OwnIndex::Untouched && entry.ends_with("index");
+        disk::children(&git_dir)
+            .filter(|entry| !is_kept(entry))
+            .try_for_each(|entry| disk::remove(&entry))?;
         for folder in ["objects/info", "objects/pack", "refs", "hooks", "info"] {
             fs::create_dir_all(git_dir.join(folder)).at(&git_dir)?;
         }
@@ -56,7 +72,10 @@ impl Worktree {
         for (folder, name) in copies.into_iter().chain([(&*self.private, "info/sparse-checkout")]) {
             fs::read(folder.join(name)).map_or(Ok(()), |content| write(name, &content))?;
         }
-        copy_index(&self.index(), &git_dir.join("index"))
+        match index {
+            OwnIndex::Untouched => Ok(()),
+            OwnIndex::Doubtful => copy_index(&self.index(), &git_dir.join("index")),
+        }
     }
 
     /// A submodule's is where git itself puts it. `git rm` would otherwise have to move it there,

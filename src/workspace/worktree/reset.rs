@@ -10,6 +10,7 @@ use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Worktree;
+use super::repository::OwnIndex;
 use crate::git::command::shown;
 use crate::git::{Result, disk};
 use crate::task::Oid;
@@ -93,7 +94,9 @@ impl Worktree {
         }
         self.write_private(head).await?;
         let is_current = intact.is_some() && intact == self.repo.tree_of(tree).ok();
-        let (submodules, strays) = match listed.filter(|_| is_current) {
+        let listed = listed.filter(|_| is_current);
+        let index = if listed.is_some() { OwnIndex::Untouched } else { OwnIndex::Doubtful };
+        let (submodules, strays) = match listed {
             Some(strays) => (Vec::new(), strays),
             None if is_new => (self.fill(lock, tree).await?, Vec::new()),
             None => {
@@ -114,7 +117,7 @@ impl Worktree {
         self.write_outside_cone(head, tree).await?;
         self.remove_strays(strays, keep).await?;
         let settings = self.repo.reader()?.settings_for_workspace()?;
-        self.write_repository(head, &settings)?;
+        self.write_repository(head, &settings, index)?;
         self.fill_submodules(tree, submodules, keep).await?;
         disk::remove(&self.unfinished())
     }

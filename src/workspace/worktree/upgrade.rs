@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Worktree;
 use super::layout::name_for;
-use super::repository::copy_index;
+use super::repository::{OwnIndex, copy_index};
 use crate::git::{LINKED_WORKTREE_PREFIX, Result, disk};
 
 impl Worktree {
@@ -24,7 +24,8 @@ impl Worktree {
         if !self.exists() {
             return Ok(());
         }
-        self.write_repository(&self.head()?, &self.repo.reader()?.settings_for_workspace()?)?;
+        let settings = self.repo.reader()?.settings_for_workspace()?;
+        self.write_repository(&self.head()?, &settings, OwnIndex::Doubtful)?;
         if link.join("index").is_file() {
             copy_index(&link.join("index"), &self.git_dir().join("index"))?;
         }
